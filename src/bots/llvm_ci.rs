@@ -1,0 +1,126 @@
+//! The comment that `llvm-ci` posts on a PR when a builder turns red.
+
+use std::ops::Range;
+
+use super::{NEW_FAILURE, Report, build_url, closing_pull_request, comma_list};
+use crate::text::{non_empty, regex, squeeze};
+
+const SENDER: &str = "LLVM Continuous Integration";
+const OPENING: &str = "LLVM Buildbot has detected";
+const FENCE: &str = "\n```";
+
+/// Whether a comment is the bot's, even if its login or its wording has changed.
+pub fn wrote(login: &str, sender: &str, comment: &str) -> bool {
+    login.trim_end_matches("[bot]").eq_ignore_ascii_case("llvm-ci")
+        || is_sender(sender)
+        || (login.ends_with("[bot]") && comment.starts_with(OPENING))
+}
+
+pub fn is_sender(sender: &str) -> bool {
+    sender == SENDER
+}
+
+/// `text` is the whole body; the error says what is missing from it.
+pub fn parse(text: &str, subject_pr: Option<i64>) -> Result<Report, &'static str> {
+    let fence = text.find(FENCE);
+    let head = &text[..fence.unwrap_or(text.len())];
+    // Mail programs re-wrap lines.
+    let sentence = squeeze(head);
+    let (_, rest) = sentence
+        .split_once("LLVM Buildbot has detected a new failure on builder `")
+        .ok_or("it doesn't announce a new failure on a builder")?;
+    let (builder, rest) = rest.split_once("` running on `").ok_or("it names no worker")?;
+    let (worker, rest) = rest.split_once("` while building `").ok_or("it names no projects")?;
+    let (projects, rest) = rest.split_once("` at step ").ok_or("it names no step")?;
+    let (step, rest) = rest.split_once("Full details").ok_or("it has no link to the build")?;
+    let (step_number, step) = parse_step(step).ok_or("its step is in an unknown form")?;
+    let log = match fence {
+        Some(fence) => fenced(text, fence).ok_or("its log is cut short")?,
+        None if head.contains("build log") => return Err("its log is missing or not fenced"),
+        None => text.len()..text.len(),
+    };
+    Ok(Report {
+        status: NEW_FAILURE.to_owned(),
+        builder: non_empty(builder).ok_or("it names no builder")?,
+        worker: non_empty(worker),
+        url: build_url(rest).ok_or("it has no link to the build")?,
+        projects: comma_list(projects),
+        step_number,
+        step,
+        pr: Some(
+            subject_pr
+                .or_else(|| closing_pull_request(&text[log.end..]))
+                .ok_or("it names no PR")?,
+        ),
+        blamelist: None,
+        log,
+    })
+}
+
+/// `5 "build".`, or `?.` where no step failed.
+fn parse_step(text: &str) -> Option<(Option<i64>, Option<String>)> {
+    let text = text.trim().trim_end_matches('.');
+    if text.trim_matches('"') == "?" {
+        return Some((None, None));
+    }
+    let found = regex!(r#"^([0-9]+) "(.*)"$"#).captures(text)?;
+    Some((found[1].parse().ok(), non_empty(&found[2])))
+}
+
+/// The log goes into the fence unescaped, so the last fence closes it.
+fn fenced(text: &str, opening: usize) -> Option<Range<usize>> {
+    let line_end = opening + 1 + text[opening + 1..].find('\n')?;
+    let closing = line_end + text[line_end..].rfind(FENCE)?;
+    let log = text.get(line_end + 1..closing).unwrap_or_default().trim_end();
+    Some(line_end + 1..line_end + 1 + log.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn comment(step: &str, lead_in: &str, log: &str) -> String {
+        format!(
+            "llvm-ci wrote:\n\nLLVM Buildbot has detected a new failure on builder `b` running on `w` \
+             while building `clang,llvm` at step {step}.\n\nFull details are available at: \
+             https://lab.llvm.org/buildbot/#/builders/3/builds/44\n\n{lead_in}\n\n```\n{log}\n\n```\n\n\
+             https://github.com/llvm/llvm-project/pull/9\n"
+        )
+    }
+
+    #[test]
+    fn both_layouts_give_every_field() {
+        for lead_in in ["<details>\n<summary>the build log</summary>", "Here is the build log:"] {
+            let text = comment("5 \"test (stage 2)\"", lead_in, "Step 5\n```\ninner");
+            let report = parse(&text, None).unwrap();
+            assert_eq!((report.builder.as_str(), report.worker.as_deref()), ("b", Some("w")));
+            assert_eq!(
+                (report.builder_id(), report.build(), report.pr),
+                (Some(3), Some(44), Some(9))
+            );
+            assert_eq!(
+                (report.step_number, report.step.as_deref()),
+                (Some(5), Some("test (stage 2)"))
+            );
+            assert_eq!(report.projects, ["clang", "llvm"]);
+            assert_eq!(&text[report.log], "Step 5\n```\ninner");
+        }
+    }
+
+    #[test]
+    fn a_build_may_have_no_failed_step_and_no_log() {
+        let report = parse(&comment("?", "", ""), Some(1)).unwrap();
+        assert_eq!((report.step_number, report.step), (None, None));
+        assert!(report.log.is_empty());
+    }
+
+    #[test]
+    fn a_cut_or_reworded_comment_says_what_is_missing() {
+        let text = comment("5 \"x\"", "", "log line");
+        assert_eq!(
+            parse(&text[..text.find("line").unwrap()], Some(1)),
+            Err("its log is cut short")
+        );
+        assert_eq!(parse(&text.replace("running on", "on"), Some(1)), Err("it names no worker"));
+    }
+}

@@ -1,0 +1,108 @@
+//! The CI bots' wording, one module a bot.
+
+pub mod buildbot_mail;
+pub mod llvm_ci;
+pub mod premerge;
+
+use crate::text::{regex, short_hash, unmangled_key};
+
+/// The status of a build that turned a green builder red.
+pub const NEW_FAILURE: &str = "new failure";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Bot {
+    LlvmCi,
+    BuildbotMail,
+    Premerge,
+}
+
+impl Bot {
+    pub const ALL: [Bot; 3] = [Bot::LlvmCi, Bot::BuildbotMail, Bot::Premerge];
+
+    /// Stored in datasets, and the name of the bot's kind of message.
+    pub fn name(self) -> &'static str {
+        match self {
+            Bot::LlvmCi => "buildbot-comment",
+            Bot::BuildbotMail => "buildbot-mail",
+            Bot::Premerge => "premerge",
+        }
+    }
+}
+
+/// A failed build, as a comment or a direct mail reports it.
+#[derive(Debug, Default, Clone, PartialEq)]
+pub struct Report {
+    pub status: String,
+    pub builder: String,
+    pub worker: Option<String>,
+    pub url: String,
+    pub projects: Vec<String>,
+    pub step_number: Option<i64>,
+    pub step: Option<String>,
+    pub pr: Option<i64>,
+    pub blamelist: Option<Vec<String>>,
+    /// Where the log excerpt lies in the message's text.
+    pub log: std::ops::Range<usize>,
+}
+
+impl Report {
+    /// Ids and build numbers have been reused, so the builder's name is part of a build's identity.
+    pub fn failure_id(&self) -> String {
+        let address = self.url.split_once("://").map_or(self.url.as_str(), |(_, address)| address);
+        let address = address.replace("#/", "#");
+        short_hash(&[address.trim_end_matches('/'), &unmangled_key(&self.builder)])
+    }
+
+    pub fn builder_id(&self) -> Option<i64> {
+        self.number_after("builders/")
+    }
+
+    pub fn build(&self) -> Option<i64> {
+        self.number_after("/builds/")
+    }
+
+    fn number_after(&self, label: &str) -> Option<i64> {
+        self.url
+            .rsplit_once(label)?
+            .1
+            .split(['/', '?'])
+            .next()?
+            .parse()
+            .ok()
+            .filter(|number| *number >= 0)
+    }
+}
+
+/// The first link to a build in `text`.
+fn build_url(text: &str) -> Option<String> {
+    let found = regex!(r#"https?://[^ \t\n<>"()]+/builds/[0-9]+/?"#).find(text)?;
+    Some(found.as_str().to_owned())
+}
+
+fn comma_list(text: &str) -> Vec<String> {
+    text.split(',').filter_map(crate::text::non_empty).collect()
+}
+
+/// The PR whose link closes a comment.
+pub fn closing_pull_request(text: &str) -> Option<i64> {
+    text.lines().rev().find_map(|line| {
+        let (_, number) = line.trim().strip_prefix("https://github.com/")?.split_once("/pull/")?;
+        number.split('#').next()?.parse().ok()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_build_has_one_id_however_its_link_is_spelt() {
+        let id = |url: &str, builder: &str| {
+            Report { url: url.into(), builder: builder.into(), ..Report::default() }.failure_id()
+        };
+        let plain = id("https://lab.llvm.org/buildbot/#/builders/16/builds/6882", "b");
+        assert_eq!(plain, id("http://lab.llvm.org/buildbot/#builders/16/builds/6882/", "b"));
+        assert_ne!(plain, id("https://lab.llvm.org/staging/#/builders/16/builds/6882", "b"));
+        assert_ne!(plain, id("https://lab.llvm.org/buildbot/#/builders/16/builds/6882", "c"));
+    }
+}

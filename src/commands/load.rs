@@ -1,0 +1,191 @@
+//! From the INPUT arguments to resolved rows, saying on the way what went wrong.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+
+use super::Done;
+use crate::bots::Bot;
+use crate::cli::Inputs;
+use crate::dataset::{Dataset, Manifest};
+use crate::diagnose::Rules;
+use crate::facts::{Facts, Problem};
+use crate::input::discover::{Discovered, cause, name_of};
+use crate::input::{self, Reading, read_archives};
+use crate::resolve::{Resolved, resolve};
+use crate::text::{counted, decode_lines, thousands};
+use crate::ui;
+
+/// Above this share of llvm-ci's messages, unparsed ones mean that its wording has changed.
+const UNPARSED_SHARE: f64 = 0.05;
+/// How many lesser problems are named on stderr.
+const PROBLEMS_SHOWN: usize = 5;
+const RULE_FILE_LIMIT: u64 = 4 << 20;
+
+pub struct Mined {
+    pub facts: Facts,
+    pub resolved: Resolved,
+    pub manifest: Manifest,
+    /// The datasets that were read, by their real paths.
+    pub datasets: BTreeSet<PathBuf>,
+    pub done: Done,
+}
+
+/// `None` if nothing could be read.
+pub fn mine(inputs: &Inputs, found: Discovered) -> Result<Option<Mined>> {
+    let given_rules = inputs
+        .rules
+        .as_deref()
+        .map(|path| read_rules(path).with_context(|| name_of(path)))
+        .transpose()?;
+    let mut facts = Facts::default();
+    let mut failed = found.unreadable;
+    let (mut datasets, mut remembered_rules) = (BTreeSet::new(), BTreeSet::new());
+    for (real, named) in found.datasets {
+        match load_dataset(&named) {
+            Ok((manifest, held)) => {
+                facts.merge(held);
+                remembered_rules.extend(manifest.user_rules);
+                datasets.insert(real);
+            }
+            Err(error) => failed.push((name_of(&named), format!("{error:#}"))),
+        }
+    }
+    let inherited: BTreeSet<String> = facts.inputs.keys().cloned().collect();
+    let inherited_problems = facts.problems.clone();
+    facts.skipped.extend(found.skipped);
+
+    let bar = ui::progress(found.archives.iter().map(|archive| archive.size).sum())
+        .with_message("Reading");
+    let mut reading = read_archives(&found.archives, &mut facts, &|bytes| bar.inc(bytes));
+    bar.finish_and_clear();
+    failed.into_iter().for_each(|(input, reason)| reading.fail(&input, reason, &mut facts));
+    reading.faults.iter().for_each(|fault| ui::error(&describe(fault)));
+    if reading.usable == 0 && datasets.is_empty() {
+        say_why_nothing_was_read(inputs, &facts, &reading);
+        return Ok(None);
+    }
+    if reading.repeats > 0 {
+        ui::note(&format!(
+            "{} added nothing: the same bytes were already read",
+            counted(reading.repeats, "input")
+        ));
+    }
+    facts.settle();
+
+    if given_rules.is_none() && remembered_rules.len() > 1 {
+        ui::warn(
+            "the datasets were mined with different rules, and all of them now apply; --rules chooses",
+        );
+    }
+    let user_rules = given_rules.unwrap_or_else(|| remembered_rules.into_iter().collect());
+    let resolved =
+        resolve(&facts, &Rules::new(&user_rules).context("the rules that a dataset remembers")?)?;
+
+    let is_new = |problem: &&Problem| match &problem.input_hash {
+        Some(hash) => !inherited.contains(hash),
+        None => !inherited_problems.contains(problem),
+    };
+    let problems: Vec<&Problem> = resolved
+        .problems
+        .iter()
+        .filter(is_new)
+        .filter(|problem| !reading.faults.contains(problem))
+        .collect();
+    warn_of(&problems);
+    let wording_changed = check_wording(&facts, &resolved, &inherited);
+    let in_part =
+        !reading.faults.is_empty() || wording_changed || (inputs.strict && !problems.is_empty());
+    let manifest = Manifest::new(&facts, &resolved, user_rules);
+    Ok(Some(Mined {
+        facts,
+        resolved,
+        manifest,
+        datasets,
+        done: if in_part { Done::InPart } else { Done::Whole },
+    }))
+}
+
+/// Reads again if another run replaces the dataset meanwhile.
+fn load_dataset(folder: &Path) -> Result<(Manifest, Facts)> {
+    loop {
+        let dataset = Dataset::open(folder)?;
+        match dataset.facts() {
+            Err(_) if dataset.was_replaced() => {}
+            facts => return Ok((dataset.manifest, facts?)),
+        }
+    }
+}
+
+/// The file's text, however it was saved, or none for a file with nothing in it.
+fn read_rules(path: &Path) -> Result<Vec<String>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(input::open)
+        .and_then(|opened| opened.text.take(RULE_FILE_LIMIT + 1).read_to_end(&mut bytes))
+        .map_err(|error| anyhow!(cause(&error)))?;
+    anyhow::ensure!(
+        bytes.len() as u64 <= RULE_FILE_LIMIT,
+        "a rule file can't pass {} MiB",
+        RULE_FILE_LIMIT >> 20
+    );
+    let text = decode_lines(&bytes).replace('\r', "\n");
+    let text = text.trim_start_matches('\u{feff}').trim_end();
+    Rules::check(text)?;
+    Ok(Some(text.to_owned()).filter(|text| !text.is_empty()).into_iter().collect())
+}
+
+fn describe(problem: &Problem) -> String {
+    match problem.offset {
+        Some(offset) => format!("{}: at byte {offset}: {}", problem.input, problem.reason),
+        None => format!("{}: {}", problem.input, problem.reason),
+    }
+}
+
+fn warn_of(problems: &[&Problem]) {
+    problems.iter().take(PROBLEMS_SHOWN).for_each(|problem| ui::warn(&describe(problem)));
+    if problems.len() > PROBLEMS_SHOWN {
+        ui::warn(&format!(
+            "and {} more; a dataset's `problems` table lists them",
+            problems.len() - PROBLEMS_SHOWN
+        ));
+    }
+}
+
+fn say_why_nothing_was_read(inputs: &Inputs, facts: &Facts, reading: &Reading) {
+    warn_of(
+        &facts
+            .problems
+            .iter()
+            .filter(|problem| !reading.faults.contains(problem))
+            .collect::<Vec<_>>(),
+    );
+    if reading.faults.is_empty() {
+        let names: Vec<String> = inputs.paths.iter().map(|path| name_of(path)).collect();
+        ui::error(&format!(
+            "{}: no mail is there; {} skipped",
+            names.join(", "),
+            counted(facts.skipped.len(), "other file")
+        ));
+    }
+}
+
+/// Whether too many of llvm-ci's messages in the new archives didn't parse.
+fn check_wording(facts: &Facts, resolved: &Resolved, inherited: &BTreeSet<String>) -> bool {
+    let new_inputs = || facts.inputs.values().filter(|input| !inherited.contains(&input.hash));
+    let comments: u64 = new_inputs().map(|input| input.tally.count(Bot::LlvmCi.name())).sum();
+    let unparsed: u64 =
+        new_inputs().filter_map(|input| resolved.unparsed_comments.get(&input.hash)).sum();
+    let changed = unparsed as f64 > UNPARSED_SHARE * comments as f64;
+    if changed {
+        ui::error(&format!(
+            "{} of {} from llvm-ci didn't parse, so the counts are too low; its wording may have changed",
+            thousands(unparsed),
+            counted(comments, "message")
+        ));
+    }
+    changed
+}

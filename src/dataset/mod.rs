@@ -1,0 +1,66 @@
+//! The dataset folder: its manifest, its private facts, and how it is read, written and replaced.
+
+mod fact_tables;
+pub mod manifest;
+mod output;
+mod read;
+mod swap;
+mod write;
+
+use std::path::Path;
+
+pub use manifest::Manifest;
+pub use output::Output;
+pub use read::Dataset;
+pub use write::{SUMMARY_KEYS, write};
+
+const MANIFEST: &str = "manifest.json";
+
+const PUBLIC_TABLES: &[&str] = &[
+    "failures",
+    "diagnostics",
+    "logs",
+    "pull_requests",
+    "commits",
+    "premerge",
+    "problems",
+    "by_builder",
+    "by_target",
+    "by_author",
+];
+
+/// Every file that buildsift may write in a dataset. Nothing else there is ever changed or removed.
+fn own_files() -> impl Iterator<Item = String> {
+    let public = PUBLIC_TABLES.iter().flat_map(|table| [parquet_name(table), csv_name(table)]);
+    public
+        .chain(fact_tables::TABLES.iter().map(|table| parquet_name(table)))
+        .chain([MANIFEST.to_owned()])
+}
+
+fn parquet_name(table: &str) -> String {
+    format!("{table}.parquet")
+}
+
+fn csv_name(table: &str) -> String {
+    format!("{table}.csv")
+}
+
+/// Whether a folder is a dataset, even a damaged one or one of another format.
+pub fn is_dataset(folder: &Path) -> bool {
+    let holds = |table: &str| folder.join(parquet_name(table)).is_file();
+    let manifest = folder.join(MANIFEST);
+    holds(fact_tables::TABLES[0])
+        || (manifest.is_file() && manifest::claims_to_be_ours(&manifest, holds("failures")))
+}
+
+/// Whether a path is one of a dataset's own files.
+pub fn owns(path: &Path) -> bool {
+    own_files().any(|file| {
+        path.ends_with(&file)
+            && path.ancestors().nth(file.split('/').count()).is_some_and(is_dataset)
+    })
+}
+
+fn content_hash(bytes: &[u8]) -> String {
+    format!("{:016x}", twox_hash::XxHash3_64::oneshot(bytes))
+}

@@ -1,0 +1,171 @@
+//! The folder that `mine` writes to: who may write it, and when what it holds may be replaced.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail};
+
+use super::manifest::NewerFormat;
+use super::{MANIFEST, Manifest, is_dataset, own_files, swap};
+use crate::facts::{Facts, Input};
+use crate::input::discover::{WORK_PREFIX, cause, path_named};
+use crate::input::fingerprint::Fingerprint;
+use crate::text::counted;
+
+/// An output folder that this run has to itself.
+pub struct Output {
+    /// Absolute, and free of links.
+    pub folder: PathBuf,
+    /// The manifest of the dataset that is there.
+    pub earlier: Option<Manifest>,
+    /// The files there that buildsift wrote.
+    owned: Vec<String>,
+    lock: Lock,
+}
+
+impl Output {
+    /// Waits for any other run on `path`, calling `on_wait` first, and refuses what is no dataset.
+    pub fn claim(path: &Path, replace: bool, on_wait: impl Fn()) -> Result<Self> {
+        let unwritable = |error: io::Error| anyhow!("can't write there: {}", cause(&error));
+        let folder = real_path(path).map_err(unwritable)?;
+        let lock = Lock::take(work_path(&folder, "lock"), on_wait).map_err(unwritable)?;
+        let mut output = Output { folder, earlier: None, owned: Vec::new(), lock };
+        swap::recover(&output.folder, &output.work_path("new"), &output.work_path("old"))
+            .map_err(unwritable)?;
+
+        if is_dataset(&output.folder) {
+            match Manifest::read(&output.folder) {
+                Ok(manifest) => output.earlier = Some(manifest),
+                Err(error) if error.is::<NewerFormat>() => return Err(error),
+                Err(error) if !replace => bail!("{error:#}; --replace overwrites it"),
+                Err(_) => {}
+            }
+            let is_listed = |file: &String| {
+                output.earlier.as_ref().is_none_or(|earlier| earlier.files.contains_key(file))
+            };
+            output.owned = own_files().filter(|file| file == MANIFEST || is_listed(file)).collect();
+        } else if output.folder.is_dir() {
+            if fs::read_dir(&output.folder).map_err(unwritable)?.next().is_some() {
+                bail!("the folder is not empty and is no dataset, so it is left alone");
+            }
+        } else if output.folder.symlink_metadata().is_ok() {
+            bail!("this is a file, and a dataset is a folder");
+        }
+        Ok(output)
+    }
+
+    /// Refuses if the earlier dataset holds mail that is neither in `facts` nor still in its archive.
+    pub fn check_nothing_is_lost(&self, facts: &Facts) -> Result<()> {
+        let inputs = self.earlier.iter().flat_map(|earlier| &earlier.inputs);
+        let lost: Vec<&Input> = inputs
+            .filter(|input| !facts.inputs.contains_key(&input.hash) && !still_exists(input))
+            .collect();
+        match lost.first() {
+            None => Ok(()),
+            Some(first) => bail!(
+                "the dataset there holds mail from {} now gone or changed, such as {}; give it as an input to keep that mail, or pass --replace to lose it",
+                counted(lost.len(), "archive"),
+                first.path
+            ),
+        }
+    }
+
+    /// Has `write` fill a new folder, and then puts that in place in one step.
+    pub fn publish<T>(self, write: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        let staging = self.work_path("new");
+        let publish = || {
+            fs::create_dir(&staging)?;
+            let result = write(&staging)?;
+            swap::install(&staging, &self.folder, &self.work_path("old"), &self.owned)?;
+            Ok(result)
+        };
+        let result: Result<T> = publish();
+        // What can't be cleared now is cleared by the next run.
+        swap::recover(&self.folder, &staging, &self.work_path("old")).ok();
+        drop(self.lock);
+        result.map_err(|error| match error.downcast_ref::<io::Error>() {
+            Some(error) => anyhow!("can't write the dataset: {}", cause(error)),
+            None => error.context("can't write the dataset"),
+        })
+    }
+
+    fn work_path(&self, purpose: &str) -> PathBuf {
+        work_path(&self.folder, purpose)
+    }
+}
+
+/// A volume that has grown still holds its earlier mail; one of the same size has to be the same.
+fn still_exists(input: &Input) -> bool {
+    let path = path_named(&input.path);
+    match fs::metadata(&path) {
+        Ok(file) if input.path == "-" || !file.is_file() => false,
+        Ok(file) if file.len() == input.bytes => {
+            File::open(path).and_then(Fingerprint::of).is_ok_and(|now| now.hash() == input.hash)
+        }
+        Ok(file) => file.len() > input.bytes,
+        Err(_) => false,
+    }
+}
+
+/// Creates the folders above `path`, and resolves links in it.
+fn real_path(path: &Path) -> io::Result<PathBuf> {
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+        return Err(io::Error::other("a dataset needs a folder of its own"));
+    };
+    if !parent.exists() {
+        fs::create_dir_all(parent)?;
+    }
+    Ok(parent.canonicalize()?.join(name))
+}
+
+/// Beside the folder, since a rename can't cross file systems. A hash keeps the name short.
+fn work_path(folder: &Path, purpose: &str) -> PathBuf {
+    let name = super::content_hash(folder.file_name().unwrap_or_default().as_encoded_bytes());
+    folder.with_file_name(format!("{WORK_PREFIX}{name}.{purpose}"))
+}
+
+/// The system releases it when the process ends, however that happens.
+struct Lock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Lock {
+    fn take(path: PathBuf, on_wait: impl Fn()) -> io::Result<Self> {
+        loop {
+            let file = File::options().create(true).append(true).open(&path)?;
+            match file.try_lock() {
+                Ok(()) => {}
+                Err(TryLockError::WouldBlock) => {
+                    on_wait();
+                    file.lock()?;
+                }
+                Err(TryLockError::Error(error)) => return Err(error),
+            }
+            if is_linked(&file)? {
+                return Ok(Lock { path, _file: file });
+            }
+        }
+    }
+}
+
+/// The run that held the lock removes its file, and a lock on a removed file excludes nobody.
+#[cfg(unix)]
+fn is_linked(file: &File) -> io::Result<bool> {
+    Ok(std::os::unix::fs::MetadataExt::nlink(&file.metadata()?) > 0)
+}
+
+#[cfg(not(unix))]
+fn is_linked(_: &File) -> io::Result<bool> {
+    Ok(true)
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        if cfg!(unix) {
+            fs::remove_file(&self.path).ok();
+        }
+    }
+}

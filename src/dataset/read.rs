@@ -1,0 +1,80 @@
+//! Reads a dataset. Every table is checked against the manifest's hash before polars sees it.
+
+use std::fs::File;
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use polars::prelude::{DataFrame, ParquetReader, SerReader};
+
+use super::{Manifest, content_hash, fact_tables, parquet_name};
+use crate::facts::Facts;
+use crate::input::discover::cause;
+use crate::resolve::rows::Log;
+use crate::tables::Record;
+
+#[derive(Debug)]
+pub struct Dataset {
+    folder: PathBuf,
+    pub manifest: Manifest,
+}
+
+impl Dataset {
+    pub fn open(folder: &Path) -> Result<Self> {
+        Ok(Dataset { folder: folder.to_owned(), manifest: Manifest::read(folder)? })
+    }
+
+    pub fn facts(&self) -> Result<Facts> {
+        fact_tables::load(self)
+    }
+
+    pub fn rows<R: Record>(&self) -> Result<Vec<R>> {
+        R::from_frame(&self.frame::<R>(None)?).with_context(|| damaged(R::TABLE))
+    }
+
+    /// The table, or only some columns of it.
+    pub fn frame<R: Record>(&self, columns: Option<&[&str]>) -> Result<DataFrame> {
+        let bytes = self.checked_bytes(R::TABLE)?;
+        let columns = columns.map(|columns| columns.iter().map(|name| name.to_string()).collect());
+        let reader = ParquetReader::new(Cursor::new(bytes)).with_columns(columns).set_rechunk(true);
+        reader.finish().with_context(|| damaged(R::TABLE))
+    }
+
+    /// The logs of some rows of `failures`. Only the batches that hold them are decoded.
+    pub fn logs(&self, rows: &[usize]) -> Result<Vec<Log>> {
+        if rows.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.checked_bytes(Log::TABLE)?;
+        let mut logs = Vec::new();
+        for row in rows {
+            let file = File::open(self.folder.join(parquet_name(Log::TABLE)))?;
+            logs.append(&mut Log::from_frame(
+                &ParquetReader::new(file).with_slice(Some((*row, 1))).finish()?,
+            )?);
+        }
+        Ok(logs)
+    }
+
+    fn checked_bytes(&self, table: &str) -> Result<Vec<u8>> {
+        let name = parquet_name(table);
+        let bytes = std::fs::read(self.folder.join(&name))
+            .map_err(|error| anyhow!(cause(&error)))
+            .with_context(|| damaged(table))?;
+        ensure!(
+            self.manifest.files.get(&name) == Some(&content_hash(&bytes)),
+            "{}: it is not the file that the manifest lists",
+            damaged(table)
+        );
+        Ok(bytes)
+    }
+
+    /// Whether another run has replaced the dataset since it was opened.
+    pub fn was_replaced(&self) -> bool {
+        Manifest::read(&self.folder).is_ok_and(|now| now != self.manifest)
+    }
+}
+
+fn damaged(table: &str) -> String {
+    format!("the dataset's {} is damaged", parquet_name(table))
+}

@@ -1,0 +1,296 @@
+//! Loads rules from TOML, checks them, and applies them to a block. `rules.toml` documents the format.
+
+use anyhow::{Context, Result, anyhow, bail};
+use regex::{Captures, Regex, RegexBuilder};
+use serde::Deserialize;
+
+use super::structure::{Block, Scope};
+use crate::text::{regex, short_hash, squeeze};
+
+const BUILT_IN: &str = include_str!("rules.toml");
+/// Raise this when code, and not the rules, changes what a log is diagnosed as.
+const ENGINE_VERSION: &str = "1";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Compile,
+    Link,
+    Configure,
+    Docs,
+    Test,
+    Timeout,
+    Infrastructure,
+    Unknown,
+}
+
+impl Kind {
+    pub const NAMES: [&str; 8] =
+        ["compile", "link", "configure", "docs", "test", "timeout", "infrastructure", "unknown"];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+}
+
+/// The user's rules, then the built-in ones.
+pub struct Rules {
+    pub(super) rules: Vec<Rule>,
+}
+
+pub struct Rule {
+    pub name: String,
+    pub kind: Kind,
+    pub relative_to: Option<String>,
+    pub generic: bool,
+    pub fallback: bool,
+    pub is_users: bool,
+    pub(super) scopes: Vec<Scope>,
+    pub(super) patterns: Vec<Regex>,
+    pub(super) examples: Vec<String>,
+    unless: Option<Regex>,
+    message: Option<String>,
+    signature: Option<String>,
+    with_source: bool,
+}
+
+/// One match of a rule.
+pub struct Hit<'a> {
+    pub rule: &'a Rule,
+    captures: Captures<'a>,
+    source: Option<&'a str>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RuleFile {
+    #[serde(default)]
+    rule: Vec<toml::Table>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RuleSpec {
+    name: String,
+    kind: Kind,
+    #[serde(rename = "in")]
+    scopes: Option<Vec<Scope>>,
+    pattern: OneOrMore,
+    unless: Option<String>,
+    message: Option<String>,
+    signature: Option<String>,
+    relative_to: Option<String>,
+    example: Option<OneOrMore>,
+    #[serde(default)]
+    generic: bool,
+    #[serde(default)]
+    fallback: bool,
+    #[serde(default)]
+    with_source: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a string or a list of strings")]
+enum OneOrMore {
+    One(String),
+    More(Vec<String>),
+}
+
+impl OneOrMore {
+    fn into_vec(self) -> Vec<String> {
+        match self {
+            OneOrMore::One(one) => vec![one],
+            OneOrMore::More(more) => more,
+        }
+    }
+}
+
+impl Rules {
+    /// `user_rules` are the texts of rule files.
+    pub fn new(user_rules: &[String]) -> Result<Self> {
+        let mut rules = Vec::new();
+        for text in user_rules {
+            rules.extend(parse(text, true)?);
+        }
+        rules.extend(parse(BUILT_IN, false)?);
+        Ok(Rules { rules })
+    }
+
+    /// Says what is wrong with a user's rule file.
+    pub fn check(text: &str) -> Result<()> {
+        parse(text, true).map(drop)
+    }
+
+    /// Equal where diagnoses are.
+    pub fn version(user_rules: &[String]) -> String {
+        let built_in = BUILT_IN.replace('\r', "");
+        let parts =
+            [ENGINE_VERSION, &built_in].into_iter().chain(user_rules.iter().map(String::as_str));
+        short_hash(&parts.collect::<Vec<_>>())
+    }
+
+    /// The matches of the first rule that has any. A test has one cause, and a build one for each error.
+    pub(super) fn apply<'a>(&'a self, block: &'a Block<'a>) -> Vec<Hit<'a>> {
+        let applies = |rule: &&Rule| {
+            rule.scopes.contains(&block.scope) && !(rule.fallback && block.is_tentative)
+        };
+        let limit = if block.scope == Scope::Test { 1 } else { usize::MAX };
+        let mut hits = self.rules.iter().filter(applies).map(|rule| rule.hits(block, limit));
+        hits.find(|hits| !hits.is_empty()).unwrap_or_default()
+    }
+}
+
+fn parse(text: &str, is_users: bool) -> Result<Vec<Rule>> {
+    let file: RuleFile = toml::from_str(text).map_err(|error| {
+        let line = error
+            .span()
+            .and_then(|span| text.get(..span.start))
+            .map_or(0, |before| before.matches('\n').count());
+        anyhow!("line {}: {}", line + 1, error.message())
+    })?;
+    let mut rules: Vec<Rule> = Vec::new();
+    for (index, table) in file.rule.into_iter().enumerate() {
+        let label = match table.get("name").and_then(toml::Value::as_str) {
+            Some(name) => format!("rule `{name}`"),
+            None => format!("rule {}", index + 1),
+        };
+        let spec =
+            table.try_into::<RuleSpec>().map_err(|error| anyhow!(squeeze(&error.to_string())));
+        let rule = spec.and_then(|spec| Rule::new(spec, is_users)).context(label.clone())?;
+        if rules.iter().any(|earlier| earlier.name == rule.name) {
+            bail!("{label}: an earlier rule has this name");
+        }
+        rules.push(rule);
+    }
+    Ok(rules)
+}
+
+fn compile(pattern: &str) -> Result<Regex> {
+    RegexBuilder::new(pattern).multi_line(true).build().map_err(|error| {
+        // The last line of a syntax error is its cause; the others draw the pattern.
+        let error = error.to_string();
+        anyhow!(
+            "bad pattern: {}",
+            error.lines().last().unwrap_or_default().trim_start_matches("error: ")
+        )
+    })
+}
+
+impl Rule {
+    fn new(spec: RuleSpec, is_users: bool) -> Result<Self> {
+        let rule = Rule {
+            name: spec.name,
+            kind: spec.kind,
+            relative_to: spec.relative_to,
+            generic: spec.generic,
+            fallback: spec.fallback,
+            is_users,
+            scopes: spec.scopes.unwrap_or_else(|| vec![Scope::Build, Scope::Test, Scope::Log]),
+            patterns: spec
+                .pattern
+                .into_vec()
+                .iter()
+                .map(|pattern| compile(pattern))
+                .collect::<Result<_>>()?,
+            examples: spec.example.map(OneOrMore::into_vec).unwrap_or_default(),
+            unless: spec.unless.as_deref().map(compile).transpose()?,
+            message: spec.message,
+            signature: spec.signature,
+            with_source: spec.with_source,
+        };
+        // A test checks the built-in rules, so that no run pays for it.
+        if is_users {
+            rule.check()?;
+        }
+        Ok(rule)
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        if self.name.trim().is_empty() || self.patterns.is_empty() || self.scopes.is_empty() {
+            bail!("`name`, `pattern` and `in` can't be empty");
+        }
+        if !self.fallback && self.patterns.iter().any(|pattern| pattern.is_match("")) {
+            bail!("the pattern matches empty text, and so every log");
+        }
+        let groups: Vec<&str> =
+            self.patterns.iter().flat_map(|pattern| pattern.capture_names().flatten()).collect();
+        for template in self.message.iter().chain(&self.signature) {
+            for reference in regex!(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)").captures_iter(template) {
+                if !groups.contains(&&reference[1]) && &reference[1] != "target" {
+                    bail!("the pattern has no group named `{}`", &reference[1]);
+                }
+            }
+        }
+        match self
+            .examples
+            .iter()
+            .find(|example| !self.patterns.iter().any(|pattern| pattern.is_match(example)))
+        {
+            Some(example) => bail!("the pattern doesn't match the example `{}`", squeeze(example)),
+            None => Ok(()),
+        }
+    }
+
+    fn hits<'a>(&'a self, block: &'a Block<'a>, limit: usize) -> Vec<Hit<'a>> {
+        let text = block.text.as_str();
+        let is_excepted = |captures: &Captures<'_>| {
+            let found = captures.get_match();
+            let start = text[..found.start()].rfind('\n').map_or(0, |at| at + 1);
+            let end = text[found.end()..].find('\n').map_or(text.len(), |at| found.end() + at);
+            self.unless.as_ref().is_some_and(|unless| unless.is_match(&text[start..end]))
+        };
+        let mut hits = Vec::new();
+        for pattern in self.patterns.iter().filter(|pattern| pattern.is_match(text)) {
+            for captures in
+                pattern.captures_iter(text).filter(|captures| !is_excepted(captures)).take(limit)
+            {
+                let source = self
+                    .with_source
+                    .then(|| block.source_after(captures.get_match().end()))
+                    .flatten();
+                hits.push(Hit { rule: self, captures, source });
+            }
+        }
+        hits.sort_by_key(|hit| hit.captures.get_match().start());
+        hits.dedup_by(|later, earlier| {
+            later.captures.get_match().start() < earlier.captures.get_match().end()
+        });
+        hits.truncate(limit);
+        hits
+    }
+}
+
+impl Hit<'_> {
+    pub fn group(&self, name: &str) -> Option<&str> {
+        self.captures.name(name).map(|group| group.as_str())
+    }
+
+    pub fn message(&self) -> String {
+        let message = match &self.rule.message {
+            Some(template) => self.expand(template),
+            None => self.group("message").unwrap_or(self.captures.get_match().as_str()).to_owned(),
+        };
+        match self.source {
+            Some(source) => format!(
+                "{message}: {}",
+                source.trim_start_matches([' ', '\t', ';', '/', '#', '!', '@'])
+            ),
+            None => message,
+        }
+    }
+
+    /// The text that a signature is made from. `target` is the ninja output that failed.
+    pub fn reason(&self, target: &str) -> String {
+        let object = target.trim_end_matches(".obj").trim_end_matches(".o").replace('$', "$$");
+        match &self.rule.signature {
+            Some(template) => self.expand(&template.replace("${target}", &object)),
+            None => self.message(),
+        }
+    }
+
+    fn expand(&self, template: &str) -> String {
+        let mut text = String::new();
+        self.captures.expand(template, &mut text);
+        text
+    }
+}

@@ -1,0 +1,88 @@
+//! A hash of a cause, with whatever differs between runs, workers and archives masked out.
+
+use super::Kind;
+use crate::llvm::projects::is_top_level;
+use crate::text::{regex, short_hash, unmangled_key};
+
+/// `subject` is the file or test, or empty.
+pub fn of(kind: Kind, subject: &str, reason: &str) -> String {
+    short_hash(&[kind.name(), &unmangled_key(subject), &normalise(reason)])
+}
+
+/// Outside the repository, a file's folder depends on the worker.
+pub fn file_subject(file: &str) -> String {
+    let in_repository = file.split('/').next().is_some_and(is_top_level);
+    if in_repository { file } else { file.rsplit('/').next().unwrap_or(file) }.to_owned()
+}
+
+/// Without the platform in the suite's name, as in `AddressSanitizer-aarch64-android`.
+pub fn test_subject(test: &str) -> String {
+    let test = test.replace('\\', "/").replace(".exe/", "/");
+    let platform = regex!(
+        r"^([^:]*?)-(?:x86_64|i[36]86|aarch64|arm|powerpc|ppc|riscv|s390x|sparc|loongarch|mips)[^:]* :: "
+    );
+    platform.replace(&test, "$1 :: ").into_owned()
+}
+
+/// Numbers are masked by their setting and never wholesale: gfx90a is not gfx942.
+fn normalise(reason: &str) -> String {
+    let noise = regex!(concat!(
+        r"(?-u:\b)(?:Which is|[Aa]ctual): [^\n]*",
+        // Folders, leaving the file's name.
+        r"|(?:(?-u:\b)[A-Za-z]:)?(?:[A-Za-z0-9_.~+-]*[/\\])+",
+        // Addresses.
+        r"|0x[0-9a-fA-F]{6,}|(?-u:\b)[0-9A-F]{16}(?-u:\b)",
+        // Lines and columns.
+        r"|:[0-9]+(?::[0-9]+)?(?-u:\b)|(?-u:\b)(?:[Ll]ine|[Cc]olumn) [0-9]+",
+        // Processes, threads, ports and shards.
+        r"|==[0-9]+==|(?-u:\b)(?i-u:pid|tid|process|thread|port|shard)[ =:#]*T?[0-9]+",
+        // SelectionDAG nodes and virtual registers.
+        r"|(?-u:\b)t[0-9]+(?-u:\b)|%[0-9]+",
+        // Temporary files and durations.
+        r"|-[0-9a-f]{6,8}\.(?:o|obj|s|bc|tmp)(?-u:\b)|[0-9.]+ ?(?:ms|seconds)(?-u:\b)",
+        // A warning's flag, and what compilers add from their version or their surroundings.
+        r"| \[-W[^\]]*\]|; did you mean[^\n]*| [({]aka [^\n]*?['’?][)}]"
+    ));
+    unmangled_key(&noise.replace_all(reason, ""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_varies_between_runs_is_ignored() {
+        for (one, other) in [
+            ("‘x’ was not declared", "?x? was not declared"),
+            ("‘x’ was not declared", "'x' was not declared"),
+            ("can't open /b/1/x/a.ll:12:3", "can't open C:\\w\\a.ll:99"),
+            (
+                "use after free at 0x602000000010 (pid=12)",
+                "use after free at 0x7f0000000abc (pid=3456)",
+            ),
+            ("Cannot select: t5: i32 = add t2, t3", "Cannot select: t17: i32 = add t8, t9"),
+            (
+                "unused variable 'x' [-Werror,-Wunused-variable]",
+                "unused variable ‘x’ [-Werror=unused-variable]",
+            ),
+            ("undefined foo@plt", "undefined foo at plt"),
+        ] {
+            assert_eq!(normalise(one), normalise(other));
+        }
+        assert_eq!(
+            test_subject("AddressSanitizer-aarch64-android :: a.c"),
+            test_subject("AddressSanitizer-x86_64-linux :: a.c")
+        );
+    }
+
+    #[test]
+    fn digits_that_carry_meaning_are_kept() {
+        for (one, other) in [
+            ("bad gfx90a", "bad gfx942"),
+            ("no i32 form", "no i64 form"),
+            ("Lanes == 32", "Lanes == 64"),
+        ] {
+            assert_ne!(normalise(one), normalise(other));
+        }
+    }
+}

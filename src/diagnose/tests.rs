@@ -1,0 +1,115 @@
+use super::*;
+
+fn rules() -> Rules {
+    Rules::new(&[]).unwrap()
+}
+
+fn cause(log: &str) -> Finding {
+    diagnose(log, &rules()).findings.remove(0)
+}
+
+fn in_test(output: &str) -> String {
+    format!("{0} TEST 'LLVM :: a.ll' FAILED {0}\n{output}\n{0}\n", "*".repeat(20))
+}
+
+#[test]
+fn every_rule_wins_on_its_examples_and_every_pattern_has_one() {
+    let rules = rules();
+    for rule in &rules.rules {
+        rule.check().unwrap();
+        for pattern in &rule.patterns {
+            assert!(
+                rule.examples.iter().any(|example| pattern.is_match(example)),
+                "{}: {pattern}",
+                rule.name
+            );
+        }
+        for (example, scope) in rule
+            .examples
+            .iter()
+            .flat_map(|example| rule.scopes.iter().map(move |scope| (example, scope)))
+        {
+            let (log, kind) = match scope {
+                Scope::Build => (format!("FAILED: a.o\ncc a.c\n{example}"), rule.kind),
+                Scope::Test => (in_test(example), Kind::Test),
+                Scope::Log => (example.clone(), rule.kind),
+            };
+            let found = diagnose(&log, &rules)
+                .findings
+                .first()
+                .map(|cause| (cause.rule.clone(), cause.kind));
+            assert_eq!(found, Some((rule.name.clone(), kind)), "{log}");
+        }
+    }
+}
+
+#[test]
+fn passes_commands_and_quoted_source_are_never_causes() {
+    let log = "Step 2 (x) failure: x\nPASS: LLVM :: No space left on device.ll (1 of 2)\n+ echo a.c:1:1: error: x\n\
+        FAILED: CMakeFiles/check-all\ncc -DM='a.c:1:1: error: No space left on device'\n\
+        a.c:2:1: warning: y\nputs(\"undefined reference to `f'\");\n ^\n   3 | LLVM ERROR: z\n\
+        Traceback (most recent call last):\nRuntimeError: step failed\nninja: build stopped: subcommand failed.";
+    let diagnosis = diagnose(log, &rules());
+    assert_eq!((diagnosis.findings, diagnosis.build_target), (vec![], None));
+}
+
+#[test]
+fn errors_that_a_test_provokes_on_purpose_are_not_its_cause() {
+    let log = in_test(
+        "# RUN: at line 1\nnot llc\n# executed command: not llc\n# | LLVM ERROR: expected by line 1\n\
+         # RUN: at line 2\nnot a.out | FileCheck\n# executed command: not a.out\n# | a.c:1:1: error: expected too\n\
+         # executed command: FileCheck\n# | a.ll:4:10: error: CHECK: expected string not found in input\n\
+         # | ; CHECK: LLVM ERROR: x\n# |          ^\n# | <stdin>:1:1: note: scanning from here\n\
+         # | ==1==ERROR: AddressSanitizer: SEGV\n# | ^\n# | <<<<<<\n# | Stack dump:\n# | >>>>>>\n\
+         # error: command failed with exit status: 1",
+    );
+    let cause = cause(&log);
+    assert_eq!(
+        cause.message.unwrap(),
+        "CHECK: expected string not found in input: CHECK: LLVM ERROR: x"
+    );
+    assert_eq!(cause.command.unwrap(), "not a.out | FileCheck");
+}
+
+#[test]
+fn the_real_step_and_the_inner_ninja_are_named() {
+    let block = "FAILED: libc/a.o\ncc a.c\n/w/llvm-project/libc/src/a.c:3:1: error: x\nninja: build stopped: subcommand failed.\n\
+        FAILED: runtimes/runtimes-stamps/runtimes-build\ncmake --build .\n";
+    let log = format!(
+        "Step 2 (annotate) failure: x\n{block}Step 6 (clean) warnings: x\nStep 7 (stage1 (all)) failure: x\n{block}"
+    );
+    let diagnosis = diagnose(&log, &rules());
+    assert_eq!(diagnosis.findings.len(), 1);
+    assert_eq!(diagnosis.substep.unwrap(), "stage1 (all)");
+    assert_eq!(
+        (diagnosis.build_target.unwrap(), diagnosis.command.unwrap()),
+        ("libc/a.o".into(), "cc a.c".into())
+    );
+}
+
+#[test]
+fn a_shard_is_named_after_the_gtest_that_was_running() {
+    let shard = |output: &str| {
+        cause(&in_test(output).replace("LLVM :: a.ll", "LLVM-Unit :: IR/./IRTests/3/9"))
+    };
+    let crashed =
+        shard("[ RUN      ] A.Fine\n[       OK ] A.Fine (0 ms)\n[ RUN      ] A.Crash\nStack dump:");
+    assert_eq!(crashed.test.unwrap(), "LLVM-Unit :: IR/./IRTests/A.Crash");
+    let cut = shard("[ RUN      ] A.Fine\n[       OK ] A.Fine (0 ms)");
+    assert_eq!((cut.test.unwrap(), cut.signature), ("LLVM-Unit :: IR/./IRTests".into(), None));
+}
+
+#[test]
+fn what_comes_first_of_a_timeout_and_a_failure_is_the_cause() {
+    let timeout =
+        "command timed out: 60 seconds without output running [b'ninja'], attempting to kill\n";
+    assert_eq!(
+        cause(&format!(
+            "{timeout}FAILED: a.o\ncc\ncc: fatal error: Killed signal terminated program"
+        ))
+        .kind,
+        Kind::Timeout
+    );
+    assert_eq!(cause(&format!("{}{timeout}", in_test("Exit Code: 1"))).kind, Kind::Test);
+    assert_eq!(cause(&format!("[ RUN      ] A.Hangs\n{timeout}")).kind, Kind::Timeout);
+}

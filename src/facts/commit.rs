@@ -1,0 +1,105 @@
+//! The mail sent for every pushed commit.
+
+use memchr::memmem;
+
+use super::Commit;
+use super::subject::{Subject, split_merged_pr};
+use crate::llvm;
+use crate::mail::{Message, date};
+use crate::text::{decode_lines, non_empty, regex};
+
+/// Ends the message and the lists of files. The diff follows.
+const RULER: &[u8] =
+    b"\n################################################################################";
+
+/// `None` unless the body opens as commit mail with a git hash does.
+pub fn parse(message: &Message<'_>, subject: &Subject<'_>, body: &[u8]) -> Option<Commit> {
+    // A commit message may hold a ruler of its own; the mailer's comes after its lists.
+    let lists = memmem::find(body, b"\nRemoved:").unwrap_or(0);
+    let end = memmem::find(&body[lists..], RULER).map_or(body.len(), |at| lists + at);
+    let text = decode_lines(&body[..end]);
+    let (header, rest) = text.split_once("\nLOG:")?;
+    let field =
+        |name: &str| header.lines().find_map(|line| line.strip_prefix(name)).and_then(non_empty);
+    let hash = field("New Revision:")
+        .filter(|hash| hash.len() >= 40 && hash.bytes().all(|b| b.is_ascii_hexdigit()))?;
+    let lists =
+        ["\nAdded:", "\nModified:", "\nRemoved:"].into_iter().find_map(|label| rest.rfind(label));
+    let (log, lists) = rest.split_at(lists.unwrap_or(rest.len()));
+    let first_line = log.trim_start().lines().next().unwrap_or_default().trim();
+    let (title, pr) = split_merged_pr(first_line);
+    let on_branch = [&message.list, &subject.list]
+        .into_iter()
+        .any(|list| list.as_deref() == Some(llvm::lists::BRANCHES));
+    // LLVM's other repositories mail the same lists, and number their PRs themselves.
+    let elsewhere = field("URL:").is_some_and(|url| !url.starts_with(llvm::REPOSITORY));
+    Some(Commit {
+        hash: hash.to_lowercase(),
+        time: message.time.or_else(|| date::parse(&field("Date:")?)),
+        author_name: field("Author:"),
+        title: non_empty(title),
+        pr: pr.filter(|_| !elsewhere),
+        on_main: !on_branch && !elsewhere,
+        projects: subject.projects.iter().map(|project| project.to_string()).collect(),
+        files: lists
+            .lines()
+            .filter(|line| line.starts_with([' ', '\t']))
+            .filter_map(non_empty)
+            .collect(),
+        references: revert_references(log),
+    })
+}
+
+/// What a commit message or description says it reverts or relands: `#N`, or a hash.
+pub fn revert_references(text: &str) -> Vec<String> {
+    let statements = regex!(concat!(
+        r"(?im-u)^[ \t*>-]*(?:this\s+(?:commit\s+|patch\s+|PR\s+)?)?(?:reverts|re-?lands?|re-?appl(?:y|ies))\s+(?:of\s+)?(?:commits?\s+|PR\s+)?",
+        r"(?:(?:(?:llvm/llvm-project)?#|https://github\.com/llvm/llvm-project/pull/)(?<pr>[0-9]+)|(?<hashes>(?:[0-9a-f]{7,64}\b(?:,?\s+(?:and\s+)?)?)+))"
+    ));
+    let mut references = Vec::new();
+    for found in statements.captures_iter(text) {
+        references.extend(found.name("pr").map(|pr| format!("#{}", pr.as_str())));
+        let hashes = found.name("hashes").map_or("", |hashes| hashes.as_str());
+        references.extend(
+            hashes
+                .split([',', ' ', '\t', '\n'])
+                .filter(|word| word.len() >= 7)
+                .map(str::to_lowercase),
+        );
+    }
+    references
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_commit_mail_gives_its_pr_author_and_files() {
+        let body = format!(
+            "Author: Jo Doe\nDate: 2025-01-02T03:04:05-08:00\nNew Revision: {}\n\nURL: https://github.com/llvm/llvm-project/commit/x\n\n\
+             LOG: Revert \"x (#1)\" (#2)\n\nReverts llvm/llvm-project#1\nAdded: a flag\n    indented prose\n\n\
+             Added: \n    a.cpp\n\nModified: \n    b.cpp\n\nRemoved: \n    \n\n{}\n    context\n",
+            "a".repeat(40),
+            "#".repeat(80)
+        );
+        let commit =
+            parse(&Message::default(), &Subject::parse("[llvm] aaaaaaa - x"), body.as_bytes())
+                .unwrap();
+        assert_eq!(
+            (commit.pr, commit.author_name.as_deref(), commit.on_main),
+            (Some(2), Some("Jo Doe"), true)
+        );
+        assert_eq!(commit.time.map(date::iso).unwrap(), "2025-01-02T11:04:05Z");
+        assert_eq!(
+            (commit.files, commit.references),
+            (vec!["a.cpp".into(), "b.cpp".into()], vec!["#1".into()])
+        );
+    }
+
+    #[test]
+    fn references_are_statements_and_not_mentions() {
+        let text = "This reverts commit abc1234 and\ndef5678.\nIf it fails, someone reverts #9.\nRelands #7";
+        assert_eq!(revert_references(text), ["abc1234", "def5678", "#7"]);
+    }
+}

@@ -1,0 +1,44 @@
+//! Text held compressed, so that years of logs fit in memory and pass between datasets untouched.
+
+use std::cell::RefCell;
+use std::io;
+
+use zstd::bulk::{Compressor, Decompressor};
+
+/// A byte of Latin-1 can become three of UTF-8, and a message can pass its limit by its file names.
+const TEXT_LIMIT: u64 = 8 * crate::mail::MESSAGE_LIMIT as u64;
+
+thread_local! {
+    // Setting up a context costs more than packing a report.
+    static COMPRESSOR: RefCell<Option<Compressor<'static>>> = const { RefCell::new(None) };
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
+
+/// One zstd frame of UTF-8.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Packed(pub Box<[u8]>);
+
+impl Packed {
+    pub fn new(text: &str) -> io::Result<Self> {
+        COMPRESSOR.with_borrow_mut(|slot| {
+            let compressor = match slot {
+                Some(compressor) => compressor,
+                None => slot.insert(Compressor::new(1)?),
+            };
+            // A copy, since shrinking the roomy buffer in place would fragment the heap.
+            Ok(Packed(compressor.compress(text.as_bytes())?.as_slice().into()))
+        })
+    }
+
+    /// The length of the text.
+    pub fn size(&self) -> usize {
+        let size = zstd::zstd_safe::get_frame_content_size(&self.0).ok().flatten();
+        size.map_or(0, |size| size.min(TEXT_LIMIT) as usize)
+    }
+
+    pub fn unpack(&self) -> io::Result<String> {
+        let bytes =
+            DECOMPRESSOR.with_borrow_mut(|context| context.decompress(&self.0, self.size()))?;
+        String::from_utf8(bytes).map_err(io::Error::other)
+    }
+}

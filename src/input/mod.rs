@@ -1,0 +1,11 @@
+//! Reads files, folders and standard input into facts, on all cores.
+
+mod codecs;
+mod decompress;
+pub mod discover;
+pub mod fingerprint;
+mod read;
+mod scan;
+
+pub use decompress::open;
+pub use read::{Reading, read_archives};

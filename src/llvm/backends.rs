@@ -1,0 +1,131 @@
+//! LLVM's backends, and how titles and paths name them.
+
+use std::collections::BTreeSet;
+
+/// The spelling of `llvm/lib/Target/`, and the others that titles and test folders use.
+const BACKENDS: &[(&str, &[&str])] = &[
+    ("AArch64", &["arm64", "arm64ec"]),
+    ("AMDGPU", &["amdgcn", "r600"]),
+    ("ARC", &[]),
+    ("ARM", &["thumb", "thumb2"]),
+    ("AVR", &[]),
+    ("BPF", &[]),
+    ("CSKY", &["c-sky"]),
+    ("DirectX", &["dxil"]),
+    ("Hexagon", &[]),
+    ("Lanai", &[]),
+    ("LoongArch", &["loongarch64"]),
+    ("M68k", &[]),
+    ("MSP430", &[]),
+    ("Mips", &["mips64"]),
+    ("NVPTX", &[]),
+    ("PowerPC", &["ppc", "ppc32", "ppc64"]),
+    ("RISCV", &["risc-v", "riscv32", "riscv64"]),
+    ("SPIRV", &["spir-v"]),
+    ("Sparc", &[]),
+    ("SystemZ", &["s390x"]),
+    ("VE", &[]),
+    ("WebAssembly", &["wasm"]),
+    ("X86", &["x86-64", "x86_64"]),
+    ("XCore", &[]),
+    ("Xtensa", &[]),
+];
+
+/// The backend that a word names, in any case.
+pub fn named(word: &str) -> Option<&'static str> {
+    let is = |name: &&str| name.eq_ignore_ascii_case(word);
+    BACKENDS.iter().find(|(name, others)| is(name) || others.iter().any(is)).map(|(name, _)| *name)
+}
+
+/// The backends in a title's leading `[tags]` and `Prefix:`, also behind `Revert "`.
+pub fn in_title(title: &str) -> BTreeSet<&'static str> {
+    let mut words = Vec::new();
+    let mut rest = title;
+    loop {
+        rest = rest.trim_start_matches([' ', '"', '\'', '`', '“', ':']);
+        let verb = rest.split([' ', ':', '"']).next().unwrap_or_default();
+        let (tag, after) =
+            if let Some(tag) = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+                tag
+            } else if is_revert_verb(verb) {
+                ("", &rest[verb.len()..])
+            } else if let Some(prefix) =
+                rest.split_once(':').filter(|(prefix, after)| is_prefix(prefix, after))
+            {
+                prefix
+            } else {
+                break;
+            };
+        words.extend(tag.split([',', '/', '|', '+', '&', ':', ' ']));
+        rest = after;
+    }
+    // Beside Objective-C, ARC is automatic reference counting.
+    let objc = words.iter().any(|word| word.to_ascii_lowercase().starts_with("objc"));
+    words.into_iter().filter_map(named).filter(|backend| !(objc && *backend == "ARC")).collect()
+}
+
+fn is_revert_verb(word: &str) -> bool {
+    ["revert", "reapply", "re-apply", "reland", "re-land", "recommit"]
+        .iter()
+        .any(|verb| verb.eq_ignore_ascii_case(word))
+}
+
+/// `AMDGPU/GlobalISel` or `ARM, X86`, but not a sentence with a colon in it, nor `X86::foo`.
+fn is_prefix(prefix: &str, after: &str) -> bool {
+    !after.starts_with(':') && prefix.split(", ").all(|word| !word.contains(' '))
+}
+
+/// The backends whose `llvm/lib/Target/<X>/` holds one of the files.
+pub fn changed_in(files: &[String]) -> BTreeSet<&'static str> {
+    let backend = |file: &String| named(file.strip_prefix("llvm/lib/Target/")?.split_once('/')?.0);
+    files.iter().filter_map(backend).collect()
+}
+
+/// The backend in whose directory a source file or a lit test lies.
+pub fn holding(path_or_test: &str) -> Option<&'static str> {
+    // MLIR names dialects after targets, and a path that stayed absolute is outside the repository.
+    if ["mlir/", "MLIR", "/"].iter().any(|start| path_or_test.starts_with(start)) {
+        return None;
+    }
+    let path = path_or_test.rsplit(" :: ").next()?;
+    let (folders, _) = path.rsplit_once('/')?;
+    // Lower-case folders such as `libc/src/math/x86_64` and `lld/wasm` hold ports, not backends.
+    folders.split('/').filter(|folder| folder.starts_with(char::is_uppercase)).find_map(named)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn titles_name_backends_only_in_their_tags() {
+        for (title, expected) in [
+            ("[AMDGPU] Fix X86 too", "AMDGPU"),
+            ("[RISC-V][NFC] x", "RISCV"),
+            ("[clang] [x86, PPC] x", "PowerPC X86"),
+            ("AMDGPU/GlobalISel: x", "AMDGPU"),
+            ("Revert \"Reapply \"[SPIR-V] x (#1)\"\"", "SPIRV"),
+            ("Reland: AArch64: x", "AArch64"),
+            ("[ObjC][ARC] x", ""),
+            ("Fix [ARM] in a comment", ""),
+            ("Teach ARM about this: a thing", ""),
+            ("X86::isFoo is unused", ""),
+        ] {
+            assert_eq!(Vec::from_iter(in_title(title)).join(" "), expected, "{title}");
+        }
+    }
+
+    #[test]
+    fn only_a_backends_own_folder_counts() {
+        for (path, expected) in [
+            ("llvm/unittests/Target/AArch64/X.cpp", Some("AArch64")),
+            ("LLVM :: CodeGen/Thumb2/x.ll", Some("ARM")),
+            ("LLVM :: MC/Sparc/x.s", Some("Sparc")),
+            ("llvm/lib/TargetParser/AArch64TargetParser.cpp", None),
+            ("libc/src/math/x86_64/sin.cpp", None),
+            ("MLIR :: Dialect/SPIRV/x.mlir", None),
+        ] {
+            assert_eq!(holding(path), expected, "{path}");
+        }
+    }
+}

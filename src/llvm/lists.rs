@@ -1,0 +1,16 @@
+//! LLVM's commit lists.
+
+/// Together these carry every change to main.
+pub const COVERING_MAIN: &[&str] = &[
+    "cfe-commits",
+    "flang-commits",
+    "libc-commits",
+    "libcxx-commits",
+    "lldb-commits",
+    "llvm-commits",
+    "mlir-commits",
+    "openmp-commits",
+];
+
+/// Carries whatever is not against main. Its backports repeat the `(#N)` of the original.
+pub const BRANCHES: &str = "llvm-branch-commits";

@@ -1,0 +1,98 @@
+//! Pipermail's message pages, as HTML or saved as text.
+
+use std::borrow::Cow;
+
+use super::{Message, date};
+use crate::text::{regex, squeeze};
+
+pub const ARTICLE_START: &str = "<!--beginarticle-->";
+const ARTICLE_END: &str = "<!--endarticle-->";
+
+pub fn parse_html(page: &str) -> Result<Message<'static>, String> {
+    let (head, article) = page.split_once(ARTICLE_START).ok_or("the page holds no message")?;
+    let (article, _) = article.rsplit_once(ARTICLE_END).ok_or("the page is cut short")?;
+    let field = |pattern: &regex::Regex| {
+        pattern.captures(head).map(|found| squeeze(&html_text(&found[1]))).unwrap_or_default()
+    };
+    let mut message = Message {
+        subject: field(regex!(r"(?is)<h1>(.*?)</h1>")),
+        address: field(regex!(r"(?is)</b>\s*<a [^>]*>(.*?)</a>")),
+        time: date::parse(&field(regex!(r"(?is)<i>(.*?)</i>"))),
+        body: Cow::Owned(html_text(article).into_bytes()),
+        ..Message::default()
+    };
+    message.set_sender(&field(regex!(r"(?is)<b>(.*?)</b>")));
+    Ok(message)
+}
+
+/// The text without tags, and with entities undone.
+pub fn html_text(html: &str) -> String {
+    let broken = regex!(r"(?i)<br ?/?>\n?|</p>").replace_all(html, "\n");
+    let bare = regex!(r"<[a-zA-Z/!][^>]*>").replace_all(&broken, "");
+    html_escape::decode_html_entities(&bare).into_owned()
+}
+
+/// The subject, a blank line and `[Name via list]`. `cat` glues a subject to the URL that ends
+/// the page before it.
+fn text_page_head() -> &'static regex::Regex {
+    regex!(concat!(
+        r"(?m)^(?:https://github\.com/[^ \n]+/pull/[0-9]+)?\x{feff}?",
+        r"(?<subject>[^\n]*[^ \t\n][^\n]*(?:\n[ \t]+[^ \t\n][^\n]*)*)\n(?:[ \t]*\n)+",
+        r"[ \t]*\[(?<sender>(?:[^\n]* )?via [A-Za-z0-9_.-]+)\][ \t]*\n"
+    ))
+}
+
+/// Whether a text page starts here, after at most a title.
+pub fn opens_text_page(head: &str) -> bool {
+    text_page_head()
+        .find(head)
+        .is_some_and(|found| head[..found.start()].trim().lines().count() <= 5)
+}
+
+/// The pages in `text`, each with its offset.
+pub fn parse_text(text: &str) -> impl Iterator<Item = (u64, Message<'_>)> {
+    let mut heads = text_page_head().captures_iter(text).peekable();
+    std::iter::from_fn(move || {
+        let head = heads.next()?;
+        let start =
+            |head: &regex::Captures<'_>| head.name("subject").map(|subject| subject.start());
+        let end = heads.peek().and_then(start).unwrap_or(text.len());
+        let mut message = Message {
+            subject: squeeze(&head["subject"]),
+            body: Cow::Borrowed(&text.as_bytes()[head.get_match().end()..end]),
+            ..Message::default()
+        };
+        message.set_sender(&head["sender"]);
+        Some((start(&head)? as u64, message))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_html_page_gives_back_the_mail() {
+        let page = "<H1>[llvm] a &amp; b (PR #1)</H1>\n<B>Ann via llvm-commits</B>\n\
+            <I>Thu Dec  3 19:11:07 MST 2020</I><!--beginarticle-->\n<PRE>&lt;x&gt; &amp;lt;\n\
+            &gt;<i> see <A HREF=\"http://a\">http://a</A>\n</I></PRE><!--endarticle-->";
+        let message = parse_html(page).unwrap();
+        assert_eq!(message.subject, "[llvm] a & b (PR #1)");
+        assert_eq!(message.sender, "Ann");
+        assert_eq!(message.time.map(date::iso).unwrap(), "2020-12-04T02:11:07Z");
+        assert_eq!(&*message.body, b"\n<x> &lt;\n> see http://a\n");
+    }
+
+    #[test]
+    fn glued_text_pages_come_apart() {
+        let page = |n| {
+            format!(
+                "[llvm] T (PR #{n})\n\n[via llvm-commits]\n\nhi\nhttps://github.com/a/b/pull/{n}"
+            )
+        };
+        let text = page(1) + &page(2);
+        let pages: Vec<_> = parse_text(&text).map(|(_, page)| page).collect();
+        assert_eq!(pages[1].subject, "[llvm] T (PR #2)");
+        assert_eq!(&*pages[0].body, b"\nhi\nhttps://github.com/a/b/pull/1");
+    }
+}

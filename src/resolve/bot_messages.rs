@@ -1,0 +1,270 @@
+//! Parses the bots' stored texts, and keeps one row for each build or premerge result.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+use super::premerge;
+use super::rows::{Diagnostic, Failure, Log, PremergeResult};
+use crate::bots::{self, Bot, Report};
+use crate::diagnose::{Finding, Kind, Rules, diagnose};
+use crate::facts::subject::Subject;
+use crate::facts::{BotMessage, Facts, Problem, dated_first, earliest};
+use crate::llvm::platforms;
+use crate::text::{mangling, non_empty};
+
+#[derive(Default)]
+pub struct Parsed {
+    /// By time, then id.
+    pub builds: Vec<Build>,
+    pub premerge: Vec<PremergeResult>,
+    pub problems: Vec<Problem>,
+    pub duplicates: u64,
+    pub unparsed_comments: BTreeMap<String, u64>,
+}
+
+pub struct Build {
+    pub failure: Failure,
+    pub diagnostics: Vec<Diagnostic>,
+    pub log: LogSource,
+}
+
+/// Where a failure's log lies among the facts, so that only a batch of logs is ever unpacked.
+#[derive(Debug)]
+pub struct LogSource {
+    message: usize,
+    range: Range<usize>,
+    command: Option<Command>,
+}
+
+/// Commands run to thousands of characters, so one is kept as a place in the log where it can be.
+#[derive(Debug)]
+enum Command {
+    InLog(Range<usize>),
+    Text(String),
+}
+
+enum Outcome {
+    Build(Box<Build>),
+    /// With its identity among copies.
+    Premerge(String, Box<PremergeResult>),
+    NoFailure,
+    Unparsed(&'static str),
+}
+
+pub fn parse_all(facts: &Facts, rules: &Rules) -> Result<Parsed> {
+    let messages = &facts.bot_messages;
+    let parse = |(index, message): (usize, &BotMessage)| {
+        let text = message.text.unpack().context("a stored bot message is corrupt")?;
+        Ok((mangling(&text), index, parse(index, message, &text, facts, rules)))
+    };
+    let mut outcomes = messages.par_iter().enumerate().map(parse).collect::<Result<Vec<_>>>()?;
+    // The copy to keep comes first: a comment knows its PR, which direct mail doesn't.
+    outcomes.sort_by_key(|(mangling, index, _)| {
+        let message = &messages[*index];
+        (
+            message.bot,
+            *mangling,
+            dated_first(message.time),
+            facts.path_of(&message.input_hash),
+            message.offset,
+            &message.input_hash,
+        )
+    });
+
+    let mut parsed = Parsed::default();
+    let mut builds: BTreeMap<String, Build> = BTreeMap::new();
+    let mut results: BTreeMap<String, PremergeResult> = BTreeMap::new();
+    for (_, index, outcome) in outcomes {
+        let message = &messages[index];
+        match outcome {
+            Outcome::Build(build) => {
+                parsed.duplicates += message.copies as u64;
+                match builds.get_mut(&build.failure.failure_id) {
+                    Some(kept) => kept.failure.complete_from(build.failure),
+                    None => drop(builds.insert(build.failure.failure_id.clone(), *build)),
+                }
+            }
+            Outcome::Premerge(identity, result) => {
+                let time = result.time;
+                let kept = results.entry(identity).or_insert(*result);
+                kept.time = earliest(kept.time, time);
+            }
+            Outcome::NoFailure => {}
+            Outcome::Unparsed(reason) => parsed.add_unparsed(message, reason, facts),
+        }
+    }
+    parsed.duplicates = parsed.duplicates.saturating_sub(builds.len() as u64);
+    parsed.builds = builds.into_values().collect();
+    parsed.builds.sort_by_cached_key(|build| dated_first(build.failure.time));
+    parsed.premerge = results.into_values().collect();
+    parsed.premerge.sort_by_cached_key(|result| (dated_first(result.time), result.pr));
+    Ok(parsed)
+}
+
+impl Parsed {
+    fn add_unparsed(&mut self, message: &BotMessage, reason: &str, facts: &Facts) {
+        let what = match message.bot {
+            Bot::LlvmCi => "a message from llvm-ci",
+            Bot::BuildbotMail => "a mail from Buildbot",
+            Bot::Premerge => "a premerge comment",
+        };
+        if message.bot == Bot::LlvmCi {
+            *self.unparsed_comments.entry(message.input_hash.clone()).or_default() +=
+                message.copies as u64;
+        }
+        let copies = if message.copies > 1 {
+            format!(" ({} copies)", message.copies)
+        } else {
+            String::new()
+        };
+        self.problems.push(Problem {
+            input: facts.path_of(&message.input_hash).to_owned(),
+            offset: Some(message.offset),
+            reason: format!("{what} didn't parse: {reason}{copies}"),
+            input_hash: Some(message.input_hash.clone()),
+        });
+    }
+}
+
+fn parse(index: usize, message: &BotMessage, text: &str, facts: &Facts, rules: &Rules) -> Outcome {
+    let pr = Subject::parse(&message.subject).pr;
+    let input = facts.path_of(&message.input_hash).to_owned();
+    let report = match message.bot {
+        Bot::LlvmCi => bots::llvm_ci::parse(text, pr).map(Some),
+        Bot::BuildbotMail => bots::buildbot_mail::parse(text),
+        Bot::Premerge => {
+            return match premerge::result(text, pr, rules) {
+                Ok((identity, result)) => {
+                    let (time, offset, message_id) =
+                        (message.time, message.offset, message.message_id.clone());
+                    Outcome::Premerge(
+                        identity,
+                        Box::new(PremergeResult { time, input, offset, message_id, ..result }),
+                    )
+                }
+                Err(reason) => Outcome::Unparsed(reason),
+            };
+        }
+    };
+    match report {
+        Ok(Some(report)) => {
+            Outcome::Build(Box::new(Build::new(index, message, input, report, text, rules)))
+        }
+        Ok(None) => Outcome::NoFailure,
+        Err(reason) => Outcome::Unparsed(reason),
+    }
+}
+
+impl Build {
+    fn new(
+        index: usize,
+        message: &BotMessage,
+        input: String,
+        report: Report,
+        text: &str,
+        rules: &Rules,
+    ) -> Self {
+        let log = &text[report.log.clone()];
+        let diagnosis = diagnose(log, rules);
+        let failure_id = report.failure_id();
+        let diagnostics: Vec<Diagnostic> = diagnosis
+            .findings
+            .into_iter()
+            .zip(1..)
+            .map(|(finding, position)| diagnostic(&failure_id, position, finding))
+            .collect();
+        let cause = diagnostics.first();
+        let of_cause = |field: fn(&Diagnostic) -> &Option<String>| {
+            cause.and_then(|cause| field(cause).clone())
+        };
+        let platform = platforms::of(&report.builder, report.worker.as_deref());
+        let command = diagnosis.command.map(|command| {
+            match memchr::memmem::find(log.as_bytes(), command.as_bytes()) {
+                Some(start) => Command::InLog(start..start + command.len()),
+                None => Command::Text(command),
+            }
+        });
+        let failure = Failure {
+            failure_id,
+            time: message.time,
+            source: if message.bot == Bot::LlvmCi { "comment" } else { "mail" }.to_owned(),
+            builder_id: report.builder_id(),
+            build: report.build(),
+            status: report.status,
+            builder: report.builder,
+            worker: report.worker,
+            url: report.url,
+            projects: report.projects,
+            step_number: report.step_number,
+            step: report.step,
+            arch: platform.arch.map(str::to_owned),
+            os: platform.os.map(str::to_owned),
+            pr: report.pr,
+            blamelist: report.blamelist,
+            kind: cause.map_or(Kind::Unknown.name(), |cause| &cause.kind).to_owned(),
+            rule: cause.map(|cause| cause.rule.clone()),
+            message: of_cause(|cause| &cause.message),
+            file: of_cause(|cause| &cause.file),
+            line: cause.and_then(|cause| cause.line),
+            test: of_cause(|cause| &cause.test),
+            raised_in: of_cause(|cause| &cause.raised_in),
+            substep: diagnosis.substep,
+            build_target: diagnosis.build_target,
+            failing_target: of_cause(|cause| &cause.failing_target),
+            signature: of_cause(|cause| &cause.signature),
+            input,
+            offset: message.offset,
+            message_id: message.message_id.clone(),
+            ..Failure::default()
+        };
+        Build {
+            failure,
+            diagnostics,
+            log: LogSource { message: index, range: report.log, command },
+        }
+    }
+}
+
+fn diagnostic(failure_id: &str, position: i64, finding: Finding) -> Diagnostic {
+    Diagnostic {
+        failure_id: failure_id.to_owned(),
+        position,
+        kind: finding.kind.name().to_owned(),
+        rule: finding.rule,
+        message: finding.message,
+        file: finding.file,
+        line: finding.line,
+        test: finding.test,
+        raised_in: finding.raised_in,
+        build_target: finding.build_target,
+        failing_target: finding.failing_target.map(str::to_owned),
+        signature: finding.signature,
+    }
+}
+
+impl Failure {
+    /// Takes what only another copy knows: a page saved as text has no date, a comment no blamelist.
+    fn complete_from(&mut self, copy: Failure) {
+        self.time = self.time.or(copy.time);
+        self.blamelist = self.blamelist.take().or(copy.blamelist);
+    }
+}
+
+impl LogSource {
+    pub fn size(&self) -> usize {
+        self.range.len()
+    }
+
+    pub fn load(&self, failure_id: &str, facts: &Facts) -> Result<Log> {
+        let text = facts.bot_messages[self.message].text.unpack()?;
+        let log = &text[self.range.clone()];
+        let command = self.command.as_ref().and_then(|command| match command {
+            Command::InLog(range) => non_empty(&log[range.clone()]),
+            Command::Text(text) => non_empty(text),
+        });
+        Ok(Log { failure_id: failure_id.to_owned(), log: non_empty(log), command })
+    }
+}

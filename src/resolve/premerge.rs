@@ -1,0 +1,87 @@
+//! Premerge comments to rows, through the same log rules as Buildbot's reports.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::rows::{Diagnostic, PremergeResult, PullRequest};
+use crate::bots::closing_pull_request;
+use crate::bots::premerge::{self, Item};
+use crate::diagnose::{Finding, Kind, Rules, diagnose, diagnose_test};
+use crate::text::{short_hash, unmangled_key};
+
+/// The row, and what identifies it among the copies that lists carry.
+pub fn result(
+    text: &str,
+    pr: Option<i64>,
+    rules: &Rules,
+) -> Result<(String, PremergeResult), &'static str> {
+    let outcome = premerge::parse(text)?;
+    let pr = pr.or_else(|| closing_pull_request(text)).ok_or("it names no PR")?;
+    // A list's footer may follow the PR's link.
+    let comment = &text[..text.rfind("\nhttps://github.com/").unwrap_or(text.len())];
+    let identity = short_hash(&[&pr.to_string(), &unmangled_key(comment)]);
+
+    let names = |wanted: fn(&Item<'_>) -> bool| {
+        outcome.items.iter().filter(|item| wanted(item)).map(|item| item.name.clone()).collect()
+    };
+    let cause = outcome.items.iter().find_map(|item| cause_of(item, rules));
+    let kind = cause
+        .as_ref()
+        .map(|cause| cause.kind)
+        .or((outcome.failed && outcome.check == "tests").then_some(Kind::Unknown));
+    let mut result = PremergeResult {
+        pr,
+        check: outcome.check.to_owned(),
+        tool: outcome.tool.map(str::to_owned),
+        platform: outcome.platform.clone(),
+        arch: outcome
+            .arch
+            .and_then(|arch| crate::llvm::platforms::of(arch, None).arch)
+            .map(str::to_owned),
+        outcome: if outcome.failed { "failure" } else { "success" }.to_owned(),
+        tests_passed: outcome.tests_passed,
+        tests_skipped: outcome.tests_skipped,
+        tests_failed: outcome.tests_failed,
+        failed_tests: names(|item| item.is_test),
+        build_errors: names(|item| !item.is_test),
+        likely_already_failing: names(|item| item.likely_already_failing),
+        kind: kind.map(|kind| kind.name().to_owned()),
+        ..PremergeResult::default()
+    };
+    if let Some(cause) = cause {
+        (result.rule, result.message, result.signature) =
+            (Some(cause.rule), cause.message, cause.signature);
+        (result.file, result.line) = (cause.file, cause.line);
+    }
+    Ok((identity, result))
+}
+
+fn cause_of(item: &Item<'_>, rules: &Rules) -> Option<Finding> {
+    if item.is_test {
+        diagnose_test(&item.name, item.output, rules)
+    } else {
+        diagnose(item.output, rules).findings.into_iter().next()
+    }
+}
+
+/// Adds what the PRs say, and spells each test as Buildbot's logs do: JUnit's names lose some dots.
+pub fn join(
+    mut results: Vec<PremergeResult>,
+    pull_requests: &BTreeMap<i64, PullRequest>,
+    diagnostics: &[Diagnostic],
+) -> Vec<PremergeResult> {
+    let tests = diagnostics.iter().filter_map(|diagnostic| diagnostic.test.as_ref());
+    let spellings: HashMap<String, &String> =
+        tests.map(|test| (premerge::test_key(test), test)).collect();
+    for result in &mut results {
+        if let Some(pull_request) = pull_requests.get(&result.pr) {
+            result.pr_author = pull_request.author.clone();
+            result.pr_targets = pull_request.targets.clone();
+        }
+        for test in result.failed_tests.iter_mut().chain(&mut result.likely_already_failing) {
+            if let Some(spelling) = spellings.get(&premerge::test_key(test)) {
+                test.clone_from(spelling);
+            }
+        }
+    }
+    results
+}

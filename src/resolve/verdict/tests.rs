@@ -1,0 +1,127 @@
+use super::*;
+use crate::bots::NEW_FAILURE;
+
+fn report(pr: i64, author: &str, hour: i64) -> Failure {
+    Failure {
+        pr: Some(pr),
+        pr_author: crate::text::non_empty(author),
+        time: Some(BOT_BEGAN + TimeDelta::hours(hour)),
+        status: NEW_FAILURE.into(),
+        builder: "b".into(),
+        kind: "test".into(),
+        test: Some("LLVM :: CodeGen/a.ll".into()),
+        signature: Some("s".into()),
+        ..Failure::default()
+    }
+}
+
+/// The verdict and evidence of each failure, where PR 1 changed `changed`.
+fn judged(mut failures: Vec<Failure>, changed: &str) -> Vec<String> {
+    let row = |pr| PullRequest {
+        pr,
+        files: (pr == 1).then(|| vec![changed.into()]),
+        ..PullRequest::default()
+    };
+    let rows = failures.iter().filter_map(|failure| failure.pr).map(|pr| (pr, row(pr))).collect();
+    judge(&mut failures, &rows, &Families::default());
+    failures
+        .iter()
+        .map(|failure| format!("{} {}", failure.verdict, failure.evidence.join(" ")).trim().into())
+        .collect()
+}
+
+fn first(failures: Vec<Failure>) -> String {
+    judged(failures, "").remove(0)
+}
+
+fn flaky() -> Vec<Failure> {
+    vec![report(1, "a", 0), report(2, "b", 100), report(3, "c", 200)]
+}
+
+#[test]
+fn the_table_is_in_the_order_of_the_enum() {
+    assert!(EVIDENCE.iter().enumerate().all(|(index, entry)| entry.0 as usize == index));
+}
+
+#[test]
+fn a_failure_that_recurs_for_other_authors_is_unrelated() {
+    assert_eq!(first(flaky()), "unrelated recurring-failure recurring-test");
+    let differing = flaky()
+        .into_iter()
+        .map(|failure| Failure { signature: failure.pr_author.clone(), ..failure });
+    assert_eq!(first(differing.collect()), "unrelated recurring-test");
+}
+
+#[test]
+fn thin_evidence_is_unknown() {
+    assert_eq!(
+        first(vec![report(1, "a", 0), report(2, "b", 100), report(2, "b", 200)]),
+        "unknown",
+        "one vote a PR"
+    );
+    assert_eq!(
+        first(vec![report(1, "a", 0), report(2, "a", 100), report(3, "a", 200)]),
+        "unknown",
+        "one author"
+    );
+    assert_eq!(
+        first(vec![report(1, "a", 0), report(2, "b", 100), report(3, "c", 103)]),
+        "unknown",
+        "no vote of its own"
+    );
+    assert_eq!(
+        first(vec![report(1, "", 0), report(2, "", 100), report(3, "", 200)]),
+        "unknown",
+        "no authors"
+    );
+}
+
+#[test]
+fn null_signatures_timeouts_and_repeated_failures_are_no_evidence() {
+    let spoilers: [fn(&mut Failure); 3] = [
+        |failure| failure.signature = None,
+        |failure| failure.kind = "timeout".into(),
+        |failure| failure.status = "failed build".into(),
+    ];
+    for spoil in spoilers {
+        let mut failures = flaky();
+        failures.iter_mut().for_each(spoil);
+        assert_eq!(judged(failures, "llvm/test/CodeGen/a.ll"), ["unknown"; 3]);
+    }
+}
+
+#[test]
+fn conflicting_evidence_is_unknown() {
+    assert_eq!(
+        judged(flaky(), "llvm/test/CodeGen/a.ll")[0],
+        "unknown changed-test recurring-failure recurring-test"
+    );
+}
+
+#[test]
+fn one_breakage_pinned_on_neighbours_blames_only_its_cause() {
+    let elsewhere = |failure| Failure { builder: "c".into(), ..failure };
+    let failures =
+        vec![report(1, "a", 0), report(2, "b", 1), elsewhere(report(2, "b", 2)), report(3, "c", 3)];
+    assert_eq!(
+        judged(failures, "llvm/test/CodeGen/a.ll"),
+        [
+            "related changed-test",
+            "unknown several-builders shared-with-neighbour",
+            "unknown several-builders shared-with-neighbour",
+            "unknown shared-with-neighbour"
+        ]
+    );
+}
+
+#[test]
+fn absence_counts_only_with_two_weeks_of_history() {
+    let error = || Failure {
+        kind: "compile".into(),
+        signature: Some("new".into()),
+        test: None,
+        ..report(1, "a", 0)
+    };
+    assert_eq!(first(vec![error(), report(2, "b", 13 * 24)]), "unknown");
+    assert_eq!(first(vec![error(), report(2, "b", 14 * 24)]), "related new-error");
+}

@@ -1,0 +1,132 @@
+//! Frames as Parquet, CSV and JSON.
+
+use std::io::Write;
+
+use chrono::NaiveDate;
+use polars::prelude::*;
+use serde_json::{Map, Value};
+
+use super::Cell;
+use crate::mail::{Time, date};
+use crate::text::strip_escapes;
+
+pub type JsonRow = Map<String, Value>;
+
+/// Tables are written side by side, so each takes one thread.
+pub fn parquet_writer<W: Write>(out: W) -> PolarsResult<ParquetWriter<W>> {
+    let compression =
+        ParquetCompression::Zstd(Some(polars::polars_utils::compression::ZstdLevel::try_new(1)?));
+    Ok(ParquetWriter::new(out)
+        .with_compression(compression)
+        .with_statistics(StatisticsOptions::empty())
+        .set_parallel(false))
+}
+
+pub fn parquet(frame: &DataFrame) -> PolarsResult<Vec<u8>> {
+    let mut bytes = Vec::new();
+    // One chunk, so that the bytes don't depend on how many threads built the frame.
+    parquet_writer(&mut bytes)?.finish(frame.clone().rechunk_mut())?;
+    Ok(bytes)
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Csv {
+    /// Leaves text that a spreadsheet or a terminal would act on as it is.
+    pub verbatim: bool,
+}
+
+impl Csv {
+    pub fn bytes(self, frame: &DataFrame, with_header: bool) -> PolarsResult<Vec<u8>> {
+        let columns = frame
+            .columns()
+            .iter()
+            .map(|column| self.flatten(column))
+            .collect::<PolarsResult<_>>()?;
+        let mut bytes = Vec::new();
+        CsvWriter::new(&mut bytes)
+            .include_header(with_header)
+            .with_line_terminator("\r\n".into())
+            .finish(&mut DataFrame::new(frame.height(), columns)?)?;
+        Ok(bytes)
+    }
+
+    /// Numbers stay numbers; everything else becomes text.
+    fn flatten(self, column: &Column) -> PolarsResult<Column> {
+        if column.dtype().is_primitive_numeric() || column.dtype().is_bool() {
+            return Ok(column.clone());
+        }
+        let cell = |value: Value| {
+            Some(as_text(&value, ";")).filter(|text| !text.is_empty()).map(|text| self.defuse(text))
+        };
+        let texts: Vec<Option<String>> = json_values(column)?.into_iter().map(cell).collect();
+        String::column(column.name(), texts.iter().map(Option::as_ref))
+    }
+
+    fn defuse(self, text: String) -> String {
+        if self.verbatim {
+            return text;
+        }
+        let is_control = |c: char| c.is_control() && !matches!(c, '\n' | '\r' | '\t');
+        let text = if text.contains(is_control) {
+            strip_escapes(&text).replace(is_control, "\u{fffd}")
+        } else {
+            text
+        };
+        let is_formula =
+            text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+        if is_formula { format!("'{text}") } else { text }
+    }
+}
+
+/// A value as plain text, with a list's items joined.
+pub fn as_text(value: &Value, separator: &str) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) => {
+            items.iter().map(|item| as_text(item, separator)).collect::<Vec<_>>().join(separator)
+        }
+        other => other.to_string(),
+    }
+}
+
+pub fn json_rows(frame: &DataFrame) -> PolarsResult<Vec<JsonRow>> {
+    let mut rows = vec![JsonRow::new(); frame.height()];
+    for column in frame.columns() {
+        for (row, value) in rows.iter_mut().zip(json_values(column)?) {
+            row.insert(column.name().to_string(), value);
+        }
+    }
+    Ok(rows)
+}
+
+/// JSON that is safe on a terminal: it escapes the C1 controls too, which serde leaves bare.
+pub fn json_text(value: &impl serde::Serialize) -> serde_json::Result<String> {
+    let mut text = String::new();
+    for c in serde_json::to_string_pretty(value)?.chars() {
+        match c {
+            '\u{7f}'..='\u{9f}' => text.push_str(&format!("\\u{:04x}", u32::from(c))),
+            c => text.push(c),
+        }
+    }
+    Ok(text + "\n")
+}
+
+fn json_values(column: &Column) -> PolarsResult<Vec<Value>> {
+    fn all<T: Cell, J: Into<Value>>(
+        column: &Column,
+        convert: impl Fn(T) -> J,
+    ) -> PolarsResult<Vec<Value>> {
+        Ok(T::values(column)?.into_iter().map(|value| value.map(&convert).into()).collect())
+    }
+    match column.dtype() {
+        DataType::Int64 => all(column, |number: i64| number),
+        DataType::Float64 => all(column, |number: f64| number),
+        DataType::Boolean => all(column, |flag: bool| flag),
+        DataType::Date => all(column, |day: NaiveDate| day.to_string()),
+        DataType::Datetime(..) => all(column, |time: Time| date::iso(time)),
+        DataType::List(item) if item.is_integer() => all(column, |list: Vec<i64>| list),
+        DataType::List(_) => all(column, |list: Vec<String>| list),
+        _ => all(column, |text: String| text),
+    }
+}

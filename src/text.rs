@@ -1,0 +1,153 @@
+//! Text helpers shared by every stage.
+
+use std::borrow::Cow;
+
+/// A regex that is compiled on first use. For constant patterns only.
+macro_rules! regex {
+    ($pattern:expr) => {{
+        static COMPILED: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new($pattern).expect("a constant pattern is valid")
+        });
+        &*COMPILED
+    }};
+}
+pub(crate) use regex;
+
+/// Reads UTF-8, taking any other byte as Windows-1252: one archive can hold both.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = std::str::from_utf8(bytes) {
+        return Cow::Borrowed(text);
+    }
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        let (legacy, _) = encoding_rs::WINDOWS_1252.decode_without_bom_handling(chunk.invalid());
+        text.push_str(&legacy);
+    }
+    Cow::Owned(text)
+}
+
+/// [`decode`], with Unix line ends.
+pub fn decode_lines(bytes: &[u8]) -> Cow<'_, str> {
+    let text = decode(bytes);
+    if memchr::memchr(b'\r', bytes).is_none() {
+        return text;
+    }
+    Cow::Owned(regex!(r"\r+\n").replace_all(&text, "\n").into_owned())
+}
+
+/// Removes colour and other terminal escape sequences.
+pub fn strip_escapes(text: &str) -> Cow<'_, str> {
+    if memchr::memchr(0x1b, text.as_bytes()).is_none() {
+        return Cow::Borrowed(text);
+    }
+    regex!(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[()][0-9A-B])?")
+        .replace_all(text, "")
+}
+
+/// One line that is safe to print: no escapes, control characters or direction overrides.
+pub fn printable(text: &str) -> String {
+    let is_override = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    strip_escapes(text)
+        .chars()
+        .map(|c| match c {
+            '\n' | '\r' | '\t' => ' ',
+            c if c.is_control() || is_override(c) => char::REPLACEMENT_CHARACTER,
+            c => c,
+        })
+        .collect()
+}
+
+/// Joins the words with single spaces.
+pub fn squeeze(text: &str) -> String {
+    let mut squeezed = String::with_capacity(text.len());
+    for word in text.split_ascii_whitespace() {
+        if !squeezed.is_empty() {
+            squeezed.push(' ');
+        }
+        squeezed.push_str(word);
+    }
+    squeezed
+}
+
+/// Cuts to `limit` characters, marking the cut.
+pub fn shorten(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+pub fn non_empty(text: &str) -> Option<String> {
+    Some(text.trim()).filter(|text| !text.is_empty()).map(str::to_owned)
+}
+
+/// What survives every archive: the text without quotes, spaces, `@` or anything beyond ASCII.
+pub fn unmangled_key(text: &str) -> String {
+    text.replace(" at ", "")
+        .replace("(a)", "")
+        .replace(">From ", "From")
+        .chars()
+        .filter(|c| c.is_ascii_graphic() && !"@?'\"`".contains(*c))
+        .collect()
+}
+
+/// Among copies of one text, the lowest score is the least mangled.
+pub fn mangling(text: &str) -> usize {
+    let count = |mark: &str| memchr::memmem::find_iter(text.as_bytes(), mark).count();
+    [" at ", "(a)", "?", "\u{fffd}", ">From "].into_iter().map(count).sum()
+}
+
+/// A stable 16-digit hash of the parts.
+pub fn short_hash(parts: &[&str]) -> String {
+    format!("{:016x}", twox_hash::XxHash3_64::oneshot(parts.join("\0").as_bytes()))
+}
+
+/// `1 report`, `1,204 reports`.
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(0);
+    format!("{} {noun}{}", thousands(count), if count == 1 { "" } else { "s" })
+}
+
+pub fn thousands(number: u64) -> String {
+    let digits = number.to_string();
+    let mut grouped = String::new();
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            grouped.push(',');
+        }
+        grouped.push(digit);
+    }
+    grouped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn utf8_and_latin1_mix_in_one_text() {
+        assert_eq!(decode(b"J\xf6rg \xe2\x80\x98x\xe2\x80\x99"), "Jörg ‘x’");
+    }
+
+    #[test]
+    fn nothing_printable_can_drive_a_terminal() {
+        let hostile = "a\x1b[31mb\x1b]0;title\x07c\x08d\u{9b}e\nf\u{202e}";
+        assert_eq!(printable(hostile), "abc\u{fffd}d\u{fffd}e f\u{fffd}");
+    }
+
+    #[test]
+    fn mangled_copies_share_a_key_and_rank_below_the_original() {
+        let original = "‘foo@plt’ is missing";
+        for copy in ["?foo at plt? is missing", "‘foo(a)plt’ is missing"] {
+            assert_eq!(unmangled_key(copy), unmangled_key(original));
+            assert!(mangling(copy) > mangling(original));
+        }
+    }
+
+    #[test]
+    fn counts_are_grouped_and_pluralised() {
+        assert_eq!(counted(1, "PR"), "1 PR");
+        assert_eq!(counted(1_234_567, "PR"), "1,234,567 PRs");
+    }
+}
