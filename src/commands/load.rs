@@ -132,7 +132,7 @@ fn read_rules(path: &Path) -> Result<Vec<String>> {
         "a rule file can't pass {} MiB",
         RULE_FILE_LIMIT >> 20
     );
-    let text = decode_lines(&bytes).replace('\r', "\n");
+    let text = decode_lines(&bytes);
     let text = text.trim_start_matches('\u{feff}').trim_end();
     Rules::check(text)?;
     Ok(Some(text.to_owned()).filter(|text| !text.is_empty()).into_iter().collect())

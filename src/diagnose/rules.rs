@@ -237,7 +237,9 @@ impl Rule {
             let found = captures.get_match();
             let start = text[..found.start()].rfind('\n').map_or(0, |at| at + 1);
             let end = text[found.end()..].find('\n').map_or(text.len(), |at| found.end() + at);
-            self.unless.as_ref().is_some_and(|unless| unless.is_match(&text[start..end]))
+            let lines = &text[start..end];
+            (!self.is_users && is_remark(lines))
+                || self.unless.as_ref().is_some_and(|unless| unless.is_match(lines))
         };
         let mut hits = Vec::new();
         for pattern in self.patterns.iter().filter(|pattern| pattern.is_match(text)) {
@@ -258,6 +260,12 @@ impl Rule {
         hits.truncate(limit);
         hits
     }
+}
+
+/// Whether a line is a warning or a note, which can quote any error without being one.
+fn is_remark(line: &str) -> bool {
+    let severity = regex!(r": (?:warning|note|remark|(?:fatal )?error): |\n").find(line);
+    severity.is_some_and(|severity| severity.len() > 1 && !severity.as_str().contains("error"))
 }
 
 impl Hit<'_> {

@@ -30,8 +30,8 @@ fn normalise(reason: &str) -> String {
         r"(?-u:\b)(?:Which is|[Aa]ctual): [^\n]*",
         // Folders, leaving the file's name.
         r"|(?:(?-u:\b)[A-Za-z]:)?(?:[A-Za-z0-9_.~+-]*[/\\])+",
-        // Addresses.
-        r"|0x[0-9a-fA-F]{6,}|(?-u:\b)[0-9A-F]{16}(?-u:\b)",
+        // Addresses and git hashes.
+        r"|0x[0-9a-fA-F]{6,}|(?-u:\b)(?:[0-9A-F]{16}|[0-9a-f]{40})(?-u:\b)",
         // Lines and columns.
         r"|:[0-9]+(?::[0-9]+)?(?-u:\b)|(?-u:\b)(?:[Ll]ine|[Cc]olumn) [0-9]+",
         // Processes, threads, ports and shards.

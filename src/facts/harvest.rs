@@ -231,7 +231,8 @@ impl Harvest {
         let packed = match Packed::new(&text) {
             Ok(packed) => packed,
             Err(error) => {
-                return self.add_problem(offset, format!("the bot's text can't be stored: {error}"));
+                return self
+                    .add_problem(offset, format!("the bot's text can't be stored: {error}"));
             }
         };
         let subject = shorten(&message.subject, SUBJECT_LIMIT);

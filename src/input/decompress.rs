@@ -54,8 +54,13 @@ pub fn open<'a>(reader: impl Read + 'a) -> io::Result<Opened<'a>> {
     }
 }
 
-fn sniffed(stream: Stream<'_>, is_plain: bool) -> Opened<'_> {
+fn sniffed(stream: Stream<'_>, mut is_plain: bool) -> Opened<'_> {
     let mut text = Peeked::new(stream, 4096);
+    // One byte short, which may be half a CRLF.
+    let whole = text.head().split_last().map_or(&[][..], |(_, whole)| whole);
+    if whole.contains(&b'\r') && !text.head().contains(&b'\n') {
+        (text, is_plain) = (Peeked::new(Box::new(OldMacLines(Box::new(text))), 4096), false);
+    }
     // Nearly every archive starts with its first message.
     if !crate::mail::separator::opens_message(text.head()) {
         text = Peeked::new(Box::new(text), SNIFF_LIMIT);
@@ -233,5 +238,16 @@ impl Read for Transcoded<'_> {
             self.text = Cursor::new(text);
         }
         self.text.read(output)
+    }
+}
+
+/// Text whose lines end in a carriage return alone.
+struct OldMacLines<'a>(Stream<'a>);
+
+impl Read for OldMacLines<'_> {
+    fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(output)?;
+        output[..count].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        Ok(count)
     }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use mailparse::{MailHeader, ParsedMail};
 use memchr::memmem;
 
-use super::separator::header_name;
+use super::separator::{header_name, is_common_header};
 use super::{Time, date, page};
 use crate::text::{decode, non_empty, squeeze};
 
@@ -91,7 +91,9 @@ fn split_headers(raw: &[u8]) -> Result<(&[u8], &[u8]), String> {
         let end = memchr::memchr(b'\n', &raw[at..]).map_or(raw.len(), |end| at + end + 1);
         let line = &raw[at..end];
         let continues = at > 0 && matches!(line[0], b' ' | b'\t');
-        if line.iter().all(|byte| b"\r\n".contains(byte)) {
+        // Spaces alone can be a fold, or a blank line that an editor padded.
+        let more_headers = || header_name(&raw[end..]).is_some_and(is_common_header);
+        if line.trim_ascii().is_empty() && !(continues && more_headers()) {
             return Ok((&raw[..at], &raw[end..]));
         }
         if !continues && header_name(line).is_none() {

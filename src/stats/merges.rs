@@ -18,8 +18,8 @@ use crate::tables::frame::{
 const Z: f64 = 1.959_963_984_540_054;
 /// A day is quiet only with this many merges,
 const QUIET_MERGES: usize = 10;
-/// of which the usual rate would notify this many. None at all then has a chance of 2%.
-const QUIET_EXPECTED: f64 = 4.0;
+/// of which the usual rate would notify this many. None at all then has a chance under 5%.
+const QUIET_EXPECTED: f64 = 3.0;
 
 /// The merged PRs that pass the filters, with the `verdict` column null for those with no report.
 pub fn select_merged(frames: &Frames, by: &[Key], filters: &Filters) -> PolarsResult<DataFrame> {

@@ -1,0 +1,86 @@
+use serde_json::json;
+use synth::Config;
+
+use crate::support::*;
+
+#[test]
+fn reports_fold_into_causes_with_builders_evidence_command_and_history() {
+    let (sandbox, world) = Sandbox::with(&Config { prs_a_week: 400, ..Config::small(2) });
+    sandbox.ok("mine mail -o out");
+    let breakages = |number| {
+        world.failures.iter().filter(move |failure| {
+            failure.pr == Some(number) && failure.caused_by_pr && failure.file.is_some()
+        })
+    };
+    let pr = world
+        .prs
+        .iter()
+        .find(|pr| {
+            pr.relanded_at.is_some()
+                && breakages(pr.number).filter(|f| f.file.as_ref() == pr.files.first()).count() > 1
+        })
+        .unwrap();
+
+    let explanation = sandbox.json(&format!("explain {} out", pr.number));
+    assert_eq!(explanation, sandbox.json(&format!("explain {} mail", pr.number)));
+    assert_eq!(
+        pick(&explanation, &["reverted_at", "relanded_at"]),
+        json!([iso(pr.reverted_at), iso(pr.relanded_at)])
+    );
+    let cause = explanation["causes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|cause| cause["file"] == pr.files[0])
+        .unwrap();
+    assert_eq!(cause["reports"].as_array().unwrap().len(), breakages(pr.number).count());
+    assert!(cause["command"].as_str().unwrap().ends_with(&format!("-o {}.o", pr.files[0])));
+
+    for name in [
+        format!("#{}", pr.number),
+        format!("https://github.com/llvm/llvm-project/pull/{}/files#r1", pr.number),
+    ] {
+        let run = sandbox
+            .ok(&format!("explain {name} out"))
+            .says("probably caused by this PR")
+            .says("the PR changed the file that fails");
+        run.says("hours after the merge")
+            .says("relanded 2025")
+            .says(&breakages(pr.number).next().unwrap().url);
+    }
+}
+
+#[test]
+fn sightings_on_other_prs_are_split_into_earlier_and_later() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "mail",
+        volume(&[100, 200, 300, 400].map(|number| report(number, "b", &compile_error("x")))),
+    );
+    let cause = &sandbox.json("explain 300 mail")["causes"][0];
+    let prs = |name: &str| column(cause[name].as_array().unwrap(), "pr");
+    assert_eq!(
+        json!([prs("earlier_sightings"), prs("later_sightings")]),
+        json!([[100, 200], [400]])
+    );
+    sandbox.ok("explain 300 mail").says("probably not caused by this PR").says("Earlier   #200");
+}
+
+#[test]
+fn a_missing_pr_gets_the_span_and_lists_and_a_quiet_one_is_no_error() {
+    let (sandbox, world) = Sandbox::with(&Config::small(2));
+    let last = world.mails.last().unwrap().time.date_naive();
+    sandbox
+        .run("explain 7 mail")
+        .exits(1)
+        .says("PR 7 is not in the input")
+        .says("cfe-commits")
+        .says(&format!("to {last}"));
+    let quiet = world
+        .prs
+        .iter()
+        .find(|pr| world.failures.iter().all(|failure| failure.pr != Some(pr.number)))
+        .unwrap();
+    sandbox.ok(&format!("explain {} mail", quiet.number)).says("none in the input");
+    sandbox.run("explain seven mail").exits(2);
+}
