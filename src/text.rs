@@ -60,6 +60,11 @@ pub fn printable(text: &str) -> String {
 
 /// Joins the words with single spaces.
 pub fn squeeze(text: &str) -> String {
+    let text = text.trim_ascii();
+    // Most text needs no change, and this test runs at the speed of memory.
+    if memchr::memchr3(b'\n', b'\t', b'\r', text.as_bytes()).is_none() && !text.contains("  ") {
+        return text.to_owned();
+    }
     let mut squeezed = String::with_capacity(text.len());
     for word in text.split_ascii_whitespace() {
         if !squeezed.is_empty() {
@@ -72,7 +77,7 @@ pub fn squeeze(text: &str) -> String {
 
 /// Cuts to `limit` characters, marking the cut.
 pub fn shorten(text: &str, limit: usize) -> String {
-    match text.char_indices().nth(limit) {
+    match (text.len() > limit).then(|| text.char_indices().nth(limit)).flatten() {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }
@@ -84,18 +89,17 @@ pub fn non_empty(text: &str) -> Option<String> {
 
 /// What survives every archive: the text without quotes, spaces, `@` or anything beyond ASCII.
 pub fn unmangled_key(text: &str) -> String {
-    text.replace(" at ", "")
-        .replace("(a)", "")
-        .replace(">From ", "From")
-        .chars()
-        .filter(|c| c.is_ascii_graphic() && !"@?'\"`".contains(*c))
-        .collect()
+    let text = regex!(r" at |\(a\)|>From ").replace_all(text, |mark: &regex::Captures<'_>| {
+        if mark[0].starts_with('>') { "From" } else { "" }
+    });
+    let survives =
+        |byte: &u8| byte.is_ascii_graphic() && !matches!(byte, b'@' | b'?' | b'\'' | b'"' | b'`');
+    text.bytes().filter(survives).map(char::from).collect()
 }
 
 /// Among copies of one text, the lowest score is the least mangled.
 pub fn mangling(text: &str) -> usize {
-    let count = |mark: &str| memchr::memmem::find_iter(text.as_bytes(), mark).count();
-    [" at ", "(a)", "?", "\u{fffd}", ">From "].into_iter().map(count).sum()
+    regex!(r" at |\(a\)|\?|\x{fffd}|>From ").find_iter(text).count()
 }
 
 /// A stable 16-digit hash of the parts.

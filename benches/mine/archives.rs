@@ -11,6 +11,8 @@ use synth::{Config, Mail, World};
 
 const LIST: &str = "llvm-commits";
 pub const WEEKS: usize = 52;
+/// Patches are runs of source text this long, which compress about 4 to 1.
+const HUNK: usize = 4096;
 
 pub struct Archives {
     pub folder: PathBuf,
@@ -26,7 +28,7 @@ impl Archives {
             weeks: WEEKS as u32 + 1,
             prs_a_week: 820,
             people: 2000,
-            patch_bytes: 71_000,
+            patch_bytes: 69_000,
             premerge: true,
             direct_mail: false,
         };
@@ -61,11 +63,10 @@ impl Archives {
     ) -> io::Result<()> {
         for mail in mails {
             out.write_all(Container::Pipermail.write(mail, LIST).as_bytes())?;
-            let length = (mail.patch_bytes * scale).min(self.patch_text.len() - 1);
-            let start = fastrand::Rng::with_seed(mail.time.timestamp() as u64)
-                .usize(..self.patch_text.len() - length);
-            if length > 0 {
-                [b"+", &self.patch_text[start..start + length], b"\n"]
+            let mut rng = fastrand::Rng::with_seed(mail.time.timestamp() as u64);
+            for _ in 0..(mail.patch_bytes * scale).div_ceil(HUNK) {
+                let start = rng.usize(..self.patch_text.len() - HUNK);
+                [b"+", &self.patch_text[start..start + HUNK], b"\n"]
                     .into_iter()
                     .try_for_each(|part| out.write_all(part))?;
             }

@@ -46,7 +46,10 @@ pub fn run(args: &Mine) -> Result<Done> {
         .context(name.clone())?;
     notes.iter().for_each(|note| ui::note(&format!("{name}: {note}")));
     ui::print(summary(&mined, &summaries, &name)?.as_bytes())?;
-    Ok(mined.done)
+    let done = mined.done;
+    // Freeing a year's rows takes long enough to notice, and the process need not wait for it.
+    std::thread::Builder::new().spawn(move || drop(mined)).ok();
+    Ok(done)
 }
 
 /// What the earlier dataset had that the new one lacks.

@@ -19,7 +19,7 @@ use crate::text::counted;
 use crate::ui;
 
 pub enum Source {
-    Stored(Dataset),
+    Stored(Box<Dataset>),
     Mined(Box<Mined>),
 }
 
@@ -57,7 +57,7 @@ impl Source {
         {
             let dataset = Dataset::open(folder).with_context(|| name_of(folder))?;
             if dataset.manifest.is_current() {
-                match read(&Source::Stored(dataset)) {
+                match read(&Source::Stored(Box::new(dataset))) {
                     Ok(result) => return Ok(Some((result, Done::Whole))),
                     Err(error) => {
                         ui::warn(&format!("{}: {error:#}; deriving it again", name_of(folder)))

@@ -78,9 +78,8 @@ pub fn frame(table: &str, facts: &Facts) -> PolarsResult<DataFrame> {
         })),
         Authorship::TABLE => of(changes.authors.iter().cloned()),
         Person::TABLE => of(changes.people.iter().cloned()),
-        ChangedFiles::TABLE => of((changes.files.iter()).map(|(&(pr, witness), files)| {
-            ChangedFiles { pr, witness, files: files.iter().cloned().collect() }
-        })),
+        ChangedFiles::TABLE => of((changes.files.iter())
+            .map(|(&(pr, witness), files)| ChangedFiles { pr, witness, files: files.clone() })),
         Reference::TABLE => of(changes.references.iter().cloned()),
         Commit::TABLE => of(changes.commits.values().cloned()),
         ReadingProblem::TABLE => of(facts.problems.iter().cloned().map(ReadingProblem)),
@@ -109,7 +108,7 @@ fn load_changes(dataset: &Dataset) -> Result<Changes> {
     let title = |DatedTitle { pr, title, projects, from_premerge, last_seen }| {
         (Title { pr, title, projects, from_premerge }, last_seen)
     };
-    let files = |row: ChangedFiles| ((row.pr, row.witness), row.files.into_iter().collect());
+    let files = |row: ChangedFiles| ((row.pr, row.witness), row.files);
     Ok(Changes {
         titles: dataset.rows()?.into_iter().map(title).collect(),
         authors: dataset.rows()?.into_iter().collect(),

@@ -174,11 +174,7 @@ impl<'a> StepReader<'a> {
                 .map_or(outputs, |(_, outputs)| outputs);
         } else if self.block.scope == Scope::Build && self.block.command.is_none() {
             self.block.command = Some(line);
-        } else if regex!(
-            r"^(?:[0-9.]+ )?\[ *[0-9]+(?:(?:/[0-9]+)+|%)[^\]]*\] |^ninja: build stopped"
-        )
-        .is_match(line)
-        {
+        } else if is_progress(line) || line.starts_with("ninja: build stopped") {
             self.close();
         } else if line.starts_with("command timed out") {
             self.close();
@@ -214,8 +210,7 @@ impl<'a> StepReader<'a> {
                 return is_footer;
             }
             test.push(line);
-        } else if regex!(
-            r"^(?:Failed|Failing|Unresolved|Timed Out|Unexpectedly Passed) Tests \([0-9]+\):$"
+        } else if line.ends_with("):") && regex!(r"^(?:Failed|Failing|Unresolved|Timed Out|Unexpectedly Passed) Tests \([0-9]+\):$"
         )
         .is_match(line)
         {
@@ -274,12 +269,19 @@ impl<'a> StepReader<'a> {
     }
 }
 
+/// `[12/64] …`, `80.048 [40/12/3930] …`, or make's `[ 75%] …`.
+fn is_progress(line: &str) -> bool {
+    let after_time = line.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.').trim_start_matches(' ');
+    let count = after_time.strip_prefix('[').and_then(|rest| rest.split_once(']')).map(|(count, _)| count.trim_start());
+    count.is_some_and(|count| count.starts_with(|c: char| c.is_ascii_digit()) && count.contains(['/', '%']))
+}
+
 /// `FAIL: <suite> :: <path> (3 of 9)`. lldb's own `FAIL:` lines have no count.
 fn lit_status(line: &str) -> Option<(&str, &str)> {
     let (status, rest) = line.split_at(line.bytes().take_while(u8::is_ascii_uppercase).count());
-    let (test, count) = rest.strip_prefix(": ")?.strip_suffix(')')?.rsplit_once(" (")?;
+    let (test, count) = rest.strip_prefix(": ")?.strip_suffix(')')?.rsplit_once('(')?;
     let is_count = count.starts_with(|c: char| c.is_ascii_digit()) && count.contains(" of ");
-    (is_count && test.contains(" :: ")).then_some((status, test))
+    (is_count && test.contains(" :: ")).then_some((status, test.trim_end()))
 }
 
 fn banner(line: &str) -> Option<&str> {

@@ -80,7 +80,7 @@ pub struct Changes {
     pub titles: BTreeMap<Title, Option<Time>>,
     pub authors: BTreeSet<Authorship>,
     pub people: BTreeSet<Person>,
-    pub files: BTreeMap<(i64, Witness), BTreeSet<String>>,
+    pub files: BTreeMap<(i64, Witness), Vec<String>>,
     /// What a PR's description says that it reverts or relands.
     pub references: BTreeSet<Reference>,
     pub commits: BTreeMap<String, Commit>,
@@ -225,7 +225,9 @@ impl Changes {
         witness: Witness,
         files: impl IntoIterator<Item = String>,
     ) {
-        self.files.entry((pr, witness)).or_default().extend(files);
+        let held = self.files.entry((pr, witness)).or_default();
+        held.extend(files);
+        tidy(held);
     }
 
     pub fn add_commit(&mut self, mut commit: Commit) {
@@ -257,11 +259,15 @@ impl Commit {
     }
 
     fn tidy(&mut self) {
-        for list in [&mut self.projects, &mut self.files, &mut self.references] {
-            list.sort_unstable();
-            list.dedup();
-        }
+        [&mut self.projects, &mut self.files, &mut self.references].into_iter().for_each(tidy);
     }
+}
+
+/// Makes a list a set, in less memory than a set would take.
+fn tidy(list: &mut Vec<String>) {
+    list.sort_unstable();
+    list.dedup();
+    list.shrink_to_fit();
 }
 
 /// The earlier of the times that are known.

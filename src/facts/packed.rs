@@ -8,6 +8,9 @@ use zstd::bulk::{Compressor, Decompressor};
 /// A byte of Latin-1 can become three of UTF-8, and a message can pass its limit by its file names.
 const TEXT_LIMIT: u64 = 8 * crate::mail::MESSAGE_LIMIT as u64;
 
+/// Skips entropy coding, whose tables cost more than they save on a text this short.
+const LEVEL: i32 = -1;
+
 thread_local! {
     // Setting up a context costs more than packing a report.
     static COMPRESSOR: RefCell<Option<Compressor<'static>>> = const { RefCell::new(None) };
@@ -23,7 +26,7 @@ impl Packed {
         COMPRESSOR.with_borrow_mut(|slot| {
             let compressor = match slot {
                 Some(compressor) => compressor,
-                None => slot.insert(Compressor::new(1)?),
+                None => slot.insert(Compressor::new(LEVEL)?),
             };
             // A copy, since shrinking the roomy buffer in place would fragment the heap.
             Ok(Packed(compressor.compress(text.as_bytes())?.as_slice().into()))

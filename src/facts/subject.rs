@@ -24,7 +24,11 @@ impl<'a> Subject<'a> {
                 continue;
             }
             // The mailer's tags are each followed by a space, and none repeats: `[mlir] [mlir][gpu] x`.
-            match title.strip_prefix('[').and_then(|rest| rest.split_once("] ")) {
+            match title
+                .strip_prefix('[')
+                .and_then(|rest| rest.split_once(']'))
+                .and_then(|(tag, rest)| Some((tag, rest.strip_prefix(' ')?)))
+            {
                 Some((tag, rest)) if projects.is_empty() && tag.ends_with("-commits") => {
                     list = Some(tag.to_lowercase());
                     title = rest;
@@ -43,8 +47,8 @@ impl<'a> Subject<'a> {
 
 /// A fold can put a space anywhere in `(PR #N)`, and unfolding can lose the one that was there.
 fn split_pr(subject: &str) -> Option<(&str, i64)> {
-    let (title, number) = subject.strip_suffix(')')?.rsplit_once("(PR")?;
-    Some((title, number.replace(' ', "").strip_prefix('#')?.parse().ok()?))
+    let (title, tag) = subject.strip_suffix(')')?.rsplit_once('(')?;
+    Some((title, tag.strip_prefix("PR")?.trim_start().strip_prefix('#')?.trim().parse().ok()?))
 }
 
 /// Splits the `(#N)` that GitHub puts after a squashed PR's title.

@@ -6,7 +6,7 @@ use super::codecs::{Codec, Format};
 use crate::mail::sniff::{self, Container, SNIFF_LIMIT};
 
 const LAYER_LIMIT: usize = 4;
-const BUFFER: usize = 64 << 10;
+const BUFFER: usize = 128 << 10;
 
 type Stream<'a> = Box<dyn Read + 'a>;
 
@@ -114,7 +114,7 @@ impl Read for Peeked<'_> {
 struct Decompressed<'a> {
     source: Stream<'a>,
     input: Vec<u8>,
-    position: usize,
+    unread: std::ops::Range<usize>,
     format: Format,
     state: State,
 }
@@ -131,8 +131,8 @@ impl<'a> Decompressed<'a> {
     fn new(format: Format, source: Stream<'a>) -> io::Result<Self> {
         Ok(Self {
             source,
-            input: Vec::new(),
-            position: 0,
+            input: vec![0; BUFFER],
+            unread: 0..0,
             format,
             state: State::Decoding(format.codec()?),
         })
@@ -140,25 +140,23 @@ impl<'a> Decompressed<'a> {
 
     /// Returns whether there was more.
     fn refill(&mut self) -> io::Result<bool> {
-        self.input.drain(..self.position);
-        self.position = 0;
-        let held = self.input.len();
-        self.input.resize(held + BUFFER, 0);
-        let read = self.source.read(&mut self.input[held..]);
-        self.input.truncate(held + *read.as_ref().unwrap_or(&0));
-        Ok(read? > 0)
+        self.input.copy_within(self.unread.clone(), 0);
+        self.unread = 0..self.unread.len();
+        let count = self.source.read(&mut self.input[self.unread.end..])?;
+        self.unread.end += count;
+        Ok(count > 0)
     }
 
     fn next_state(&mut self) -> io::Result<State> {
         loop {
             // Zeros are padding.
-            self.position +=
-                self.input[self.position..].iter().take_while(|byte| **byte == 0).count();
-            if self.input.len() - self.position >= Format::MAGIC_LENGTH || !self.refill()? {
+            self.unread.start +=
+                self.input[self.unread.clone()].iter().take_while(|byte| **byte == 0).count();
+            if self.unread.len() >= Format::MAGIC_LENGTH || !self.refill()? {
                 break;
             }
         }
-        let next = &self.input[self.position..];
+        let next = &self.input[self.unread.clone()];
         if let Some(format) = Format::of(next) {
             self.format = format;
             Ok(State::Decoding(format.codec()?))
@@ -178,14 +176,14 @@ impl Read for Decompressed<'_> {
                 State::Failed(fault) => return fault.take().map_or(Ok(0), Err),
                 State::BetweenStreams => self.state = self.next_state()?,
                 State::Plain => {
-                    let mut held = &self.input[self.position..];
+                    let mut held = &self.input[self.unread.clone()];
                     let count = held.read(output)?;
-                    self.position += count;
+                    self.unread.start += count;
                     return if count > 0 { Ok(count) } else { self.source.read(output) };
                 }
                 State::Decoding(codec) => {
-                    let step = codec.step(&self.input[self.position..], output);
-                    self.position += step.consumed;
+                    let step = codec.step(&self.input[self.unread.clone()], output);
+                    self.unread.start += step.consumed;
                     match step.result {
                         Err(error) => {
                             let fault = io::Error::other(format!(

@@ -87,7 +87,7 @@ fn add_record(harvest: &mut Harvest, record: &Record<'_>) {
         Err(reason) => harvest.add_unreadable(offset, &reason),
         Ok(message) => {
             let kind = harvest.add(offset, &message);
-            if matches!(record.end, End::EndOfInput) && is_cut(&message, kind, bytes) {
+            if matches!(record.end, End::Last) && is_cut(&message, kind, bytes) {
                 harvest.add_damage(offset, "the archive is cut short in this message".to_owned());
             }
         }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use mailparse::{MailHeader, ParsedMail};
+use mailparse::ParsedMail;
 use memchr::memmem;
 
 use super::separator::{header_name, is_common_header};
@@ -34,19 +34,16 @@ impl<'a> Message<'a> {
             Some(end) if record.starts_with(b"From ") => &record[end + 1..],
             _ => record,
         };
-        let (header_block, body) = split_headers(raw)?;
-        let (headers, _) = mailparse::parse_headers(header_block)
-            .map_err(|error| format!("bad headers: {error}"))?;
+        let (headers, body) = split_headers(raw)?;
         let find = |name: &str| {
-            headers.iter().find(|header| header.get_key_raw().eq_ignore_ascii_case(name.as_bytes()))
+            headers.iter().find(|header| header.name.eq_ignore_ascii_case(name.as_bytes()))
         };
-        let value = |name: &str| find(name).map(header_text);
+        let value = |name: &str| find(name).map(Header::text);
 
         let mut message = Message {
             subject: value("Subject").unwrap_or_default(),
-            time: find("Date").and_then(|header| date::parse(&decode(header.get_value_raw()))),
-            message_id: find("Message-ID")
-                .and_then(|header| non_empty(&decode(header.get_value_raw()))),
+            time: find("Date").and_then(|header| date::parse(&header.raw_value())),
+            message_id: find("Message-ID").and_then(|header| non_empty(&header.raw_value())),
             has_parent: find("In-Reply-To").is_some(),
             // Pipermail has decoded its bodies and dropped these headers; decoding again would damage them.
             body: if find("Content-Type").or(find("Content-Transfer-Encoding")).is_some() {
@@ -72,8 +69,10 @@ impl<'a> Message<'a> {
 
     /// Takes `Name via list`, `via list` or `Name`.
     pub fn set_sender(&mut self, name: &str) {
-        let via = name.rsplit_once(" via ").or_else(|| Some(("", name.strip_prefix("via ")?)));
-        let (name, list) = via.filter(|(_, list)| !list.contains(' ')).unwrap_or((name, ""));
+        let via =
+            name.rsplit_once(' ').and_then(|(rest, list)| Some((rest.strip_suffix("via")?, list)));
+        let (name, list) =
+            via.filter(|(name, _)| name.is_empty() || name.ends_with(' ')).unwrap_or((name, ""));
         self.sender = name.trim().to_owned();
         self.list = non_empty(&list.to_lowercase());
     }
@@ -84,32 +83,51 @@ impl<'a> Message<'a> {
     }
 }
 
-/// The headers end at a blank line, or at the first line that is no header.
-fn split_headers(raw: &[u8]) -> Result<(&[u8], &[u8]), String> {
+struct Header<'a> {
+    name: &'a [u8],
+    /// From the name on, with its folds.
+    lines: &'a [u8],
+}
+
+impl Header<'_> {
+    fn raw_value(&self) -> Cow<'_, str> {
+        decode(&self.lines[self.name.len() + 1..])
+    }
+
+    /// Unfolded, and with its RFC 2047 words decoded.
+    fn text(&self) -> String {
+        let raw = self.raw_value();
+        let encoded =
+            raw.contains("=?").then(|| mailparse::parse_header(self.lines).ok()).flatten();
+        encoded.map_or_else(|| squeeze(&raw), |(header, _)| squeeze(&header.get_value()))
+    }
+}
+
+/// The headers end at a blank line, or at the first line that is no header, where mailparse would
+/// read on or give up.
+fn split_headers(raw: &[u8]) -> Result<(Vec<Header<'_>>, &[u8]), String> {
+    let mut headers: Vec<Header<'_>> = Vec::with_capacity(8);
     let mut at = 0;
     while at < raw.len() {
         let end = memchr::memchr(b'\n', &raw[at..]).map_or(raw.len(), |end| at + end + 1);
         let line = &raw[at..end];
-        let continues = at > 0 && matches!(line[0], b' ' | b'\t');
+        let continued = headers.last_mut().filter(|_| matches!(line[0], b' ' | b'\t'));
         // Spaces alone can be a fold, or a blank line that an editor padded.
         let more_headers = || header_name(&raw[end..]).is_some_and(is_common_header);
-        if line.trim_ascii().is_empty() && !(continues && more_headers()) {
-            return Ok((&raw[..at], &raw[end..]));
+        if line.trim_ascii().is_empty() && !(continued.is_some() && more_headers()) {
+            return Ok((headers, &raw[end..]));
         }
-        if !continues && header_name(line).is_none() {
-            break;
+        match (continued, header_name(line)) {
+            (Some(header), _) => header.lines = &raw[at - header.lines.len()..end],
+            (None, Some(name)) => headers.push(Header { name, lines: line }),
+            (None, None) => break,
         }
         if end > HEADER_LIMIT {
             return Err(format!("the headers pass the limit of {} MiB", HEADER_LIMIT >> 20));
         }
         at = end;
     }
-    Ok(raw.split_at(at))
-}
-
-fn header_text(header: &MailHeader<'_>) -> String {
-    let raw = decode(header.get_value_raw());
-    if raw.contains("=?") { squeeze(&header.get_value()) } else { squeeze(&raw) }
+    Ok((headers, &raw[at..]))
 }
 
 /// Takes `Name <address>`, pipermail's `address (Name)`, or a bare address.

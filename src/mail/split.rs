@@ -29,7 +29,7 @@ pub struct Record<'a> {
 #[derive(Debug, Clone, Copy)]
 pub enum End<'a> {
     NextMessage,
-    EndOfInput,
+    Last,
     Error(&'a io::Error),
 }
 
@@ -89,7 +89,7 @@ impl Splitter {
                 read = Err(io::Error::other(format!("one message runs on for over {size} GiB")));
             }
             match &read {
-                Ok(0) => return window.emit(window.end, self.limit, End::EndOfInput, each),
+                Ok(0) => return window.emit(window.end, self.limit, End::Last, each),
                 Err(error) => return window.emit(window.end, self.limit, End::Error(error), each),
                 Ok(_) => window.make_room(self),
             }
@@ -173,7 +173,8 @@ impl Window {
             self.skim(self.scanned, splitter.limit);
         }
         let dropped = self.start.saturating_sub(LOOKBEHIND);
-        if dropped > 0 {
+        // Moving the message in hand costs a copy, so wait until that is small beside the room won.
+        if dropped > 4 * (self.end - dropped) || dropped > 2 * splitter.chunk {
             self.buffer.copy_within(dropped..self.end, 0);
             self.offset += dropped as u64;
             self.start -= dropped;

@@ -52,20 +52,20 @@ fn pull_request(
     let latest = (mentions.titles.iter())
         .filter(|(title, _)| !title.from_premerge || merge.is_none())
         .max_by_key(|(title, time)| {
-            (!title.from_premerge, *time, Reverse(mangling(&title.title)), title.projects.len())
+            (
+                !title.from_premerge,
+                *time,
+                Reverse(title.title.matches('?').count()),
+                title.projects.len(),
+            )
         })
         .map(|(title, _)| *title);
     let title = latest.and_then(|latest| non_empty(&latest.title)).or_else(|| merge?.title.clone());
     let projects =
         latest.map(|latest| &latest.projects).into_iter().chain(merge.map(|merge| &merge.projects));
 
-    let listed_by = |witness| {
-        changes
-            .files
-            .get(&(pr, witness))
-            .filter(|files| !files.is_empty())
-            .map(|files| files.iter().cloned().collect())
-    };
+    let listed_by =
+        |witness| changes.files.get(&(pr, witness)).filter(|files| !files.is_empty()).cloned();
     let files: Option<Vec<String>> =
         (merge.map(|merge| merge.files.clone()).filter(|files| !files.is_empty()))
             .or_else(|| listed_by(Witness::Summary))

@@ -75,7 +75,9 @@ pub fn select(
             value.is_some_and(|value| wanted.iter().any(|wanted| is_match(key, value, wanted)))
         })?;
     }
-    frame::first_of_each(&rows, &frame::with(&columns(by), ROW))
+    // A filter on a list can leave several of a row's items.
+    let may_repeat = filters.matches.iter().any(|(key, _)| !by.contains(key));
+    if may_repeat { frame::first_of_each(&rows, &frame::with(&columns(by), ROW)) } else { Ok(rows) }
 }
 
 pub fn is_match(key: &Key, value: &str, wanted: &str) -> bool {

@@ -149,7 +149,7 @@ impl Simulation<'_> {
             "Rework the simulated cost model for wide vectors with masks (NFC)",
             "Fix the naïve simulated check",
         ];
-        let words = format!("{} {id}", words[self.rng.usize(..words.len())]);
+        let words = format!("{} {id}", words[if self.chance(5) { 2 } else { self.rng.usize(..2) }]);
         let (backend, tag) = BACKENDS[self.skewed(BACKENDS.len())];
         let in_backend = |backend: &str| format!("llvm/lib/Target/{backend}/Sim{id}.cpp");
         let backend_files =

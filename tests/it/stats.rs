@@ -69,7 +69,7 @@ struct Filter {
 const NONE: Filter = Filter { flags: "", time: |_| true, pr: |_| true, failure: |_| true };
 
 fn assert_equals_naive(sandbox: &Sandbox, world: &World, keys: &[&str], filter: Filter) {
-    let mut groups: BTreeMap<Vec<Option<String>>, (Vec<&Failure>, Vec<&Pr>)> = BTreeMap::new();
+    let mut groups: BTreeMap<Vec<_>, (Vec<&Failure>, Vec<&Pr>)> = BTreeMap::new();
     for failure in world
         .failures
         .iter()
