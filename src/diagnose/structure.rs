@@ -210,9 +210,11 @@ impl<'a> StepReader<'a> {
                 return is_footer;
             }
             test.push(line);
-        } else if line.ends_with("):") && regex!(r"^(?:Failed|Failing|Unresolved|Timed Out|Unexpectedly Passed) Tests \([0-9]+\):$"
-        )
-        .is_match(line)
+        } else if line.ends_with("):")
+            && regex!(
+                r"^(?:Failed|Failing|Unresolved|Timed Out|Unexpectedly Passed) Tests \([0-9]+\):$"
+            )
+            .is_match(line)
         {
             self.close();
             self.in_failed_list = true;
@@ -271,9 +273,15 @@ impl<'a> StepReader<'a> {
 
 /// `[12/64] …`, `80.048 [40/12/3930] …`, or make's `[ 75%] …`.
 fn is_progress(line: &str) -> bool {
-    let after_time = line.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.').trim_start_matches(' ');
-    let count = after_time.strip_prefix('[').and_then(|rest| rest.split_once(']')).map(|(count, _)| count.trim_start());
-    count.is_some_and(|count| count.starts_with(|c: char| c.is_ascii_digit()) && count.contains(['/', '%']))
+    let after_time =
+        line.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.').trim_start_matches(' ');
+    let count = after_time
+        .strip_prefix('[')
+        .and_then(|rest| rest.split_once(']'))
+        .map(|(count, _)| count.trim_start());
+    count.is_some_and(|count| {
+        count.starts_with(|c: char| c.is_ascii_digit()) && count.contains(['/', '%'])
+    })
 }
 
 /// `FAIL: <suite> :: <path> (3 of 9)`. lldb's own `FAIL:` lines have no count.

@@ -4,6 +4,8 @@ mod codecs;
 mod decompress;
 pub mod discover;
 pub mod fingerprint;
+#[cfg(feature = "isal")]
+mod isal;
 mod read;
 mod scan;
 

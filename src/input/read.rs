@@ -119,6 +119,12 @@ fn read_whole(archive: &Archive, held: &Facts, progress: Progress<'_>) -> io::Re
             return Ok(Outcome::AlreadyHeld);
         }
     }
+    #[cfg(feature = "isal")]
+    if let Some((harvest, fingerprint)) =
+        archive.size.and_then(|_| super::isal::read(&archive.path, progress))
+    {
+        return Ok(Outcome::Read(Box::new(harvest), fingerprint));
+    }
     read_stream(File::open(&archive.path)?, progress)
 }
 

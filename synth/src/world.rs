@@ -1,6 +1,6 @@
 //! Simulates people, PRs and breakages, and sends the mail that they would cause.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use chrono::TimeDelta;
 use fastrand::Rng;
@@ -43,8 +43,8 @@ struct Simulation<'a> {
     rng: Rng,
     people: Vec<Person>,
     world: World,
-    /// People whose name some mail shows beside their login.
-    known: BTreeSet<usize>,
+    /// People whose name some mail shows beside their login, with the login as it is shown.
+    known: BTreeMap<usize, String>,
     /// PRs, by index, whose author only the commit mail names.
     named_by_commit: Vec<(usize, usize)>,
     builds: BTreeSet<(usize, i64)>,
@@ -67,7 +67,7 @@ pub fn generate(config: &Config) -> World {
         rng: Rng::with_seed(config.seed),
         people: (0..config.people).map(person).collect(),
         world: World { outage: (start + TimeDelta::days(9)).date_naive(), ..World::default() },
-        known: BTreeSet::new(),
+        known: BTreeMap::new(),
         named_by_commit: Vec::new(),
         builds: BTreeSet::new(),
     };
@@ -217,9 +217,9 @@ impl Simulation<'_> {
             );
         }
         if has_created || has_summary {
+            self.known.insert(author, login.clone());
             self.world.prs[index].author =
                 Some((login, if has_created { "created" } else { "summary" }));
-            self.known.insert(author);
         }
         for _ in 0..self.rng.u8(0..5) {
             let time = self.later(opened, 2..190);
@@ -245,7 +245,7 @@ impl Simulation<'_> {
             let time = self.later(opened, 2..190);
             self.send(index, &other_name, time, review, false);
         }
-        self.known.insert(other);
+        self.known.entry(other).or_insert(other_login.to_lowercase());
         self.send(
             index,
             &other_name,
@@ -459,8 +459,8 @@ impl Simulation<'_> {
 
     fn settle_authors(&mut self) {
         let mut logins: HashMap<&str, Vec<&str>> = HashMap::new();
-        for Person { login, name } in self.known.iter().map(|person| &self.people[*person]) {
-            logins.entry(name).or_default().push(login);
+        for (person, login) in &self.known {
+            logins.entry(&self.people[*person].name).or_default().push(login);
         }
         for (index, person) in &self.named_by_commit {
             let name = self.commit_name(*person);

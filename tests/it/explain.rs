@@ -1,25 +1,29 @@
 use serde_json::json;
-use synth::Config;
+use synth::{Config, Failure, Pr, World};
 
 use crate::support::*;
 
+fn breakages(world: &World, pr: i64) -> impl Iterator<Item = &Failure> {
+    let is_breakage = move |failure: &&Failure| {
+        failure.pr == Some(pr) && failure.caused_by_pr && failure.file.is_some()
+    };
+    world.failures.iter().filter(is_breakage)
+}
+
+/// A PR that broke its own file on several builders, and was reverted and relanded.
+fn eventful_pr(world: &World) -> Option<&Pr> {
+    world.prs.iter().filter(|pr| pr.relanded_at.is_some()).find(|pr| {
+        breakages(world, pr.number).filter(|f| f.file.as_ref() == pr.files.first()).count() > 1
+    })
+}
+
 #[test]
 fn reports_fold_into_causes_with_builders_evidence_command_and_history() {
-    let (sandbox, world) = Sandbox::with(&Config { prs_a_week: 400, ..Config::small(2) });
+    let mut configs = (0..50).map(|seed| Config { prs_a_week: 200, ..Config::small(seed) });
+    let config = configs.find(|config| eventful_pr(&synth::generate(config)).is_some()).unwrap();
+    let (sandbox, world) = Sandbox::with(&config);
     sandbox.ok("mine mail -o out");
-    let breakages = |number| {
-        world.failures.iter().filter(move |failure| {
-            failure.pr == Some(number) && failure.caused_by_pr && failure.file.is_some()
-        })
-    };
-    let pr = world
-        .prs
-        .iter()
-        .find(|pr| {
-            pr.relanded_at.is_some()
-                && breakages(pr.number).filter(|f| f.file.as_ref() == pr.files.first()).count() > 1
-        })
-        .unwrap();
+    let pr = eventful_pr(&world).unwrap();
 
     let explanation = sandbox.json(&format!("explain {} out", pr.number));
     assert_eq!(explanation, sandbox.json(&format!("explain {} mail", pr.number)));
@@ -33,7 +37,7 @@ fn reports_fold_into_causes_with_builders_evidence_command_and_history() {
         .iter()
         .find(|cause| cause["file"] == pr.files[0])
         .unwrap();
-    assert_eq!(cause["reports"].as_array().unwrap().len(), breakages(pr.number).count());
+    assert_eq!(cause["reports"].as_array().unwrap().len(), breakages(&world, pr.number).count());
     assert!(cause["command"].as_str().unwrap().ends_with(&format!("-o {}.o", pr.files[0])));
 
     for name in [
@@ -46,7 +50,7 @@ fn reports_fold_into_causes_with_builders_evidence_command_and_history() {
             .says("the PR changed the file that fails");
         run.says("hours after the merge")
             .says("relanded 2025")
-            .says(&breakages(pr.number).next().unwrap().url);
+            .says(&breakages(&world, pr.number).next().unwrap().url);
     }
 }
 
