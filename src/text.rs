@@ -13,6 +13,16 @@ macro_rules! regex {
 }
 pub(crate) use regex;
 
+/// A searcher for constant bytes. Preparing one costs more than most searches in a message.
+macro_rules! finder {
+    ($needle:expr) => {{
+        static PREPARED: std::sync::LazyLock<memchr::memmem::Finder<'static>> =
+            std::sync::LazyLock::new(|| memchr::memmem::Finder::new($needle));
+        &*PREPARED
+    }};
+}
+pub(crate) use finder;
+
 /// Reads UTF-8, taking any other byte as Windows-1252: one archive can hold both.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = std::str::from_utf8(bytes) {

@@ -4,6 +4,9 @@
 
 mod archives;
 mod measure;
+#[path = "../../src/input/quick_gzip/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "a benchmark compiles the tests' helpers too")]
+mod quick_gzip;
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
@@ -66,31 +69,38 @@ fn on_all_cores(files: &[PathBuf], each: impl Fn(&PathBuf) + Sync + Send) {
     files.iter().par_bridge().for_each(each);
 }
 
-fn inflate(path: &PathBuf) {
-    let file = BufReader::with_capacity(1 << 16, File::open(path).expect("a volume"));
-    #[cfg(feature = "isal")]
-    let mut text = isal::read::GzipDecoder::new(file);
-    #[cfg(not(feature = "isal"))]
-    let mut text = flate2::bufread::GzDecoder::new(file);
+fn drain(mut text: impl Read) {
     let mut buffer = vec![0; 1 << 17];
     while text.read(&mut buffer).expect("gzip") > 0 {}
 }
 
+fn with_own_inflater(path: &PathBuf) {
+    let mut file = File::open(path).expect("a volume");
+    let trailer = quick_gzip::trailer(&mut file).expect("gzip");
+    drain(quick_gzip::inflate(file, trailer));
+}
+
+fn with_zlib_rs(path: &PathBuf) {
+    let file = BufReader::with_capacity(1 << 17, File::open(path).expect("a volume"));
+    drain(flate2::bufread::GzDecoder::new(file));
+}
+
 fn gzip(archives: &Archives) {
     let files = archives.files("txt.gz", 0..WEEKS);
-    let [ours, inflater, igzip] = in_turns([
+    let [ours, inflater, zlib_rs, igzip] = in_turns([
         &|| run(&mut mine(archives, &files, "out")),
-        &|| on_all_cores(&files, inflate),
+        &|| on_all_cores(&files, with_own_inflater),
+        &|| on_all_cores(&files, with_zlib_rs),
         &|| on_all_cores(&files, |file| run(command("igzip", ["-dc"]).arg(file))),
     ]);
-    let (name, limit) = if cfg!(feature = "isal") { ("ISA-L", 1.3) } else { ("zlib-rs", 2.0) };
-    ratio(
-        &format!("gzip year / {name} alone"),
-        ours,
-        inflater,
-        if cfg!(feature = "isal") { Target::None } else { AtMost(1.15) },
-    );
-    ratio(&format!("gzip year with {name} / `igzip -dc`"), ours, igzip, AtMost(limit));
+    let (name, beside_igzip, beside_inflater) = if cfg!(feature = "isal") {
+        ("ISA-L", AtMost(1.3), Target::None)
+    } else {
+        ("fdeflate", AtMost(2.0), AtMost(1.15))
+    };
+    ratio(&format!("gzip year with {name} / `igzip -dc`"), ours, igzip, beside_igzip);
+    ratio(&format!("gzip year / {name} alone"), ours, inflater, beside_inflater);
+    ratio(&format!("zlib-rs alone / {name} alone"), zlib_rs, inflater, Target::None);
 }
 
 fn plain(archives: &Archives) {

@@ -1,9 +1,10 @@
 //! The private tables under `facts/`, from which all the public ones can be made again.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use polars::prelude::*;
 
 use super::Dataset;
+use super::write::{BATCH_ROWS, Batches};
 use crate::facts::{
     Authorship, BotMessage, Changes, Commit, Facts, Person, Problem, Reference, Title, Witness,
 };
@@ -64,28 +65,41 @@ impl Record for ReadingProblem {
     }
 }
 
-/// The frame of one of the [`TABLES`].
-pub fn frame(table: &str, facts: &Facts) -> PolarsResult<DataFrame> {
-    fn of<R: Record>(rows: impl Iterator<Item = R>) -> PolarsResult<DataFrame> {
-        R::to_frame(&rows.collect::<Vec<_>>())
-    }
+/// The frames of one of the [`TABLES`].
+pub fn batches<'a>(table: &str, facts: &'a Facts) -> Batches<'a> {
     let changes = &facts.changes;
     match table {
-        BotMessage::TABLE => BotMessage::to_frame(&facts.bot_messages),
-        DatedTitle::TABLE => of(changes.titles.iter().map(|(title, last_seen)| {
+        BotMessage::TABLE => in_batches(facts.bot_messages.iter().cloned()),
+        DatedTitle::TABLE => in_batches(changes.titles.iter().map(|(title, last_seen)| {
             let Title { pr, title, projects, from_premerge } = title.clone();
             DatedTitle { pr, title, projects, from_premerge, last_seen: *last_seen }
         })),
-        Authorship::TABLE => of(changes.authors.iter().cloned()),
-        Person::TABLE => of(changes.people.iter().cloned()),
-        ChangedFiles::TABLE => of((changes.files.iter())
-            .map(|(&(pr, witness), files)| ChangedFiles { pr, witness, files: files.clone() })),
-        Reference::TABLE => of(changes.references.iter().cloned()),
-        Commit::TABLE => of(changes.commits.values().cloned()),
-        ReadingProblem::TABLE => of(facts.problems.iter().cloned().map(ReadingProblem)),
-        Skipped::TABLE => of(facts.skipped.iter().map(|path| Skipped { path: path.clone() })),
-        other => polars_bail!(ComputeError: "{other} is no table of facts"),
+        Authorship::TABLE => in_batches(changes.authors.iter().cloned()),
+        Person::TABLE => in_batches(changes.people.iter().cloned()),
+        ChangedFiles::TABLE => {
+            in_batches((changes.files.iter()).map(|(&(pr, witness), files)| ChangedFiles {
+                pr,
+                witness,
+                files: files.clone(),
+            }))
+        }
+        Reference::TABLE => in_batches(changes.references.iter().cloned()),
+        Commit::TABLE => in_batches(changes.commits.values().cloned()),
+        ReadingProblem::TABLE => in_batches(facts.problems.iter().cloned().map(ReadingProblem)),
+        Skipped::TABLE => {
+            in_batches(facts.skipped.iter().map(|path| Skipped { path: path.clone() }))
+        }
+        other => Box::new([Err(anyhow!("{other} is no table of facts"))].into_iter()),
     }
+}
+
+/// Copies only a batch of rows at a time. No rows give one empty frame.
+fn in_batches<'a, R: Record>(rows: impl Iterator<Item = R> + 'a) -> Batches<'a> {
+    let (mut rows, mut is_first) = (rows.fuse(), true);
+    Box::new(std::iter::from_fn(move || {
+        let batch: Vec<R> = rows.by_ref().take(BATCH_ROWS).collect();
+        (std::mem::take(&mut is_first) || !batch.is_empty()).then(|| Ok(R::to_frame(&batch)?))
+    }))
 }
 
 pub fn load(dataset: &Dataset) -> Result<Facts> {

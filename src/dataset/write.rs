@@ -13,19 +13,22 @@ use twox_hash::XxHash3_64;
 use super::{MANIFEST, Manifest, csv_name, fact_tables, parquet_name};
 use crate::facts::{Facts, Problem};
 use crate::resolve::Resolved;
-use crate::resolve::rows::{CommitRow, Diagnostic, Failure, Log, PremergeResult, PullRequest};
-use crate::stats::{self, Filters, Frames, Key};
+use crate::resolve::rows::{CommitRow, Diagnostic, Log, PremergeResult};
+use crate::stats::{self, Filters, Frames, Key, PULL_REQUEST_COLUMNS};
 use crate::tables::Record;
 use crate::tables::export::{self, Csv};
 
 /// The keys that have a `by_<key>` table.
 pub const SUMMARY_KEYS: [&str; 3] = ["builder", "target", "author"];
 
-/// The text in one batch of logs, which is one Parquet row group.
+/// Tables are written a batch at a time, so that none is in memory twice.
+pub const BATCH_ROWS: usize = 4096;
+/// The text in one batch of logs, which is what `explain` decodes to show one.
 const LOG_BATCH_BYTES: usize = 1 << 20;
 
 /// The names and hashes of the files that were written.
 type Written = Vec<(String, String)>;
+pub type Batches<'a> = Box<dyn Iterator<Item = Result<DataFrame>> + 'a>;
 type Job<'a> = Box<dyn Fn() -> Result<Written> + Sync + 'a>;
 
 /// Returns the statistics for the [`SUMMARY_KEYS`].
@@ -47,7 +50,7 @@ pub fn write(
     ];
     for table in fact_tables::TABLES {
         jobs.push(Box::new(move || {
-            Writer { folder, csv: None }.table(table, &fact_tables::frame(table, facts)?)
+            Writer { folder, csv: None }.table(table, fact_tables::batches(table, facts))
         }));
     }
     let (written, summarised) = rayon::join(
@@ -57,7 +60,9 @@ pub fn write(
     let (summaries, more) = summarised?;
     let files: BTreeMap<String, String> = written?.into_iter().flatten().chain(more).collect();
     let manifest = Manifest { files, ..manifest.clone() };
-    writer.file(MANIFEST.to_owned(), export::json_text(&manifest)?.as_bytes())?;
+    let mut file = HashedFile::create(folder, MANIFEST.to_owned())?;
+    file.write_all(export::json_text(&manifest)?.as_bytes())?;
+    file.finish()?;
     Ok(summaries)
 }
 
@@ -69,74 +74,87 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn failures_and_summaries(&self, resolved: &Resolved) -> Result<(Vec<DataFrame>, Written)> {
-        let frames = Frames {
-            failures: Failure::to_frame(&resolved.failures)?,
-            pull_requests: PullRequest::to_frame(&resolved.pull_requests)?,
-        };
-        let mut written = self.table(Failure::TABLE, &frames.failures)?;
-        written.extend(self.table(PullRequest::TABLE, &frames.pull_requests)?);
-        let frames = frames.for_keys(&SUMMARY_KEYS.map(Key::of))?;
+        let keys = SUMMARY_KEYS.map(Key::of);
+        let (failures, mut written) =
+            self.rows_keeping(&resolved.failures, &stats::failure_columns_for(&keys))?;
+        let (pull_requests, more) =
+            self.rows_keeping(&resolved.pull_requests, PULL_REQUEST_COLUMNS)?;
+        written.extend(more);
+        let frames = Frames { failures, pull_requests };
         let mut summaries = Vec::new();
-        for name in SUMMARY_KEYS {
-            let summary = stats::by(&frames, &[Key::of(name)], &Filters::default())?;
-            written.extend(self.table(&format!("by_{name}"), &summary)?);
+        for key in keys {
+            let mut summary = stats::by(&frames, &[key], &Filters::default())?;
+            summary.rechunk_mut();
+            written.extend(self.table(&format!("by_{}", key.name), [Ok(summary.clone())])?);
             summaries.push(summary);
         }
         Ok((summaries, written))
     }
 
     fn rows<R: Record>(&self, rows: &[R]) -> Result<Written> {
-        self.table(R::TABLE, &R::to_frame(rows)?)
+        self.table(R::TABLE, batches_of(rows))
     }
 
-    fn table(&self, table: &str, frame: &DataFrame) -> Result<Written> {
-        let mut written = vec![self.file(parquet_name(table), &export::parquet(frame)?)?];
-        if let Some(csv) = self.csv {
-            written.push(self.file(csv_name(table), &csv.bytes(frame, true)?)?);
-        }
-        Ok(written)
+    /// Writes the rows, and returns some of their columns.
+    fn rows_keeping<R: Record>(
+        &self,
+        rows: &[R],
+        columns: &[&str],
+    ) -> Result<(DataFrame, Written)> {
+        let mut kept = R::to_frame(&[])?.select(columns)?;
+        let keeping = batches_of(rows).map(|batch| {
+            let batch = batch?;
+            kept.vstack_mut(&batch.select(columns)?)?;
+            Ok(batch)
+        });
+        let written = self.table(R::TABLE, keeping)?;
+        kept.rechunk_mut();
+        Ok((kept, written))
     }
 
-    fn file(&self, name: String, bytes: &[u8]) -> Result<(String, String)> {
-        let mut file = HashedFile::create(self.folder, name)?;
-        file.write_all(bytes)?;
-        file.finish()
-    }
-
-    fn logs(&self, facts: &Facts, resolved: &Resolved) -> Result<Written> {
-        let empty = Log::to_frame(&[])?;
-        let mut parquet_file = HashedFile::create(self.folder, parquet_name(Log::TABLE))?;
-        let mut parquet = export::parquet_writer(&mut parquet_file)?.batched(empty.schema())?;
-        let mut csv = self
-            .csv
-            .map(|csv| {
-                HashedFile::create(self.folder, csv_name(Log::TABLE)).map(|file| (csv, file))
-            })
-            .transpose()?;
-        if let Some((csv, file)) = &mut csv {
-            file.write_all(&csv.bytes(&empty, true)?)?;
-        }
-        let (mut batch, mut size) = (Vec::new(), 0);
-        for (row, (failure, source)) in resolved.failures.iter().zip(&resolved.logs).enumerate() {
-            batch.push(source.load(&failure.failure_id, facts)?);
-            size += source.size();
-            if size >= LOG_BATCH_BYTES || row + 1 == resolved.logs.len() {
-                let frame = Log::to_frame(&std::mem::take(&mut batch))?;
-                size = 0;
-                parquet.write_batch(&frame)?;
-                if let Some((csv, file)) = &mut csv {
-                    file.write_all(&csv.bytes(&frame, false)?)?;
-                }
+    /// Each batch is a row group. There has to be one, for the columns.
+    fn table(
+        &self,
+        table: &str,
+        batches: impl IntoIterator<Item = Result<DataFrame>>,
+    ) -> Result<Written> {
+        let mut batches = batches.into_iter();
+        let first = batches.next().context("a table has no columns")??;
+        let create = |name: String| HashedFile::create(self.folder, name);
+        let mut parquet_file = create(parquet_name(table))?;
+        let mut parquet = export::parquet_writer(&mut parquet_file)?.batched(first.schema())?;
+        let mut csv_file = self.csv.map(|_| create(csv_name(table))).transpose()?;
+        for (index, batch) in [Ok(first)].into_iter().chain(batches).enumerate() {
+            let batch = batch?;
+            parquet.write_batch(&batch)?;
+            if let Some((csv, file)) = self.csv.zip(csv_file.as_mut()) {
+                file.write_all(&csv.bytes(&batch, index == 0)?)?;
             }
         }
         parquet.finish()?;
         drop(parquet);
-        [Some(parquet_file), csv.map(|(_, file)| file)]
-            .into_iter()
-            .flatten()
-            .map(HashedFile::finish)
-            .collect()
+        [parquet_file].into_iter().chain(csv_file).map(HashedFile::finish).collect()
     }
+
+    fn logs(&self, facts: &Facts, resolved: &Resolved) -> Result<Written> {
+        let mut rows = resolved.failures.iter().zip(&resolved.logs).peekable();
+        let mut is_first = true;
+        let batches = std::iter::from_fn(|| {
+            let (mut batch, mut size) = (Vec::new(), 0);
+            while let Some((failure, source)) = rows.next_if(|_| size < LOG_BATCH_BYTES) {
+                batch.push(source.load(&failure.failure_id, facts));
+                size += source.size();
+            }
+            let is_wanted = std::mem::take(&mut is_first) || !batch.is_empty();
+            is_wanted.then(|| Ok(Log::to_frame(&batch.into_iter().collect::<Result<Vec<_>>>()?)?))
+        });
+        self.table(Log::TABLE, batches)
+    }
+}
+
+fn batches_of<R: Record>(rows: &[R]) -> impl Iterator<Item = Result<DataFrame>> {
+    let batches = rows.chunks(BATCH_ROWS).chain(rows.is_empty().then_some(rows));
+    batches.map(|batch| Ok(R::to_frame(batch)?))
 }
 
 /// Hashes what is written, as [`super::content_hash`] would.

@@ -51,8 +51,7 @@ pub fn step_heading(line: &str) -> Option<(i64, &str)> {
 pub fn steps(log: &str) -> Vec<Step<'_>> {
     let mut steps = Vec::new();
     let mut reader = StepReader::new("", "");
-    // A carriage return starts a line anew, as progress displays use it.
-    for line in log.lines().flat_map(|line| line.split('\r')).map(str::trim_end) {
+    for line in lines(log) {
         match step_heading(line) {
             Some((_, name)) => {
                 steps.push(std::mem::replace(&mut reader, StepReader::new(name, line)).finish())
@@ -63,6 +62,14 @@ pub fn steps(log: &str) -> Vec<Step<'_>> {
     steps.push(reader.finish());
     steps.retain(|step| !step.name.is_empty() || !step.blocks.is_empty());
     steps
+}
+
+/// A carriage return starts a line anew, as progress displays use it.
+fn lines(log: &str) -> impl Iterator<Item = &str> {
+    let log = log.strip_suffix('\n').unwrap_or(log);
+    let breaks = memchr::memchr2_iter(b'\n', b'\r', log.as_bytes());
+    let ends = breaks.filter(|at| !log[*at..].starts_with("\r\n")).chain([log.len()]);
+    ends.scan(0, |start, end| Some(log[std::mem::replace(start, end + 1)..end].trim_end()))
 }
 
 impl<'a> Block<'a> {

@@ -1,12 +1,10 @@
 //! The mail sent for every pushed commit.
 
-use memchr::memmem;
-
 use super::Commit;
 use super::subject::{Subject, split_merged_pr};
 use crate::llvm;
 use crate::mail::{Message, date};
-use crate::text::{decode_lines, non_empty, regex};
+use crate::text::{decode_lines, finder, non_empty, regex};
 
 /// Ends the message and the lists of files. The diff follows.
 const RULER: &[u8] =
@@ -15,8 +13,8 @@ const RULER: &[u8] =
 /// `None` unless the body opens as commit mail with a git hash does.
 pub fn parse(message: &Message<'_>, subject: &Subject<'_>, body: &[u8]) -> Option<Commit> {
     // A commit message may hold a ruler of its own; the mailer's comes after its lists.
-    let lists = memmem::find(body, b"\nRemoved:").unwrap_or(0);
-    let end = memmem::find(&body[lists..], RULER).map_or(body.len(), |at| lists + at);
+    let lists = finder!(b"\nRemoved:").find(body).unwrap_or(0);
+    let end = finder!(RULER).find(&body[lists..]).map_or(body.len(), |at| lists + at);
     let text = decode_lines(&body[..end]);
     let (header, rest) = text.split_once("\nLOG:")?;
     let field =

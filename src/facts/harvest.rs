@@ -11,7 +11,7 @@ use super::{
 };
 use crate::bots::{Bot, buildbot_mail, llvm_ci, premerge};
 use crate::llvm;
-use crate::mail::Message;
+use crate::mail::{Message, Time};
 use crate::text::{decode, decode_lines, non_empty, regex, shorten};
 
 /// Enough of a body to tell its kind.
@@ -136,13 +136,7 @@ impl Harvest {
             if rest.starts_with("https://") && !rest.starts_with(llvm::REPOSITORY));
         let pr = subject.pr.filter(|_| !elsewhere);
         if let Some(pr) = pr {
-            let title = Title {
-                pr,
-                title: shorten(subject.title, SUBJECT_LIMIT),
-                projects: subject.projects.iter().map(|project| project.to_string()).collect(),
-                from_premerge: bot == Some(Bot::Premerge),
-            };
-            self.changes.add_title(title, message.time);
+            self.add_title(pr, &subject, bot == Some(Bot::Premerge), message.time);
         }
         if let Some(bot) = bot {
             self.add_bot_message(offset, bot, message, body);
@@ -182,6 +176,30 @@ impl Harvest {
                 "other"
             }
         }
+    }
+
+    fn add_title(
+        &mut self,
+        pr: i64,
+        subject: &Subject<'_>,
+        from_premerge: bool,
+        time: Option<Time>,
+    ) {
+        // Most of a PR's mail repeats its title, which then needs no copy.
+        let first = Title { pr, title: String::new(), projects: Vec::new(), from_premerge: false };
+        let mut held =
+            self.changes.titles.range_mut(first..).take_while(|(held, _)| held.pr == pr).take(4);
+        if let Some((_, last_seen)) = held.find(|(held, _)| {
+            held.from_premerge == from_premerge
+                && held.title == subject.title
+                && held.projects == subject.projects
+        }) {
+            *last_seen = time.max(*last_seen);
+            return;
+        }
+        let projects = subject.projects.iter().map(|project| project.to_string()).collect();
+        let title = shorten(subject.title, SUBJECT_LIMIT);
+        self.changes.add_title(Title { pr, title, projects, from_premerge }, time);
     }
 
     fn add_created(&mut self, pr: i64, login: &str, message: &Message<'_>, body: &[u8]) {

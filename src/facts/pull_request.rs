@@ -1,8 +1,6 @@
 //! The mail that GitHub's activity on a PR turns into.
 
-use memchr::memmem;
-
-use crate::text::{decode, non_empty, regex};
+use crate::text::{decode, finder, non_empty, regex};
 
 const SUMMARY_MARKER: &str = "<!--LLVM PR SUMMARY COMMENT-->";
 /// A leak has an address line for each commit, and GitHub lists at most 250.
@@ -61,7 +59,7 @@ pub fn skip_header_leak(body: &[u8]) -> &[u8] {
 
 /// The description in a `created` mail: what comes before its patches.
 pub fn description(body: &[u8]) -> &[u8] {
-    let end = memmem::find(body, b" Mon Sep 17 00:00:00 2001").unwrap_or(body.len());
+    let end = finder!(b" Mon Sep 17 00:00:00 2001").find(body).unwrap_or(body.len());
     &body[..end.min(1 << 16)]
 }
 
@@ -72,7 +70,7 @@ pub fn patched_files(body: &[u8]) -> Vec<String> {
         let line = decode(&line[..memchr::memchr(b'\n', line).unwrap_or(line.len()).min(4096)]);
         non_empty(line.rsplit_once(" b/")?.1)
     };
-    memmem::find_iter(body, b"\ndiff --git a/").filter_map(file).collect()
+    finder!(b"\ndiff --git a/").find_iter(body).filter_map(file).collect()
 }
 
 /// The summary that a bot posts on every new PR.
@@ -90,7 +88,7 @@ pub fn is_summary(login: &str, comment: &str) -> bool {
 
 /// The summary without the diff that it embeds.
 pub fn before_diff(body: &[u8]) -> &[u8] {
-    &body[..memmem::find(body, b"\n``````````").unwrap_or(body.len())]
+    &body[..finder!(b"\n``````````").find(body).unwrap_or(body.len())]
 }
 
 pub fn summary(text: &str) -> Option<Summary<'_>> {

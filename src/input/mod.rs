@@ -4,8 +4,7 @@ mod codecs;
 mod decompress;
 pub mod discover;
 pub mod fingerprint;
-#[cfg(feature = "isal")]
-mod isal;
+mod quick_gzip;
 mod read;
 mod scan;
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::discover::{Archive, cause};
 use super::fingerprint::{BLOCK, Fingerprint, Hashing};
-use super::{open, scan};
+use super::{open, quick_gzip, scan};
 use crate::facts::harvest::Harvest;
 use crate::facts::{Facts, Problem};
 use crate::mail::sniff::Container;
@@ -119,13 +119,23 @@ fn read_whole(archive: &Archive, held: &Facts, progress: Progress<'_>) -> io::Re
             return Ok(Outcome::AlreadyHeld);
         }
     }
-    #[cfg(feature = "isal")]
-    if let Some((harvest, fingerprint)) =
-        archive.size.and_then(|_| super::isal::read(&archive.path, progress))
-    {
-        return Ok(Outcome::Read(Box::new(harvest), fingerprint));
+    match archive.size.and_then(|_| read_sound_gzip(archive, progress)) {
+        Some(outcome) => Ok(outcome),
+        None => read_stream(File::open(&archive.path)?, progress),
     }
-    read_stream(File::open(&archive.path)?, progress)
+}
+
+/// `None` unless the file is a sound mbox under one layer of gzip.
+fn read_sound_gzip(archive: &Archive, progress: Progress<'_>) -> Option<Outcome> {
+    let mut file = File::open(&archive.path).ok()?;
+    let trailer = quick_gzip::trailer(&mut file)?;
+    let mut source = Hashing::new(file, 0, u64::MAX, progress);
+    let mut opened = open(quick_gzip::inflate(&mut source, trailer)).ok()?;
+    let is_volume = opened.is_plain && opened.container == Container::Mbox;
+    let harvest = is_volume.then(|| scan::whole(&mut opened.text, opened.container));
+    drop(opened);
+    let harvest = harvest.filter(|harvest| harvest.damage.is_none())?;
+    Some(Outcome::Read(Box::new(harvest), source.finish().ok()?))
 }
 
 fn read_stream(reader: impl Read, progress: Progress<'_>) -> io::Result<Outcome> {

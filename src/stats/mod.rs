@@ -44,12 +44,6 @@ impl Frames {
     pub fn has_comments(&self) -> bool {
         self.failures.column("pr").is_ok_and(|prs| prs.null_count() < prs.len())
     }
-
-    /// Without the columns that statistics on these keys don't need.
-    pub fn for_keys(&self, keys: &[Key]) -> PolarsResult<Frames> {
-        let failures = self.failures.select(failure_columns_for(keys))?;
-        Ok(Frames { failures, pull_requests: self.pull_requests.select(PULL_REQUEST_COLUMNS)? })
-    }
 }
 
 /// The columns of `failures` that statistics on these keys need.

@@ -53,6 +53,18 @@ fn adding_a_week_twice_is_adding_it_once_and_a_fuller_copy_adds_what_is_new() {
 }
 
 #[test]
+fn tables_of_several_batches_are_written_and_read_back_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.write("mail", reports(1..4201));
+    sandbox.ok("mine mail -o out --csv");
+    assert_eq!(sandbox.read("out/failures.csv").lines().count(), 1 + 4200);
+    assert_eq!(column(&sandbox.table("out/by_builder"), "prs"), [4200]);
+    sandbox.ok("explain 4200 out").says("error 4200").says("cc -c a.cpp");
+    sandbox.ok("mine out -o again --csv");
+    sandbox.assert_same_bytes("out", "again");
+}
+
+#[test]
 fn a_dataset_is_replaced_only_where_nothing_is_lost() {
     let sandbox = Sandbox::new();
     sandbox.write("a", reports(1..4));
