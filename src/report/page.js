@@ -1,6 +1,8 @@
 "use strict";
 
 const ROWS_AT_FIRST = 10;
+// Below this, a week's interval is so wide that it flattens the rest of the chart.
+const MERGES_CHARTED = 10;
 
 function enableTable(container) {
   const body = container.querySelector("tbody");
@@ -78,7 +80,7 @@ function drawCharts() {
   const countAxis = { stacked: true, ticks: { precision: 0, maxTicksLimit: 6 } };
   draw("reports-chart", "bar", mondays, byVerdict(weeks), { scales: { x: { ...weekAxis, stacked: true }, y: countAxis } });
 
-  const percent = (name) => weeks.map((week) => (week[name] === null ? null : Math.round(1000 * week[name]) / 10));
+  const percent = (name) => weeks.map((week) => (week[name] === null || week.merged_prs < MERGES_CHARTED ? null : Math.round(1000 * week[name]) / 10));
   const band = { borderWidth: 0, pointRadius: 0, backgroundColor: `${colour("unknown")}55` };
   draw("rate-chart", "line", mondays, [
     { label: "notified %", data: percent("notified_rate"), borderColor: colour("text"), backgroundColor: colour("text"), borderWidth: 2, pointRadius: 2 },

@@ -126,19 +126,24 @@ impl Tables<'_> {
                 .into_iter()
                 .flatten()
                 .take(wanted)
-                .map(|failure| self.example(failure))
+                .map(|failure| self.example(failure, key))
                 .collect();
         }
         Ok(view)
     }
 
-    fn example(&self, failure: &Failure) -> Example {
+    fn example(&self, failure: &Failure, key: Key) -> Example {
         let file = failure
             .file
             .as_ref()
             .map(|file| failure.line.map_or(file.clone(), |line| format!("{file}:{line}")));
         Example {
-            place: failure.test.clone().or(file).map(|place| tidy(&place)),
+            place: failure
+                .test
+                .clone()
+                .or(file)
+                .filter(|_| key.name != "test")
+                .map(|place| tidy(&place)),
             message: tidy(failure.message.as_deref().unwrap_or("The excerpt shows no cause.")),
             verdict: failure.verdict.clone(),
             pr: failure.pr,

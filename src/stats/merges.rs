@@ -106,9 +106,12 @@ pub fn add_reverts_by_verdict(
         &count(&keep_known(&judged, "revert_commit")?, keys, "reverted_prs")?,
         keys,
     )?;
+    // Reverts show only in commit mail, so without any the rate is unknown and not 0.
+    let has_commits = keep_known(&frames.pull_requests.select(["commit"])?, "commit")?.height() > 0
+        || keep_known(&judged, "revert_commit")?.height() > 0;
     let rates: Vec<_> = shares(&rows, "reverted_prs", "judged_prs")?
         .into_iter()
-        .map(|share| Some(share?.0))
+        .map(|share| Some(share.filter(|_| has_commits)?.0))
         .collect();
     frame::set(&mut rows, "reverted_rate", &rates)?;
     Ok(rows)

@@ -235,6 +235,14 @@ fn every_key_accounts_for_every_failure_and_the_stored_tables_agree() {
 }
 
 #[test]
+fn the_reverted_rate_is_null_without_commit_mail() {
+    let rows = Sandbox::new().stats("~/data/real --by verdict");
+    let rates: Vec<_> =
+        rows.iter().map(|row| pick(row, &["judged_prs", "reverted_rate"])).collect();
+    assert_eq!(rates, [json!([2, null]), json!([1, null])]);
+}
+
+#[test]
 fn verdicts_are_counted_and_each_pr_falls_under_its_strongest() {
     let (sandbox, world) = mined();
     let failures = sandbox.table("out/failures");

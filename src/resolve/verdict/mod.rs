@@ -183,6 +183,8 @@ fn gather(
         let Some(signature) = telling_signature(failure) else { continue };
         let is_build_error =
             [Kind::Compile, Kind::Link].iter().any(|kind| failure.kind == kind.name());
+        // An undated report may come from outside the history.
+        let has_history = has_history && failure.time.is_some();
         if is_build_error && has_history && by_signature.is_alone(&signature, sighting) {
             evidence.push(Evidence::NewError);
         }

@@ -124,4 +124,6 @@ fn absence_counts_only_with_two_weeks_of_history() {
     };
     assert_eq!(first(vec![error(), report(2, "b", 13 * 24)]), "unknown");
     assert_eq!(first(vec![error(), report(2, "b", 14 * 24)]), "related new-error");
+    let undated = Failure { time: None, ..error() };
+    assert_eq!(first(vec![undated, report(2, "b", 0), report(3, "c", 14 * 24)]), "unknown");
 }
