@@ -122,17 +122,16 @@ impl Writer<'_> {
         let first = batches.next().context("a table has no columns")??;
         let create = |name: String| HashedFile::create(self.folder, name);
         let mut parquet_file = create(parquet_name(table))?;
-        let mut parquet = export::parquet_writer(&mut parquet_file)?.batched(first.schema())?;
+        let mut parquet = export::Parquet::new(&mut parquet_file, first.schema())?;
         let mut csv_file = self.csv.map(|_| create(csv_name(table))).transpose()?;
         for (index, batch) in [Ok(first)].into_iter().chain(batches).enumerate() {
             let batch = batch?;
-            parquet.write_batch(&batch)?;
+            parquet.write(&batch)?;
             if let Some((csv, file)) = self.csv.zip(csv_file.as_mut()) {
                 file.write_all(&csv.bytes(&batch, index == 0)?)?;
             }
         }
         parquet.finish()?;
-        drop(parquet);
         [parquet_file].into_iter().chain(csv_file).map(HashedFile::finish).collect()
     }
 

@@ -1,8 +1,10 @@
 //! Frames as Parquet, CSV and JSON.
 
 use std::io::Write;
+use std::sync::PoisonError;
 
 use chrono::NaiveDate;
+use polars::io::parquet::write::BatchedWriter;
 use polars::prelude::*;
 use serde_json::{Map, Value};
 
@@ -12,20 +14,37 @@ use crate::text::strip_escapes;
 
 pub type JsonRow = Map<String, Value>;
 
-/// Tables are written side by side, so each takes one thread.
-pub fn parquet_writer<W: Write>(out: W) -> PolarsResult<ParquetWriter<W>> {
-    let compression =
-        ParquetCompression::Zstd(Some(polars::polars_utils::compression::ZstdLevel::try_new(1)?));
-    Ok(ParquetWriter::new(out)
-        .with_compression(compression)
-        .with_statistics(StatisticsOptions::empty())
-        .set_parallel(false))
+/// A Parquet file being written, a row group at a time.
+pub struct Parquet<W: Write>(BatchedWriter<W>);
+
+impl<W: Write> Parquet<W> {
+    pub fn new(out: W, schema: &Schema) -> PolarsResult<Self> {
+        let level = polars::polars_utils::compression::ZstdLevel::try_new(1)?;
+        let writer = ParquetWriter::new(out)
+            .with_compression(ParquetCompression::Zstd(Some(level)))
+            .with_statistics(StatisticsOptions::empty())
+            // Tables are written side by side, so each takes one thread.
+            .set_parallel(false);
+        writer.batched(schema).map(Parquet)
+    }
+
+    pub fn write(&mut self, batch: &DataFrame) -> PolarsResult<()> {
+        self.0.write_batch(batch)
+    }
+
+    /// Leaves out polars' Arrow schema. It declares string views, and pandas can't read lists of them.
+    pub fn finish(self) -> PolarsResult<()> {
+        let mut file = self.0.get_writer().lock().unwrap_or_else(PoisonError::into_inner);
+        file.end(Some(Vec::new())).map(drop)
+    }
 }
 
 pub fn parquet(frame: &DataFrame) -> PolarsResult<Vec<u8>> {
     let mut bytes = Vec::new();
+    let mut file = Parquet::new(&mut bytes, frame.schema())?;
     // One chunk, so that the bytes don't depend on how many threads built the frame.
-    parquet_writer(&mut bytes)?.finish(frame.clone().rechunk_mut())?;
+    file.write(frame.clone().rechunk_mut())?;
+    file.finish()?;
     Ok(bytes)
 }
 

@@ -289,7 +289,8 @@ fn every_column_keeps_its_name_and_type_and_is_documented() {
                 .iter()
                 .map(|column| format!("{} {}", column.name(), column.dtype()))
                 .collect();
-            assert_eq!(actual.join("; "), columns, "{dataset}/{table}");
+            // Rust's polars gives Parquet's UTC as an offset.
+            assert_eq!(actual.join("; ").replace("+00:00", "UTC"), columns, "{dataset}/{table}");
         }
         let names: Vec<&str> =
             columns.split("; ").map(|column| column.split(' ').next().unwrap()).collect();
