@@ -24,8 +24,8 @@ pub fn is_sender(sender: &str) -> bool {
 pub fn parse(text: &str, subject_pr: Option<i64>) -> Result<Report, &'static str> {
     let fence = text.find(FENCE);
     let head = &text[..fence.unwrap_or(text.len())];
-    // Mail programs re-wrap lines.
-    let sentence = squeeze(head);
+    // Mail programs re-wrap lines, and text copied from a browser has no-break spaces.
+    let sentence = squeeze(&head.replace('\u{a0}', " "));
     let (_, rest) = sentence
         .split_once("LLVM Buildbot has detected a new failure on builder `")
         .ok_or("it doesn't announce a new failure on a builder")?;
@@ -57,14 +57,11 @@ pub fn parse(text: &str, subject_pr: Option<i64>) -> Result<Report, &'static str
     })
 }
 
-/// `5 "build".`, or `?.` where no step failed.
+/// `5 "build".`, or `?.` where no step failed. More may follow the full stop.
 fn parse_step(text: &str) -> Option<(Option<i64>, Option<String>)> {
-    let text = text.trim().trim_end_matches('.');
-    if text.trim_matches('"') == "?" {
-        return Some((None, None));
-    }
-    let found = regex!(r#"^([0-9]+) "(.*)"$"#).captures(text)?;
-    Some((found[1].parse().ok(), non_empty(&found[2])))
+    let found = regex!(r#"^(?:"?\?"?|([0-9]+) "(.*?)")(?:\.|$)"#).captures(text.trim())?;
+    let [number, name] = [1, 2].map(|group| found.get(group).map_or("", |part| part.as_str()));
+    Some((number.parse().ok(), non_empty(name)))
 }
 
 /// The log goes into the fence unescaped, so the last fence closes it.
@@ -112,6 +109,13 @@ mod tests {
         let report = parse(&comment("?", "", ""), Some(1)).unwrap();
         assert_eq!((report.step_number, report.step), (None, None));
         assert!(report.log.is_empty());
+    }
+
+    #[test]
+    fn no_break_spaces_and_an_added_sentence_change_nothing() {
+        let text = comment("5 \"x\". It may be \"flaky\"", "", "log").replace(' ', "\u{a0}");
+        let report = parse(&text, None).unwrap();
+        assert_eq!((report.step_number, report.step.as_deref()), (Some(5), Some("x")));
     }
 
     #[test]
