@@ -188,7 +188,7 @@ fn premerge(data: &Data, filters: &Filters) -> Result<Value> {
     Ok(json!({
         "caveat": stats::premerge::CAVEAT,
         "ignored_filters": ignored.map(|(key, _)| key.name).collect::<Vec<_>>(),
-        "checks": table::plain(&by(&["check", "platform"])?, &["check", "platform", "results", "failures", "prs", "failed_prs"])?,
-        "tests": table::plain(&frame::keep_known(&by(&["test"])?, "test")?, &["test", "failures", "prs", "first_seen", "last_seen"])?,
+        "checks": table::plain(&by(&["check", "platform"])?, &["check", "platform", "results", "failures", "prs", "failed_prs"], "failures")?,
+        "tests": table::plain(&frame::keep_known(&by(&["test"])?, "test")?, &["test", "failures", "prs", "first_seen", "last_seen"], "failures")?,
     }))
 }

@@ -70,10 +70,10 @@ struct Example {
     url: Option<String>,
 }
 
-/// A table with no examples.
-pub fn plain(stats: &DataFrame, columns: &[&str]) -> Result<View> {
+/// A table with no examples. `failures_are` heads its `failures` column.
+pub fn plain(stats: &DataFrame, columns: &[&str], failures_are: &str) -> Result<View> {
     let heading = |column: &&str| Heading {
-        label: label(column),
+        label: label(if *column == "failures" { failures_are } else { column }),
         is_number: stats.column(column).is_ok_and(|column| column.dtype().is_primitive_numeric()),
     };
     let limit = if columns[0] == "test" { TEST_ROW_LIMIT } else { ROW_LIMIT };
@@ -98,7 +98,7 @@ impl Tables<'_> {
         columns: &[&str],
     ) -> Result<View> {
         let key = Key::of(key);
-        let mut view = plain(stats, &[&[key.column], columns].concat())?;
+        let mut view = plain(stats, &[&[key.column], columns].concat(), "reports")?;
         let selected = select(&self.frames.failures, Table::Failures, &[key], filters)?;
         let positions = i64::values(&selected.column(ROW)?.cast(&DataType::Int64)?)?;
         let mut latest: HashMap<Option<String>, Vec<&Failure>> = HashMap::new();
@@ -179,7 +179,6 @@ fn cell(row: &JsonRow, column: &str) -> Cell {
 
 fn label(column: &str) -> String {
     let label = match column {
-        "failures" => "reports".to_owned(),
         "notified_rate" => "notified rate (95% interval)".to_owned(),
         "per_1000_builds" => "per 1,000 builds".to_owned(),
         other => other.replace('_', " ").replace("prs", "PRs"),
