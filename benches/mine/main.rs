@@ -4,9 +4,6 @@
 
 mod archives;
 mod measure;
-#[path = "../../src/input/quick_gzip/mod.rs"]
-#[allow(dead_code, unused_imports, reason = "a benchmark compiles the tests' helpers too")]
-mod quick_gzip;
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
@@ -74,33 +71,29 @@ fn drain(mut text: impl Read) {
     while text.read(&mut buffer).expect("gzip") > 0 {}
 }
 
-fn with_own_inflater(path: &PathBuf) {
-    let mut file = File::open(path).expect("a volume");
-    let trailer = quick_gzip::trailer(&mut file).expect("gzip");
-    drain(quick_gzip::inflate(file, trailer));
-}
-
-fn with_zlib_rs(path: &PathBuf) {
+/// Through the inflater that this build of buildsift uses.
+fn inflate(path: &PathBuf) {
     let file = BufReader::with_capacity(1 << 17, File::open(path).expect("a volume"));
+    #[cfg(feature = "isal")]
+    drain(Box::new(isal::read::GzipDecoder::new(file)));
+    #[cfg(not(feature = "isal"))]
     drain(flate2::bufread::GzDecoder::new(file));
 }
 
 fn gzip(archives: &Archives) {
     let files = archives.files("txt.gz", 0..WEEKS);
-    let [ours, inflater, zlib_rs, igzip] = in_turns([
+    let [ours, inflater, igzip] = in_turns([
         &|| run(&mut mine(archives, &files, "out")),
-        &|| on_all_cores(&files, with_own_inflater),
-        &|| on_all_cores(&files, with_zlib_rs),
+        &|| on_all_cores(&files, inflate),
         &|| on_all_cores(&files, |file| run(command("igzip", ["-dc"]).arg(file))),
     ]);
     let (name, beside_igzip, beside_inflater) = if cfg!(feature = "isal") {
         ("ISA-L", AtMost(1.3), Target::None)
     } else {
-        ("fdeflate", AtMost(2.0), AtMost(1.15))
+        ("zlib-rs", AtMost(2.0), AtMost(1.15))
     };
     ratio(&format!("gzip year with {name} / `igzip -dc`"), ours, igzip, beside_igzip);
     ratio(&format!("gzip year / {name} alone"), ours, inflater, beside_inflater);
-    ratio(&format!("zlib-rs alone / {name} alone"), zlib_rs, inflater, Target::None);
 }
 
 fn plain(archives: &Archives) {

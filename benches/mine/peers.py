@@ -1,5 +1,6 @@
 """Counts llvm-ci's messages with another tool: peers.py perceval|mailbox VOLUME..."""
 
+import logging
 import mailbox
 import sys
 import tempfile
@@ -22,6 +23,8 @@ def mailbox_senders(volume: Path) -> Iterator[str]:
 
 
 def main() -> None:
+    # Perceval warns at every "From " line in a body.
+    logging.disable(logging.WARNING)
     read = {"perceval": perceval_senders, "mailbox": mailbox_senders}[sys.argv[1]]
     senders = (sender for volume in sys.argv[2:] for sender in read(Path(volume)))
     if not sum("Continuous Integration" in sender for sender in senders):

@@ -19,14 +19,12 @@ mod facts;
 mod llvm;
 #[path = "../../src/mail/mod.rs"]
 mod mail;
-#[path = "../../src/input/quick_gzip/mod.rs"]
-mod quick_gzip;
 #[path = "../../src/input/scan.rs"]
 mod scan;
 #[path = "../../src/text.rs"]
 mod text;
 
-use std::io::{Cursor, Read};
+use std::io::Read;
 use std::sync::LazyLock;
 
 use diagnose::Rules;
@@ -59,7 +57,6 @@ pub fn splitter(data: &[u8]) {
 
 /// Any container gives facts, and any text gives every bot's parser a report or a reason.
 pub fn messages(data: &[u8]) {
-    inflaters_agree(data);
     let Ok(mut opened) = decompress::open(data) else { return };
     let mut text = opened.text.by_ref().take(TEXT_LIMIT);
     let facts = scan::whole(&mut text, opened.container).into_facts("input", 0, "hash");
@@ -80,18 +77,6 @@ pub fn messages(data: &[u8]) {
     for title in facts.changes.titles.keys() {
         llvm::backends::in_title(&title.title);
     }
-}
-
-/// Whatever the careful inflater reads whole, the quick one reads the same or refuses.
-fn inflaters_agree(data: &[u8]) {
-    let whole = |reader: &mut dyn Read| {
-        let mut text = Vec::new();
-        reader.take(TEXT_LIMIT).read_to_end(&mut text).ok().map(|_| text)
-    };
-    let Some(trailer) = quick_gzip::trailer(&mut Cursor::new(data)) else { return };
-    let quick = whole(&mut quick_gzip::inflate(data, trailer));
-    let careful = whole(&mut flate2::bufread::MultiGzDecoder::new(data));
-    assert!(quick.zip(careful).is_none_or(|(quick, careful)| quick == careful));
 }
 
 /// A diagnosis has no empty text in place of a null, and its message is one line.

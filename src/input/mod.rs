@@ -4,7 +4,8 @@ mod codecs;
 mod decompress;
 pub mod discover;
 pub mod fingerprint;
-mod quick_gzip;
+#[cfg(feature = "isal")]
+mod isal_gzip;
 mod read;
 mod scan;
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::discover::{Archive, cause};
 use super::fingerprint::{BLOCK, Fingerprint, Hashing};
-use super::{open, quick_gzip, scan};
+use super::{open, scan};
 use crate::facts::harvest::Harvest;
 use crate::facts::{Facts, Problem};
 use crate::mail::sniff::Container;
@@ -119,18 +119,22 @@ fn read_whole(archive: &Archive, held: &Facts, progress: Progress<'_>) -> io::Re
             return Ok(Outcome::AlreadyHeld);
         }
     }
-    match archive.size.and_then(|_| read_sound_gzip(archive, progress)) {
-        Some(outcome) => Ok(outcome),
-        None => read_stream(File::open(&archive.path)?, progress),
+    #[cfg(feature = "isal")]
+    if let Some(outcome) = archive.size.and_then(|_| read_sound_gzip(archive, progress)) {
+        return Ok(outcome);
     }
+    read_stream(File::open(&archive.path)?, progress)
 }
 
 /// `None` unless the file is a sound mbox under one layer of gzip.
+#[cfg(feature = "isal")]
 fn read_sound_gzip(archive: &Archive, progress: Progress<'_>) -> Option<Outcome> {
+    use super::isal_gzip::{inflate, is_gzip};
+
     let mut file = File::open(&archive.path).ok()?;
-    let trailer = quick_gzip::trailer(&mut file)?;
+    is_gzip(&mut file).then_some(())?;
     let mut source = Hashing::new(file, 0, u64::MAX, progress);
-    let mut opened = open(quick_gzip::inflate(&mut source, trailer)).ok()?;
+    let mut opened = open(inflate(&mut source)).ok()?;
     let is_volume = opened.is_plain && opened.container == Container::Mbox;
     let harvest = is_volume.then(|| scan::whole(&mut opened.text, opened.container));
     drop(opened);

@@ -1,31 +1,19 @@
-//! The quickest inflater, for the usual file: one sound gzip stream.
+//! gzip through ISA-L, for the usual file: one sound stream.
 //!
-//! These readers lose the good bytes before a fault, and don't know every form that gzip can take.
-//! So a caller uses one only if it reaches its end, and otherwise starts again with `decompress`.
+//! It loses the good bytes before a fault, and doesn't know every form that gzip can take. So a
+//! caller uses it only if it reaches its end, and otherwise starts again with `decompress`.
 
-#[cfg(not(feature = "isal"))]
-mod portable;
-
-use std::io::{BufReader, Read, Seek, SeekFrom};
+use std::io::{BufReader, Read, Seek};
 
 const BUFFER: usize = 128 << 10;
 
-/// The stream's last bytes: the CRC and the length of its text. `None` unless the file is gzip.
-/// Leaves the file at its start.
-pub fn trailer(file: &mut (impl Read + Seek)) -> Option<[u8; 8]> {
-    let (mut magic, mut trailer) = ([0; 2], [0; 8]);
-    file.read_exact(&mut magic).ok().filter(|()| magic == [0x1f, 0x8b])?;
-    file.seek(SeekFrom::End(-8)).and_then(|_| file.read_exact(&mut trailer)).ok()?;
-    file.rewind().ok().map(|()| trailer)
+/// Leaves a gzip file at its start.
+pub fn is_gzip(file: &mut (impl Read + Seek)) -> bool {
+    let mut magic = [0; 2];
+    file.read_exact(&mut magic).is_ok() && magic == [0x1f, 0x8b] && file.rewind().is_ok()
 }
 
-#[cfg(not(feature = "isal"))]
-pub fn inflate(file: impl Read, trailer: [u8; 8]) -> impl Read {
-    portable::inflate(BufReader::with_capacity(BUFFER, file), trailer)
-}
-
-#[cfg(feature = "isal")]
-pub fn inflate(file: impl Read, _trailer: [u8; 8]) -> impl Read {
+pub fn inflate(file: impl Read) -> impl Read {
     // It points into itself once it has read, so it has to stay in its box.
     Box::new(isal::read::GzipDecoder::new(BufReader::with_capacity(BUFFER, file)))
 }
@@ -45,8 +33,7 @@ mod tests {
 
     fn inflated(bytes: &[u8]) -> Option<Vec<u8>> {
         let (mut file, mut text) = (Cursor::new(bytes), Vec::new());
-        let trailer = trailer(&mut file)?;
-        inflate(file, trailer).read_to_end(&mut text).ok().map(|_| text)
+        is_gzip(&mut file).then(|| inflate(file))?.read_to_end(&mut text).ok().map(|_| text)
     }
 
     /// Runs of one byte, and repeats from as far back as deflate reaches.
