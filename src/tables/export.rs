@@ -29,13 +29,21 @@ impl<W: Write> Parquet<W> {
     }
 
     pub fn write(&mut self, batch: &DataFrame) -> PolarsResult<()> {
-        self.0.write_batch(batch)
+        self.0.write_batch(batch).map_err(plain_cause)
     }
 
     /// Leaves out polars' Arrow schema. It declares string views, and pandas can't read lists of them.
     pub fn finish(self) -> PolarsResult<()> {
         let mut file = self.0.get_writer().lock().unwrap_or_else(PoisonError::into_inner);
-        file.end(Some(Vec::new())).map(drop)
+        file.end(Some(Vec::new())).map(drop).map_err(plain_cause)
+    }
+}
+
+/// polars words a full disk as "File out of specification", with the real cause at the end.
+fn plain_cause(error: PolarsError) -> PolarsError {
+    match error.to_string().split_once("underlying IO error: ") {
+        Some((_, cause)) => std::io::Error::other(cause).into(),
+        None => error,
     }
 }
 

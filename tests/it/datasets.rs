@@ -209,7 +209,9 @@ fn a_failed_write_leaves_the_old_dataset_and_no_litter() {
         "trap '' XFSZ; ulimit -f 16; exec \"$0\" mine out b -o out",
         env!("CARGO_BIN_EXE_buildsift"),
     ]);
-    finish(limited.current_dir(sandbox.path(""))).exits(2).says("out: can't write the dataset");
+    finish(limited.current_dir(sandbox.path("")))
+        .exits(2)
+        .says("out: can't write the dataset: File too large");
     assert!(sandbox.files("") == before);
 }
 
