@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use polars::prelude::*;
 
 use super::Dataset;
-use super::write::{BATCH_ROWS, Batches};
+use super::write::{BATCH_ROWS, Batches, frames};
 use crate::facts::{
     Authorship, BotMessage, Changes, Commit, Facts, Person, Problem, Reference, Title, Witness,
 };
@@ -93,13 +93,12 @@ pub fn batches<'a>(table: &str, facts: &'a Facts) -> Batches<'a> {
     }
 }
 
-/// Copies only a batch of rows at a time. No rows give one empty frame.
-fn in_batches<'a, R: Record>(rows: impl Iterator<Item = R> + 'a) -> Batches<'a> {
-    let (mut rows, mut is_first) = (rows.fuse(), true);
-    Box::new(std::iter::from_fn(move || {
+/// Copies only a batch of rows at a time.
+fn in_batches<'a, R: Record + 'a>(mut rows: impl Iterator<Item = R> + 'a) -> Batches<'a> {
+    Box::new(frames(std::iter::from_fn(move || {
         let batch: Vec<R> = rows.by_ref().take(BATCH_ROWS).collect();
-        (std::mem::take(&mut is_first) || !batch.is_empty()).then(|| Ok(R::to_frame(&batch)?))
-    }))
+        (!batch.is_empty()).then_some(Ok(batch))
+    })))
 }
 
 pub fn load(dataset: &Dataset) -> Result<Facts> {

@@ -112,7 +112,7 @@ impl Writer<'_> {
         Ok((kept, written))
     }
 
-    /// Each batch is a row group. There has to be one, for the columns.
+    /// Each batch with rows is a row group. The first gives the columns.
     fn table(
         &self,
         table: &str,
@@ -137,23 +137,29 @@ impl Writer<'_> {
 
     fn logs(&self, facts: &Facts, resolved: &Resolved) -> Result<Written> {
         let mut rows = resolved.failures.iter().zip(&resolved.logs).peekable();
-        let mut is_first = true;
         let batches = std::iter::from_fn(|| {
+            rows.peek()?;
             let (mut batch, mut size) = (Vec::new(), 0);
             while let Some((failure, source)) = rows.next_if(|_| size < LOG_BATCH_BYTES) {
                 batch.push(source.load(&failure.failure_id, facts));
                 size += source.size();
             }
-            let is_wanted = std::mem::take(&mut is_first) || !batch.is_empty();
-            is_wanted.then(|| Ok(Log::to_frame(&batch.into_iter().collect::<Result<Vec<_>>>()?)?))
+            Some(batch.into_iter().collect::<Result<Vec<Log>>>())
         });
-        self.table(Log::TABLE, batches)
+        self.table(Log::TABLE, frames(batches))
     }
 }
 
+/// A frame for each batch, after an empty one, so that a table with no rows still has its columns.
+pub fn frames<R: Record>(
+    batches: impl Iterator<Item = Result<impl AsRef<[R]>>>,
+) -> impl Iterator<Item = Result<DataFrame>> {
+    let filled = batches.map(|batch| Ok(R::to_frame(batch?.as_ref())?));
+    std::iter::once_with(|| Ok(R::to_frame(&[])?)).chain(filled)
+}
+
 fn batches_of<R: Record>(rows: &[R]) -> impl Iterator<Item = Result<DataFrame>> {
-    let batches = rows.chunks(BATCH_ROWS).chain(rows.is_empty().then_some(rows));
-    batches.map(|batch| Ok(R::to_frame(batch)?))
+    frames(rows.chunks(BATCH_ROWS).map(Ok))
 }
 
 /// Hashes what is written, as [`super::content_hash`] would.

@@ -5,12 +5,16 @@
 
 use std::io::{BufReader, Read, Seek};
 
+use super::codecs::Format;
+
 const BUFFER: usize = 128 << 10;
 
 /// Leaves a gzip file at its start.
 pub fn is_gzip(file: &mut (impl Read + Seek)) -> bool {
     let mut magic = [0; 2];
-    file.read_exact(&mut magic).is_ok() && magic == [0x1f, 0x8b] && file.rewind().is_ok()
+    file.read_exact(&mut magic).is_ok()
+        && Format::of(&magic) == Some(Format::Gzip)
+        && file.rewind().is_ok()
 }
 
 pub fn inflate(file: impl Read) -> impl Read {
