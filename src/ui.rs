@@ -1,16 +1,13 @@
 //! Where output goes: data to stdout or a file, and everything else to stderr.
 
-use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use console::Style;
 use indicatif::{ProgressBar, ProgressStyle};
-use tempfile::NamedTempFile;
 
-use crate::input::discover::{WORK_PREFIX, cause, name_of};
-use crate::mail::sniff::Container;
+use crate::files::{self, cause};
 use crate::text::printable;
 
 pub fn error(message: &str) {
@@ -47,50 +44,12 @@ pub fn print(bytes: &[u8]) -> Result<()> {
     }
 }
 
-/// Refuses an output file that would take the place of mail or of a dataset's table.
-pub fn check_destination(path: Option<&Path>) -> Result<()> {
-    let Some(real) = path.and_then(|path| path.canonicalize().ok()).filter(|real| real.is_file())
-    else {
-        return Ok(());
-    };
-    let container = File::open(&real).and_then(crate::input::open).map(|opened| opened.container);
-    if crate::dataset::owns(&real)
-        || container
-            .is_ok_and(|container| !matches!(container, Container::NotMail | Container::Empty))
-    {
-        bail!(
-            "{}: this is an archive or part of a dataset, so it is left alone",
-            name_of(path.unwrap_or(&real))
-        );
-    }
-    Ok(())
-}
-
 /// Writes to the file, whole or not at all, or else to stdout.
 pub fn deliver(bytes: &[u8], path: Option<&Path>) -> Result<()> {
-    let Some(path) = path.filter(|path| path.as_os_str() != "-") else { return print(bytes) };
-    let write = || {
-        if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-            // A device or a pipe has to be written, not replaced.
-            return fs::write(path, bytes);
-        }
-        let real = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let mut file = temporary_file(real.parent().unwrap_or(&real))?;
-        file.as_file_mut().write_all(bytes)?;
-        persist(file, &real)
-    };
-    write().map_err(|error| anyhow!("{}: can't write there: {}", name_of(path), cause(&error)))
-}
-
-/// A file that `mine` ignores, and that is removed unless it is passed to [`persist`].
-pub fn temporary_file(folder: &Path) -> io::Result<NamedTempFile> {
-    // `File::create_new` gives the usual permissions, where a temporary file would be private.
-    tempfile::Builder::new().prefix(WORK_PREFIX).make_in(folder, |path| File::create_new(path))
-}
-
-pub fn persist(file: NamedTempFile, path: &Path) -> io::Result<()> {
-    file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|failed| failed.error)
+    match path {
+        Some(path) if path.as_os_str() != "-" => files::write(path, bytes),
+        _ => print(bytes),
+    }
 }
 
 /// A bar by bytes, or a counter if the total is unknown. It shows only on a terminal.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use synth::containers::{Container, gzip, volumes};
 use synth::{Config, Mail, World};
 
-const LIST: &str = "llvm-commits";
+pub const LIST: &str = "llvm-commits";
 pub const WEEKS: usize = 52;
 /// Patches are runs of source text this long, which compress about 4 to 1.
 const HUNK: usize = 4096;
@@ -21,20 +21,24 @@ pub struct Archives {
     patch_text: Vec<u8>,
 }
 
+/// A year and a week of mail as heavy as LLVM's.
+pub fn config() -> Config {
+    Config {
+        seed: 1,
+        weeks: WEEKS as u32 + 1,
+        prs_a_week: 820,
+        people: 2000,
+        patch_bytes: 69_000,
+        premerge: true,
+        direct_mail: false,
+    }
+}
+
 impl Archives {
     pub fn prepare(folder: &Path) -> io::Result<Self> {
-        let config = Config {
-            seed: 1,
-            weeks: WEEKS as u32 + 1,
-            prs_a_week: 820,
-            people: 2000,
-            patch_bytes: 69_000,
-            premerge: true,
-            direct_mail: false,
-        };
         let archives = Archives {
             folder: folder.to_owned(),
-            world: synth::generate(&config),
+            world: synth::generate(&config()),
             patch_text: patch_text()?,
         };
         if !folder.join("complete").exists() {

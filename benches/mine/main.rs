@@ -4,6 +4,7 @@
 
 mod archives;
 mod measure;
+mod sizes;
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
@@ -39,13 +40,14 @@ fn main() -> io::Result<()> {
     );
     println!("| work | measured | result | target |\n|---|---|---|---|");
     type Group = fn(&Archives);
-    let groups: [(&str, Group); 6] = [
+    let groups: [(&str, Group); 7] = [
         ("gzip", gzip),
         ("plain", plain),
         ("peers", peers),
         ("scaling", scaling),
         ("dataset", dataset),
         ("memory", memory),
+        ("sizes", sizes::measure),
     ];
     for (name, group) in groups {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {

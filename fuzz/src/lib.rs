@@ -19,6 +19,8 @@ mod facts;
 mod llvm;
 #[path = "../../src/mail/mod.rs"]
 mod mail;
+#[path = "../../src/model/mod.rs"]
+mod model;
 #[path = "../../src/input/scan.rs"]
 mod scan;
 #[path = "../../src/text.rs"]
@@ -59,9 +61,8 @@ pub fn splitter(data: &[u8]) {
 pub fn messages(data: &[u8]) {
     let Ok(mut opened) = decompress::open(data) else { return };
     let mut text = opened.text.by_ref().take(TEXT_LIMIT);
-    let facts = scan::whole(&mut text, opened.container).into_facts("input", 0, "hash");
-    let tally = facts.tally();
-    assert_eq!(tally.messages, tally.messages_by_kind.values().sum::<u64>());
+    let facts = scan::whole(&mut text, opened.container).finish();
+    assert!(facts.bot_messages.len() as u64 <= facts.tally.messages());
 
     let stored = facts.bot_messages.iter().map(|message| message.text.unpack().unwrap());
     for text in stored.chain([text::decode_lines(data).into_owned()]) {
@@ -74,7 +75,7 @@ pub fn messages(data: &[u8]) {
         }
         bots::premerge::parse(&text).ok();
     }
-    for title in facts.changes.titles.keys() {
+    for title in &facts.changes.titles {
         llvm::backends::in_title(&title.title);
     }
 }

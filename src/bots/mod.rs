@@ -4,28 +4,17 @@ pub mod buildbot_mail;
 pub mod llvm_ci;
 pub mod premerge;
 
+use crate::model::named_enum;
 use crate::text::{regex, short_hash, unmangled_key};
 
 /// The status of a build that turned a green builder red.
 pub const NEW_FAILURE: &str = "new failure";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Bot {
-    LlvmCi,
-    BuildbotMail,
-    Premerge,
-}
-
-impl Bot {
-    pub const ALL: [Bot; 3] = [Bot::LlvmCi, Bot::BuildbotMail, Bot::Premerge];
-
-    /// Stored in datasets, and the name of the bot's kind of message.
-    pub fn name(self) -> &'static str {
-        match self {
-            Bot::LlvmCi => "buildbot-comment",
-            Bot::BuildbotMail => "buildbot-mail",
-            Bot::Premerge => "premerge",
-        }
+named_enum! {
+    pub enum Bot {
+        LlvmCi = "buildbot-comment",
+        BuildbotMail = "buildbot-mail",
+        Premerge = "premerge",
     }
 }
 

@@ -7,7 +7,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, Error, FromArgMatches};
 
 use crate::diagnose::Kind;
-use crate::mail::Time;
+use crate::model::Time;
 use crate::resolve::verdict::VERDICTS;
 use crate::stats::keys::{KEYS, Scope};
 use crate::stats::{Filters, Key};

@@ -10,7 +10,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 pub use filters::closest;
 use filters::parse_time;
 
-use crate::mail::Time;
+use crate::model::Time;
 use crate::stats::{Filters, Key};
 
 /// Failure statistics from the Buildbot reports in LLVM's commit mail

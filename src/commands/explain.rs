@@ -11,8 +11,8 @@ use super::{Done, explain_text};
 use crate::bots::premerge::test_key;
 use crate::cli::{Explain, ExplainFormat};
 use crate::llvm::pull_request_url;
-use crate::mail::Time;
-use crate::resolve::rows::{Diagnostic, Failure, PremergeResult, PullRequest};
+use crate::model::Time;
+use crate::model::{Diagnostic, Failure, PremergeResult, PullRequest};
 use crate::resolve::verdict::{self, VERDICTS};
 use crate::stats::premerge::CAVEAT;
 use crate::tables::frame::{keep, values};
@@ -67,7 +67,7 @@ pub fn run(args: &Explain) -> Result<Done> {
     };
     let Some(explanation) = explanation else {
         if args.format == ExplainFormat::Json {
-            let tally = &manifest.tally;
+            let tally = &manifest.totals;
             let absence = serde_json::json!({
                 "pr": args.pr, "found": false, "lists": tally.lists,
                 "first_message": tally.first_message, "last_message": tally.last_message,

@@ -1,8 +1,8 @@
 //! An explanation in plain words.
 
 use super::explain::{Cause, Explanation, Sighting};
-use crate::mail::Time;
-use crate::resolve::rows::{PremergeResult, PullRequest};
+use crate::model::Time;
+use crate::model::{PremergeResult, PullRequest};
 use crate::text::{counted, printable};
 use crate::ui::heading;
 

@@ -8,10 +8,13 @@ use anyhow::{Result, ensure};
 use super::Done;
 use crate::cli::Fetch;
 use crate::fetch::{Client, Fetched, List};
-use crate::input::discover::name_of;
+use crate::files::name_of;
 use crate::llvm::lists::COVERING_MAIN;
 use crate::text::{counted, printable};
 use crate::ui;
+
+/// The exit code by which shells report Ctrl-C.
+const INTERRUPTED: i32 = 130;
 
 pub fn run(args: &Fetch) -> Result<Done> {
     ensure!(
@@ -23,6 +26,14 @@ pub fn run(args: &Fetch) -> Result<Done> {
         .iter()
         .flat_map(|name| if name == "all" { COVERING_MAIN.to_vec() } else { vec![name.as_str()] })
         .collect();
+    // Without the handler, the next run clears the partial files.
+    ctrlc::set_handler(|| {
+        ui::error(
+            "interrupted; what was finished is kept, and the same command carries on from there",
+        );
+        crate::files::abandon_and_exit(INTERRUPTED)
+    })
+    .ok();
     let client = Client::new(Duration::from_secs(args.timeout.into()), args.retries);
     let (mut succeeded, mut failed) = (false, false);
     for name in names {

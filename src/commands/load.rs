@@ -8,13 +8,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 
 use super::Done;
-use crate::bots::Bot;
 use crate::cli::Inputs;
 use crate::dataset::{Dataset, Manifest};
 use crate::diagnose::Rules;
-use crate::facts::{Facts, Problem};
-use crate::input::discover::{Discovered, cause, name_of};
-use crate::input::{self, Reading, read_archives};
+use crate::facts::{Facts, MessageKind, UnreadFile};
+use crate::files::{cause, name_of};
+use crate::input::discover::{Discovered, origin_of};
+use crate::input::{self, Reading, growth, read_archives};
+use crate::model::Problem;
 use crate::resolve::{Resolved, resolve};
 use crate::text::{counted, decode_lines, thousands};
 use crate::ui;
@@ -44,6 +45,7 @@ pub fn mine(inputs: &Inputs, found: Discovered) -> Result<Option<Mined>> {
     let mut facts = Facts::default();
     let mut failed = found.unreadable;
     let (mut datasets, mut remembered_rules) = (BTreeSet::new(), BTreeSet::new());
+    let dataset_name = found.datasets.values().next().map(|path| name_of(path)).unwrap_or_default();
     for (real, named) in found.datasets {
         match load_dataset(&named) {
             Ok((manifest, held)) => {
@@ -51,18 +53,24 @@ pub fn mine(inputs: &Inputs, found: Discovered) -> Result<Option<Mined>> {
                 remembered_rules.extend(manifest.user_rules);
                 datasets.insert(real);
             }
-            Err(error) => failed.push((name_of(&named), format!("{error:#}"))),
+            Err(error) => failed.push((named, format!("{error:#}"))),
         }
     }
-    let inherited: BTreeSet<String> = facts.inputs.keys().cloned().collect();
-    let inherited_problems = facts.problems.clone();
-    facts.skipped.extend(found.skipped);
+    for path in &inputs.paths {
+        facts.forget_unread_under(&origin_of(path));
+    }
+    let inherited_problems: BTreeSet<Problem> =
+        facts.unread.iter().filter_map(UnreadFile::to_problem).collect();
+    let skipped = |path| UnreadFile { origin: origin_of(path), is_skipped: true, problem: None };
+    facts.unread.extend(found.skipped.iter().map(PathBuf::as_path).map(skipped));
 
     let bar = ui::progress(found.archives.iter().map(|archive| archive.size).sum())
         .with_message("Reading");
     let mut reading = read_archives(&found.archives, &mut facts, &|bytes| bar.inc(bytes));
     bar.finish_and_clear();
-    failed.into_iter().for_each(|(input, reason)| reading.fail(&input, reason, &mut facts));
+    failed
+        .into_iter()
+        .for_each(|(input, reason)| reading.fail(origin_of(&input), reason, &mut facts));
     reading.faults.iter().for_each(|fault| ui::error(&describe(fault)));
     if reading.usable == 0 && datasets.is_empty() {
         say_why_nothing_was_read(inputs, &facts, &reading);
@@ -74,7 +82,8 @@ pub fn mine(inputs: &Inputs, found: Discovered) -> Result<Option<Mined>> {
             counted(reading.repeats, "input")
         ));
     }
-    facts.settle();
+    growth::drop_superseded(&mut facts);
+    facts.drop_leftovers();
 
     if given_rules.is_none() && remembered_rules.len() > 1 {
         ui::warn(
@@ -86,7 +95,7 @@ pub fn mine(inputs: &Inputs, found: Discovered) -> Result<Option<Mined>> {
         resolve(&facts, &Rules::new(&user_rules).context("the rules that a dataset remembers")?)?;
 
     let is_new = |problem: &&Problem| match &problem.input_hash {
-        Some(hash) => !inherited.contains(hash),
+        Some(hash) => reading.new.contains(hash),
         None => !inherited_problems.contains(problem),
     };
     let problems: Vec<&Problem> = resolved
@@ -96,10 +105,11 @@ pub fn mine(inputs: &Inputs, found: Discovered) -> Result<Option<Mined>> {
         .filter(|problem| !reading.faults.contains(problem))
         .collect();
     warn_of(&problems);
-    let wording_changed = check_wording(&facts, &resolved, &inherited);
+    let wording_changed = check_wording(&facts, &resolved, &reading.new);
     let in_part =
         !reading.faults.is_empty() || wording_changed || (inputs.strict && !problems.is_empty());
     let manifest = Manifest::new(&facts, &resolved, user_rules);
+    note_outdated(&manifest, &dataset_name);
     Ok(Some(Mined {
         facts,
         resolved,
@@ -107,6 +117,16 @@ pub fn mine(inputs: &Inputs, found: Discovered) -> Result<Option<Mined>> {
         datasets,
         done: if in_part { Done::InPart } else { Done::Whole },
     }))
+}
+
+/// Says how to bring in what this release reads better than the one that wrote the dataset.
+pub fn note_outdated(manifest: &Manifest, dataset: &str) {
+    if manifest.outdated_inputs > 0 {
+        ui::note(&format!(
+            "another release read {} here, and what it found is kept; to refresh that, give the archives again: buildsift mine {dataset} ARCHIVES -o {dataset}",
+            counted(manifest.outdated_inputs, "archive")
+        ));
+    }
 }
 
 /// Reads again if another run replaces the dataset meanwhile.
@@ -156,27 +176,23 @@ fn warn_of(problems: &[&Problem]) {
 }
 
 fn say_why_nothing_was_read(inputs: &Inputs, facts: &Facts, reading: &Reading) {
-    warn_of(
-        &facts
-            .problems
-            .iter()
-            .filter(|problem| !reading.faults.contains(problem))
-            .collect::<Vec<_>>(),
-    );
+    let unread: Vec<Problem> = facts.unread.iter().filter_map(UnreadFile::to_problem).collect();
+    warn_of(&unread.iter().filter(|problem| !reading.faults.contains(problem)).collect::<Vec<_>>());
     if reading.faults.is_empty() {
         let names: Vec<String> = inputs.paths.iter().map(|path| name_of(path)).collect();
         ui::error(&format!(
             "{}: no mail is there; {} skipped",
             names.join(", "),
-            counted(facts.skipped.len(), "other file")
+            counted(facts.skipped_files(), "other file")
         ));
     }
 }
 
 /// Whether too many of llvm-ci's messages in the new archives didn't parse.
-fn check_wording(facts: &Facts, resolved: &Resolved, inherited: &BTreeSet<String>) -> bool {
-    let new_inputs = || facts.inputs.values().filter(|input| !inherited.contains(&input.hash));
-    let comments: u64 = new_inputs().map(|input| input.tally.count(Bot::LlvmCi.name())).sum();
+fn check_wording(facts: &Facts, resolved: &Resolved, new: &BTreeSet<String>) -> bool {
+    let new_inputs = || new.iter().filter_map(|hash| facts.inputs.get(hash));
+    let comments: u64 =
+        new_inputs().map(|input| input.tally.count(MessageKind::BuildbotComment)).sum();
     let unparsed: u64 =
         new_inputs().filter_map(|input| resolved.unparsed_comments.get(&input.hash)).sum();
     let changed = unparsed as f64 > UNPARSED_SHARE * comments as f64;

@@ -8,7 +8,8 @@ use super::load::{self, Mined};
 use crate::cli::Mine;
 use crate::dataset::{self, Manifest, Output, SUMMARY_KEYS};
 use crate::diagnose::Kind;
-use crate::input::discover::{discover, name_of};
+use crate::files::name_of;
+use crate::input::discover::discover;
 use crate::tables::export::Csv;
 use crate::tables::{frame, terminal};
 use crate::text::{counted, printable, thousands};
@@ -21,7 +22,11 @@ pub fn run(args: &Mine) -> Result<Done> {
     // Before reading, so that two runs that each add a week to one dataset keep both weeks.
     let on_wait = || ui::note(&format!("{name}: waiting for another run that is writing there"));
     let output = Output::claim(&args.output, args.replace, on_wait).context(name.clone())?;
-    let found = discover(&args.inputs.paths, Some(&output.folder));
+    let mut found = discover(&args.inputs.paths, Some(&output.folder), dataset::is_dataset);
+    // On its first day, `mine out archives -o out` has no dataset to add to.
+    if args.inputs.paths.len() > 1 {
+        found.unreadable.retain(|(path, _)| path.exists() || !output.is_at(path));
+    }
     let is_input = found.datasets.contains_key(&output.folder);
     let Some(mined) = load::mine(&args.inputs, found)? else { return Ok(Done::Nothing) };
 
@@ -31,7 +36,9 @@ pub fn run(args: &Mine) -> Result<Done> {
                 "{name}: the dataset couldn't be read, so it is left alone; --replace overwrites it"
             );
         }
-        output.check_nothing_is_lost(&mined.facts).context(name.clone())?;
+        if !is_input {
+            output.check_nothing_is_lost(&mined.facts).context(name.clone())?;
+        }
     }
     let notes = output
         .earlier
@@ -40,8 +47,8 @@ pub fn run(args: &Mine) -> Result<Done> {
         .unwrap_or_default();
     let csv = args.csv.then_some(Csv { verbatim: args.verbatim });
     let summaries = output
-        .publish(|folder| {
-            dataset::write(folder, &mined.manifest, &mined.facts, &mined.resolved, csv)
+        .publish(|folder, destination| {
+            dataset::write(folder, destination, &mined.manifest, &mined.facts, &mined.resolved, csv)
         })
         .context(name.clone())?;
     notes.iter().for_each(|note| ui::note(&format!("{name}: {note}")));

@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::Done;
 use super::source::{Source, check_filters, warn_of_filters};
 use crate::cli::Report;
-use crate::facts::Problem;
-use crate::input::discover::name_of;
+use crate::files::name_of;
+use crate::model::Problem;
+use crate::model::{Failure, PremergeResult, PullRequest};
 use crate::report::{self, Data};
-use crate::resolve::rows::{Failure, PremergeResult, PullRequest};
 use crate::stats::keys::Table;
 use crate::stats::selection::use_pseudonyms;
 use crate::stats::{Frames, PULL_REQUEST_COLUMNS};
@@ -16,7 +16,7 @@ use crate::ui;
 
 pub fn run(mut args: Report) -> Result<Done> {
     check_filters(&args.filters, Table::Failures)?;
-    ui::check_destination(Some(&args.output))?;
+    super::source::check_destination(Some(&args.output), &args.inputs)?;
     let read = |source: &Source| {
         Ok(Data {
             frames: Frames {

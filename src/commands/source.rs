@@ -1,16 +1,21 @@
 //! The tables that `stats`, `explain` and `report` read: a dataset's own, or freshly mined ones.
 
-use anyhow::{Context, Result};
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
 use polars::prelude::DataFrame;
 
 use super::Done;
 use super::load::{self, Mined};
 use crate::cli::{Inputs, closest};
-use crate::dataset::{Dataset, Manifest};
-use crate::facts::Problem;
-use crate::input::discover::{discover, name_of};
+use crate::dataset::{self, Dataset, Manifest};
+use crate::files::name_of;
+use crate::input::discover::discover;
+use crate::mail::sniff::Container;
+use crate::model::Problem;
+use crate::model::{Diagnostic, Failure, Log, PremergeResult, PullRequest};
 use crate::resolve::Resolved;
-use crate::resolve::rows::{Diagnostic, Failure, Log, PremergeResult, PullRequest};
 use crate::stats::Filters;
 use crate::stats::keys::Table;
 use crate::stats::selection::{is_match, select};
@@ -49,7 +54,7 @@ impl Source {
         inputs: &Inputs,
         read: impl Fn(&Source) -> Result<T>,
     ) -> Result<Option<(T, Done)>> {
-        let found = discover(&inputs.paths, None);
+        let found = discover(&inputs.paths, None, dataset::is_dataset);
         let is_alone =
             found.datasets.len() == 1 && found.archives.is_empty() && found.unreadable.is_empty();
         if let Some(folder) =
@@ -57,6 +62,7 @@ impl Source {
         {
             let dataset = Dataset::open(folder).with_context(|| name_of(folder))?;
             if dataset.manifest.is_current() {
+                load::note_outdated(&dataset.manifest, &name_of(folder));
                 match read(&Source::Stored(Box::new(dataset))) {
                     Ok(result) => return Ok(Some((result, Done::Whole))),
                     Err(error) => {
@@ -92,9 +98,7 @@ impl Source {
             Source::Stored(dataset) => dataset.logs(rows),
             Source::Mined(mined) => {
                 let Resolved { logs, failures, .. } = &mined.resolved;
-                rows.iter()
-                    .map(|row| logs[*row].load(&failures[*row].failure_id, &mined.facts))
-                    .collect()
+                rows.iter().map(|row| logs[*row].load(&failures[*row].failure_id)).collect()
             }
         }
     }
@@ -135,6 +139,28 @@ pub fn warn_of_filters(filters: &Filters, tables: &[(&DataFrame, Table)]) -> Res
         .map_or(Ok(0), |(rows, _)| rows.column("time").map(|times| times.null_count()))?;
     if filters.has_dates() && undated > 0 {
         ui::warn(&format!("the dates leave out {} with no date", counted(undated, "report")));
+    }
+    Ok(())
+}
+
+/// Refuses an output file that would take the place of an input, of any mail or of a dataset's table.
+pub fn check_destination(path: Option<&Path>, inputs: &Inputs) -> Result<()> {
+    let Some(path) = path.filter(|path| path.is_file()) else { return Ok(()) };
+    let real = path.canonicalize()?;
+    let is_mail = File::open(&real).and_then(crate::input::open).is_ok_and(|opened| {
+        opened.early_fault.is_some()
+            || !matches!(opened.container, Container::NotMail | Container::Empty)
+    });
+    if is_mail || dataset::owns(&real) {
+        bail!("{}: this is an archive or part of a dataset, so it is left alone", name_of(path));
+    }
+    if inputs
+        .paths
+        .iter()
+        .chain(&inputs.rules)
+        .any(|input| input.canonicalize().is_ok_and(|input| input == real))
+    {
+        bail!("{}: this is an input, so it is left alone", name_of(path));
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use polars::prelude::DataFrame;
 use super::Done;
 use super::source::{Source, check_filters, warn_of_filters};
 use crate::cli::{Format, Stats, closest};
-use crate::resolve::rows::{Failure, PremergeResult, PullRequest};
+use crate::model::{Failure, PremergeResult, PullRequest};
 use crate::stats::keys::{Scope, Table};
 use crate::stats::selection::use_pseudonyms;
 use crate::stats::{self, Frames, Key, PULL_REQUEST_COLUMNS};
@@ -34,7 +34,7 @@ pub fn run(mut args: Stats) -> Result<Done> {
     if format == Format::Parquet && args.output.is_none() && std::io::stdout().is_terminal() {
         bail!("Parquet is no text for a terminal; name a file with -o");
     }
-    ui::check_destination(args.output.as_deref())?;
+    super::source::check_destination(args.output.as_deref(), &args.inputs)?;
 
     let keys: Vec<Key> =
         args.by.iter().chain(args.filters.matches.iter().map(|(key, _)| key)).copied().collect();

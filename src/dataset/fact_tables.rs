@@ -1,137 +1,240 @@
 //! The private tables under `facts/`, from which all the public ones can be made again.
+//!
+//! `inputs` and `unread` list the files. Each row of the others names its input in `input_hash`.
 
-use anyhow::{Result, anyhow};
+use std::path::Path;
+
+use anyhow::{Context, Result};
 use polars::prelude::*;
 
 use super::Dataset;
-use super::write::{BATCH_ROWS, Batches, frames};
-use crate::facts::{
-    Authorship, BotMessage, Changes, Commit, Facts, Person, Problem, Reference, Title, Witness,
-};
-use crate::mail::Time;
-use crate::tables::{Record, record};
+use crate::facts::{Changes, Contents, Facts, Input, MessageKind, Origin, Tally, UnreadFile};
+use crate::files::{locate, name_of, path_named};
+use crate::model::{Named, Row, Time, Type, Value, named_enum, row};
+use crate::tables::columns::{cells, to_column, to_frame, to_rows};
+use crate::tables::{Batches, batches, in_batches};
 
-pub const TABLES: [&str; 9] = [
-    BotMessage::TABLE,
-    DatedTitle::TABLE,
-    Authorship::TABLE,
-    Person::TABLE,
-    ChangedFiles::TABLE,
-    Reference::TABLE,
-    Commit::TABLE,
-    ReadingProblem::TABLE,
-    Skipped::TABLE,
-];
+pub const OWNER: &str = "input_hash";
 
-struct DatedTitle {
-    pr: i64,
-    title: String,
-    projects: Vec<String>,
-    from_premerge: bool,
-    last_seen: Option<Time>,
-}
-
-struct ChangedFiles {
-    pr: i64,
-    witness: Witness,
-    files: Vec<String>,
-}
-
-/// A problem met while reading. The public table adds the bot messages that don't parse.
-struct ReadingProblem(Problem);
-
-struct Skipped {
-    path: String,
-}
-
-record!(BotMessage, "facts/bot_messages", { input_hash, offset, copies, bot, time, message_id, subject, text });
-record!(DatedTitle, "facts/titles", { pr, title, projects, from_premerge, last_seen });
-record!(Authorship, "facts/authors", { pr, witness, login, name });
-record!(Person, "facts/people", { name, login });
-record!(ChangedFiles, "facts/files", { pr, witness, files });
-record!(Reference, "facts/references", { pr, target });
-record!(Commit, "facts/commits", { hash, time, author_name, title, pr, on_main, projects, files, references });
-record!(Skipped, "facts/skipped", { path });
-
-impl Record for ReadingProblem {
-    const TABLE: &'static str = "facts/problems";
-
-    fn to_frame(rows: &[Self]) -> PolarsResult<DataFrame> {
-        Problem::to_frame(&rows.iter().map(|row| row.0.clone()).collect::<Vec<_>>())
-    }
-
-    fn from_frame(frame: &DataFrame) -> PolarsResult<Vec<Self>> {
-        Ok(Problem::from_frame(frame)?.into_iter().map(ReadingProblem).collect())
+named_enum! {
+    pub enum FactTable {
+        BotMessages = "facts/bot_messages",
+        Inputs = "facts/inputs",
+        Unread = "facts/unread",
+        Problems = "facts/problems",
+        Titles = "facts/titles",
+        Authors = "facts/authors",
+        People = "facts/people",
+        Files = "facts/files",
+        References = "facts/references",
+        Commits = "facts/commits",
     }
 }
 
-/// The frames of one of the [`TABLES`].
-pub fn batches<'a>(table: &str, facts: &'a Facts) -> Batches<'a> {
-    let changes = &facts.changes;
+row! {
+    pub struct InputRow {
+        pub path: String,
+        pub location: Option<String>,
+        pub bytes: i64,
+        pub hash: String,
+        pub is_outdated: bool,
+        pub is_damaged: bool,
+        pub pool: Option<String>,
+        pub kinds: Vec<MessageKind>,
+        /// The number of messages of each of the `kinds`.
+        pub messages: Vec<i64>,
+        pub lists: Vec<String>,
+        pub first_message: Option<Time>,
+        pub last_message: Option<Time>,
+        pub unlisted_problems: i64,
+        pub contents: Option<Contents>,
+    }
+}
+
+row! {
+    pub struct UnreadRow {
+        pub path: String,
+        pub location: Option<String>,
+        pub is_skipped: bool,
+        pub problem: Option<String>,
+    }
+}
+
+/// One table's frames. `folder` is where the dataset will be.
+pub fn frames<'a>(table: FactTable, facts: &'a Facts, folder: &'a Path) -> Batches<'a> {
+    let inputs = facts.inputs.iter();
+    let changes = inputs.clone().map(|(hash, input)| (hash, &input.changes)).chain(&facts.pools);
     match table {
-        BotMessage::TABLE => in_batches(facts.bot_messages.iter().cloned()),
-        DatedTitle::TABLE => in_batches(changes.titles.iter().map(|(title, last_seen)| {
-            let Title { pr, title, projects, from_premerge } = title.clone();
-            DatedTitle { pr, title, projects, from_premerge, last_seen: *last_seen }
+        FactTable::Inputs => {
+            batches(facts.inputs.values().map(move |input| InputRow::of(input, folder)))
+        }
+        FactTable::Unread => batches(facts.unread.iter().map(move |file| UnreadRow {
+            path: file.origin.path.clone(),
+            location: stored_location(&file.origin, folder),
+            is_skipped: file.is_skipped,
+            problem: file.problem.clone(),
         })),
-        Authorship::TABLE => in_batches(changes.authors.iter().cloned()),
-        Person::TABLE => in_batches(changes.people.iter().cloned()),
-        ChangedFiles::TABLE => {
-            in_batches((changes.files.iter()).map(|(&(pr, witness), files)| ChangedFiles {
-                pr,
-                witness,
-                files: files.clone(),
-            }))
-        }
-        Reference::TABLE => in_batches(changes.references.iter().cloned()),
-        Commit::TABLE => in_batches(changes.commits.values().cloned()),
-        ReadingProblem::TABLE => in_batches(facts.problems.iter().cloned().map(ReadingProblem)),
-        Skipped::TABLE => {
-            in_batches(facts.skipped.iter().map(|path| Skipped { path: path.clone() }))
-        }
-        other => Box::new([Err(anyhow!("{other} is no table of facts"))].into_iter()),
+        FactTable::BotMessages => owned_frames(inputs, |input| &input.bot_messages),
+        FactTable::Problems => owned_frames(inputs, |input| &input.problems),
+        FactTable::Titles => owned_frames(changes, |changes| &changes.titles),
+        FactTable::Authors => owned_frames(changes, |changes| &changes.authors),
+        FactTable::People => owned_frames(changes, |changes| &changes.people),
+        FactTable::Files => owned_frames(changes, |changes| &changes.files),
+        FactTable::References => owned_frames(changes, |changes| &changes.references),
+        FactTable::Commits => owned_frames(changes, |changes| &changes.commits),
     }
 }
 
-/// Copies only a batch of rows at a time.
-fn in_batches<'a, R: Record + 'a>(mut rows: impl Iterator<Item = R> + 'a) -> Batches<'a> {
-    Box::new(frames(std::iter::from_fn(move || {
-        let batch: Vec<R> = rows.by_ref().take(BATCH_ROWS).collect();
-        (!batch.is_empty()).then_some(Ok(batch))
-    })))
+fn owned_frames<'a, O: 'a, R: Row>(
+    owners: impl Iterator<Item = (&'a String, &'a O)> + 'a,
+    rows_of: fn(&O) -> &Vec<R>,
+) -> Batches<'a> {
+    let rows =
+        owners.flat_map(move |(hash, owner)| rows_of(owner).iter().map(move |row| (hash, row)));
+    Box::new(in_batches(rows).map(|batch| {
+        let (hashes, rows): (Vec<&String>, Vec<&R>) = batch.into_iter().unzip();
+        let mut hashes = hashes.into_iter().map(|hash| Value::Text(hash.into()));
+        Ok(to_frame(&rows)?.hstack(&[to_column(OWNER, Type::Text, &mut hashes)])?)
+    }))
 }
 
 pub fn load(dataset: &Dataset) -> Result<Facts> {
-    let (bot_messages, changes) = rayon::join(|| dataset.rows(), || load_changes(dataset));
-    Ok(Facts {
-        inputs: dataset
-            .manifest
-            .inputs
-            .iter()
-            .map(|input| (input.hash.clone(), input.clone()))
-            .collect(),
-        bot_messages: bot_messages?,
-        problems: dataset.rows::<ReadingProblem>()?.into_iter().map(|row| row.0).collect(),
-        skipped: dataset.rows::<Skipped>()?.into_iter().map(|row| row.path).collect(),
-        changes: changes?,
-    })
+    let mut facts = Facts::default();
+    for table in [FactTable::Inputs, FactTable::Unread] {
+        dataset.each_batch(table.name(), |frame| add_rows(table, frame, dataset, &mut facts))?;
+    }
+    for table in FactTable::ALL
+        .iter()
+        .filter(|table| !matches!(table, FactTable::Inputs | FactTable::Unread))
+    {
+        dataset.each_batch(table.name(), |frame| add_rows(*table, frame, dataset, &mut facts))?;
+    }
+    Ok(facts)
 }
 
-fn load_changes(dataset: &Dataset) -> Result<Changes> {
-    let title = |DatedTitle { pr, title, projects, from_premerge, last_seen }| {
-        (Title { pr, title, projects, from_premerge }, last_seen)
-    };
-    let files = |row: ChangedFiles| ((row.pr, row.witness), row.files);
-    Ok(Changes {
-        titles: dataset.rows()?.into_iter().map(title).collect(),
-        authors: dataset.rows()?.into_iter().collect(),
-        people: dataset.rows()?.into_iter().collect(),
-        files: dataset.rows()?.into_iter().map(files).collect(),
-        references: dataset.rows()?.into_iter().collect(),
-        commits: dataset
-            .rows::<Commit>()?
-            .into_iter()
-            .map(|commit| (commit.hash.clone(), commit))
-            .collect(),
-    })
+/// Gives each row to its owner, which `facts` has already.
+pub fn add_rows(
+    table: FactTable,
+    frame: &DataFrame,
+    dataset: &Dataset,
+    facts: &mut Facts,
+) -> Result<()> {
+    match table {
+        FactTable::Inputs => {
+            for row in to_rows::<InputRow>(frame)? {
+                facts.pools.extend(row.pool.iter().map(|pool| (pool.clone(), Changes::default())));
+                facts.add(row.into_input(dataset));
+            }
+            Ok(())
+        }
+        FactTable::Unread => {
+            for UnreadRow { path, location, is_skipped, problem } in to_rows(frame)? {
+                let origin = origin(path, location, dataset);
+                facts.unread.insert(UnreadFile { origin, is_skipped, problem });
+            }
+            Ok(())
+        }
+        FactTable::BotMessages => hand_out(frame, facts, |facts, hash| {
+            Some(&mut facts.inputs.get_mut(hash)?.bot_messages)
+        }),
+        FactTable::Problems => {
+            hand_out(frame, facts, |facts, hash| Some(&mut facts.inputs.get_mut(hash)?.problems))
+        }
+        FactTable::Titles => {
+            hand_out(frame, facts, |facts, hash| Some(&mut changes(facts, hash)?.titles))
+        }
+        FactTable::Authors => {
+            hand_out(frame, facts, |facts, hash| Some(&mut changes(facts, hash)?.authors))
+        }
+        FactTable::People => {
+            hand_out(frame, facts, |facts, hash| Some(&mut changes(facts, hash)?.people))
+        }
+        FactTable::Files => {
+            hand_out(frame, facts, |facts, hash| Some(&mut changes(facts, hash)?.files))
+        }
+        FactTable::References => {
+            hand_out(frame, facts, |facts, hash| Some(&mut changes(facts, hash)?.references))
+        }
+        FactTable::Commits => {
+            hand_out(frame, facts, |facts, hash| Some(&mut changes(facts, hash)?.commits))
+        }
+    }
+}
+
+fn hand_out<R: Row>(
+    frame: &DataFrame,
+    facts: &mut Facts,
+    list_of: for<'f> fn(&'f mut Facts, &str) -> Option<&'f mut Vec<R>>,
+) -> Result<()> {
+    let mut rows = to_rows::<R>(frame)?.into_iter();
+    for run in cells::<String>(frame, OWNER)?.chunk_by(PartialEq::eq) {
+        let list = run[0]
+            .as_ref()
+            .and_then(|hash| list_of(facts, hash))
+            .context("a row belongs to no input")?;
+        list.reserve_exact(run.len());
+        list.extend(rows.by_ref().take(run.len()));
+    }
+    Ok(())
+}
+
+fn changes<'f>(facts: &'f mut Facts, hash: &str) -> Option<&'f mut Changes> {
+    facts.inputs.get_mut(hash).map(|input| &mut input.changes).or(facts.pools.get_mut(hash))
+}
+
+/// A relative path is stored from the dataset, so that the two can move together and a published
+/// dataset shows no more of the disk than its user typed.
+fn stored_location(origin: &Origin, folder: &Path) -> Option<String> {
+    let location = origin.location.as_ref()?;
+    if Path::new(&origin.path).is_absolute() {
+        return Some(name_of(location));
+    }
+    pathdiff::diff_paths(location, folder).map(|path| name_of(&path))
+}
+
+fn origin(path: String, location: Option<String>, dataset: &Dataset) -> Origin {
+    Origin {
+        path,
+        location: location.map(|location| locate(&dataset.folder, &path_named(&location))),
+    }
+}
+
+impl InputRow {
+    fn of(input: &Input, folder: &Path) -> Self {
+        let (kinds, messages) =
+            input.tally.by_kind().map(|(kind, count)| (kind, count as i64)).unzip();
+        InputRow {
+            path: input.origin.path.clone(),
+            location: stored_location(&input.origin, folder),
+            bytes: input.bytes as i64,
+            hash: input.hash.clone(),
+            is_outdated: input.is_outdated,
+            is_damaged: input.is_damaged,
+            pool: input.pool.clone(),
+            kinds,
+            messages,
+            lists: input.tally.lists.clone(),
+            first_message: input.tally.first_message,
+            last_message: input.tally.last_message,
+            unlisted_problems: input.unlisted_problems as i64,
+            contents: input.contents.clone(),
+        }
+    }
+
+    fn into_input(self, dataset: &Dataset) -> Input {
+        let counts =
+            self.kinds.into_iter().zip(self.messages.into_iter().map(|count| count as u64));
+        Input {
+            origin: origin(self.path, self.location, dataset),
+            bytes: self.bytes as u64,
+            hash: self.hash,
+            is_outdated: self.is_outdated || !dataset.manifest.has_this_reader(),
+            is_damaged: self.is_damaged,
+            pool: self.pool,
+            tally: Tally::new(counts, self.lists, self.first_message, self.last_message),
+            contents: self.contents,
+            unlisted_problems: self.unlisted_problems as u64,
+            ..Input::default()
+        }
+    }
 }

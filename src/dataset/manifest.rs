@@ -7,35 +7,79 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::diagnose::Rules;
-use crate::facts::{Facts, Input, Tally};
-use crate::input::discover::cause;
+use crate::facts::{Facts, Input, MessageKind, Tally};
+use crate::files::cause;
+use crate::model::Time;
 use crate::resolve::Resolved;
-use crate::text::{counted, shorten, thousands};
+use crate::text::{counted, short_hash, shorten, thousands};
 
 /// Raise this only with a migration: tests/fixtures holds a dataset of every released format.
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 const TOOL: &str = env!("CARGO_PKG_NAME");
 const TOOL_VERSION: &str = env!("CARGO_PKG_VERSION");
+/// build.rs derives these two from the source.
+const READER_VERSION: &str = env!("READER_VERSION");
+const ENGINE_VERSION: &str = env!("ENGINE_VERSION");
+/// Enough for ten years of every list's volumes, and few enough for a person to open the file.
+const LISTED_INPUT_LIMIT: usize = 2500;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     pub format_version: u64,
     pub tool: String,
     pub tool_version: String,
+    /// Equal where the same facts give the same tables.
     pub rules_version: String,
+    /// Equal where the same archive gives the same facts.
+    #[serde(default)]
+    pub reader_version: String,
     #[serde(flatten)]
-    pub tally: Tally,
+    pub totals: Totals,
     pub failures: u64,
     /// Copies of reports beyond the one that is kept.
     pub duplicates: u64,
     pub problems: u64,
     pub skipped_files: u64,
-    pub inputs: Vec<Input>,
+    /// Inputs that another release read.
+    #[serde(default)]
+    pub outdated_inputs: usize,
+    #[serde(default)]
+    pub unlisted_inputs: usize,
+    pub inputs: Vec<ListedInput>,
     /// The texts of the rule files that `--rules` gave.
     pub user_rules: Vec<String>,
     /// The dataset's other files, each with a hash of its content.
     pub files: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ListedInput {
+    pub path: String,
+    pub bytes: u64,
+    pub hash: String,
+    #[serde(flatten)]
+    pub totals: Totals,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Totals {
+    pub messages: u64,
+    pub messages_by_kind: BTreeMap<MessageKind, u64>,
+    pub lists: Vec<String>,
+    pub first_message: Option<Time>,
+    pub last_message: Option<Time>,
+}
+
+impl Totals {
+    fn of(tally: &Tally) -> Self {
+        Totals {
+            messages: tally.messages(),
+            messages_by_kind: tally.by_kind().collect(),
+            lists: tally.lists.clone(),
+            first_message: tally.first_message,
+            last_message: tally.last_message,
+        }
+    }
 }
 
 /// The refusal of a dataset that a later release wrote.
@@ -56,19 +100,28 @@ impl std::error::Error for NewerFormat {}
 
 impl Manifest {
     pub fn new(facts: &Facts, resolved: &Resolved, user_rules: Vec<String>) -> Self {
-        let mut inputs: Vec<Input> = facts.inputs.values().cloned().collect();
-        inputs.sort_by(|a, b| a.path.cmp(&b.path));
+        let mut inputs: Vec<&Input> = facts.inputs.values().collect();
+        inputs.sort_by_key(|input| &input.origin.path);
+        let listed = inputs.iter().take(LISTED_INPUT_LIMIT).map(|input| ListedInput {
+            path: input.origin.path.clone(),
+            bytes: input.bytes,
+            hash: input.hash.clone(),
+            totals: Totals::of(&input.tally),
+        });
         Manifest {
             format_version: FORMAT_VERSION,
             tool: TOOL.to_owned(),
             tool_version: TOOL_VERSION.to_owned(),
-            rules_version: Rules::version(&user_rules),
-            tally: facts.tally(),
+            rules_version: rules_version(&user_rules),
+            reader_version: READER_VERSION.to_owned(),
+            totals: Totals::of(&facts.tally()),
             failures: resolved.failures.len() as u64,
             duplicates: resolved.duplicates,
             problems: resolved.problems.len() as u64,
-            skipped_files: facts.skipped.len() as u64,
-            inputs,
+            skipped_files: facts.skipped_files() as u64,
+            outdated_inputs: inputs.iter().filter(|input| input.is_outdated).count(),
+            unlisted_inputs: inputs.len().saturating_sub(LISTED_INPUT_LIMIT),
+            inputs: listed.collect(),
             user_rules,
             files: BTreeMap::new(),
         }
@@ -79,21 +132,21 @@ impl Manifest {
         let json = read_json(&folder.join(super::MANIFEST)).with_context(damaged)?;
         match json.get("format_version").and_then(Value::as_u64) {
             Some(version) if version > FORMAT_VERSION => Err(NewerFormat(version).into()),
-            Some(FORMAT_VERSION) => serde_json::from_value(json).with_context(damaged),
+            Some(1..) => serde_json::from_value(json).with_context(damaged),
             _ => bail!("{}: it has no known format_version", damaged()),
         }
     }
 
     /// `1,204 messages in 3 inputs from llvm-commits, 2025-03-03 to 2025-03-23`.
     pub fn what_was_read(&self) -> String {
-        let Tally { messages, lists, first_message, last_message, .. } = &self.tally;
-        let mut text =
-            format!("{} in {}", counted(*messages, "message"), counted(self.inputs.len(), "input"));
+        let Totals { messages, lists, first_message, last_message, .. } = &self.totals;
+        let mut text = format!(
+            "{} in {}",
+            counted(*messages, "message"),
+            counted(self.inputs.len() + self.unlisted_inputs, "input")
+        );
         if !lists.is_empty() {
-            text += &format!(
-                " from {}",
-                shorten(&Vec::from_iter(lists.iter().map(String::as_str)).join(", "), 200)
-            );
+            text += &format!(" from {}", shorten(&lists.join(", "), 200));
         }
         match first_message.zip(*last_message) {
             Some((first, last)) => {
@@ -106,11 +159,11 @@ impl Manifest {
     /// For an input with no failures.
     pub fn what_was_there_instead(&self) -> String {
         let kinds = self
-            .tally
+            .totals
             .messages_by_kind
             .iter()
             .map(|(kind, count)| format!("{} {kind}", thousands(*count)));
-        let too_early = self.tally.last_message.is_some_and(|last| last < crate::llvm::BOT_BEGAN);
+        let too_early = self.totals.last_message.is_some_and(|last| last < crate::llvm::BOT_BEGAN);
         let why = if too_early { " LLVM's bot began to comment in June 2024." } else { "" };
         format!(
             "No Buildbot failure reports were found. The messages, by kind: {}.{why}",
@@ -120,8 +173,18 @@ impl Manifest {
 
     /// Whether the public tables are what this release would derive from the facts.
     pub fn is_current(&self) -> bool {
-        self.tool_version == TOOL_VERSION && self.rules_version == Rules::version(&self.user_rules)
+        self.has_this_reader() && self.rules_version == rules_version(&self.user_rules)
     }
+
+    /// Whether the release that wrote the dataset reads archives as this one does.
+    pub fn has_this_reader(&self) -> bool {
+        self.tool_version == TOOL_VERSION && self.reader_version == READER_VERSION
+    }
+}
+
+fn rules_version(user_rules: &[String]) -> String {
+    let parts = [ENGINE_VERSION].into_iter().chain(user_rules.iter().map(String::as_str));
+    short_hash(&parts.collect::<Vec<_>>())
 }
 
 /// Tells a dataset's manifest from the many other files of that name.

@@ -1,6 +1,7 @@
 //! The dataset folder: its manifest, its private facts, and how it is read, written and replaced.
 
 mod fact_tables;
+mod format_1;
 pub mod manifest;
 mod output;
 mod read;
@@ -9,10 +10,13 @@ mod write;
 
 use std::path::Path;
 
+use fact_tables::FactTable;
 pub use manifest::Manifest;
 pub use output::Output;
 pub use read::Dataset;
 pub use write::{SUMMARY_KEYS, write};
+
+use crate::model::Named;
 
 const MANIFEST: &str = "manifest.json";
 
@@ -33,8 +37,8 @@ const PUBLIC_TABLES: &[&str] = &[
 fn own_files() -> impl Iterator<Item = String> {
     let public = PUBLIC_TABLES.iter().flat_map(|table| [parquet_name(table), csv_name(table)]);
     public
-        .chain(fact_tables::TABLES.iter().map(|table| parquet_name(table)))
-        .chain([MANIFEST.to_owned()])
+        .chain(FactTable::ALL.iter().map(|table| parquet_name(table.name())))
+        .chain([parquet_name(format_1::SKIPPED), MANIFEST.to_owned()])
 }
 
 fn parquet_name(table: &str) -> String {
@@ -49,7 +53,7 @@ fn csv_name(table: &str) -> String {
 pub fn is_dataset(folder: &Path) -> bool {
     let holds = |table: &str| folder.join(parquet_name(table)).is_file();
     let manifest = folder.join(MANIFEST);
-    holds(fact_tables::TABLES[0])
+    holds(FactTable::BotMessages.name())
         || (manifest.is_file() && manifest::claims_to_be_ours(&manifest, holds("failures")))
 }
 

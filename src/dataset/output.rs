@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 
-use super::manifest::NewerFormat;
-use super::{MANIFEST, Manifest, is_dataset, own_files, swap};
-use crate::facts::{Facts, Input};
-use crate::input::discover::{WORK_PREFIX, cause, path_named};
-use crate::input::fingerprint::Fingerprint;
+use super::manifest::{ListedInput, NewerFormat};
+use super::{Dataset, MANIFEST, Manifest, is_dataset, own_files, swap};
+use crate::facts::Facts;
+use crate::files::{WORK_PREFIX, cause, copy_permissions, is_write_protected};
+use crate::input::growth;
 use crate::text::counted;
 
 /// An output folder that this run has to itself.
@@ -52,31 +52,48 @@ impl Output {
         } else if output.folder.symlink_metadata().is_ok() {
             bail!("this is a file, and a dataset is a folder");
         }
+        let own_paths = output.owned.iter().map(String::as_str).chain(["", "facts"]);
+        if own_paths.map(|name| output.folder.join(name)).any(|path| is_write_protected(&path)) {
+            bail!("it is write-protected, so it is left alone");
+        }
         Ok(output)
+    }
+
+    /// Whether a path names this folder, which need not exist yet.
+    pub fn is_at(&self, path: &Path) -> bool {
+        let Ok(path) = std::path::absolute(path) else { return false };
+        let parent = path.parent().and_then(|parent| parent.canonicalize().ok());
+        parent.zip(path.file_name()).is_some_and(|(parent, name)| parent.join(name) == self.folder)
     }
 
     /// Refuses if the earlier dataset holds mail that is neither in `facts` nor still in its archive.
     pub fn check_nothing_is_lost(&self, facts: &Facts) -> Result<()> {
-        let inputs = self.earlier.iter().flat_map(|earlier| &earlier.inputs);
-        let lost: Vec<&Input> = inputs
-            .filter(|input| !facts.inputs.contains_key(&input.hash) && !still_exists(input))
-            .collect();
-        match lost.first() {
+        let Some(earlier) = &self.earlier else { return Ok(()) };
+        let is_here = |input: &ListedInput| facts.inputs.contains_key(&input.hash);
+        if earlier.unlisted_inputs == 0 && earlier.inputs.iter().all(is_here) {
+            return Ok(());
+        }
+        let earlier = Dataset::open(&self.folder).and_then(|dataset| dataset.facts());
+        let earlier = earlier.map_err(|error| anyhow!("{error:#}; --replace overwrites it"))?;
+        let lost = growth::lost(&earlier, facts);
+        match lost.iter().map(|input| &input.origin.path).min() {
             None => Ok(()),
             Some(first) => bail!(
                 "the dataset there holds mail from {} now gone or changed, such as {}; give it as an input to keep that mail, or pass --replace to lose it",
                 counted(lost.len(), "archive"),
-                first.path
+                first
             ),
         }
     }
 
-    /// Has `write` fill a new folder, and then puts that in place in one step.
-    pub fn publish<T>(self, write: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    /// Has `write` fill a new folder for this one, and then puts that in place in one step.
+    pub fn publish<T>(self, write: impl FnOnce(&Path, &Path) -> Result<T>) -> Result<T> {
         let staging = self.work_path("new");
         let publish = || {
             fs::create_dir(&staging)?;
-            let result = write(&staging)?;
+            copy_permissions(&self.folder, &staging)?;
+            let result = write(&staging, &self.folder)?;
+            self.keep_permissions(&staging)?;
             swap::install(&staging, &self.folder, &self.work_path("old"), &self.owned)?;
             Ok(result)
         };
@@ -90,21 +107,17 @@ impl Output {
         })
     }
 
+    /// A file that the earlier dataset lacked gets the permissions of its manifest.
+    fn keep_permissions(&self, staging: &Path) -> io::Result<()> {
+        for file in own_files().filter(|file| staging.join(file).exists()) {
+            let model = if self.owned.contains(&file) { file.as_str() } else { MANIFEST };
+            copy_permissions(&self.folder.join(model), &staging.join(&file))?;
+        }
+        copy_permissions(&self.folder.join("facts"), &staging.join("facts"))
+    }
+
     fn work_path(&self, purpose: &str) -> PathBuf {
         work_path(&self.folder, purpose)
-    }
-}
-
-/// A volume that has grown still holds its earlier mail; one of the same size has to be the same.
-fn still_exists(input: &Input) -> bool {
-    let path = path_named(&input.path);
-    match fs::metadata(&path) {
-        Ok(file) if input.path == "-" || !file.is_file() => false,
-        Ok(file) if file.len() == input.bytes => {
-            File::open(path).and_then(Fingerprint::of).is_ok_and(|now| now.hash() == input.hash)
-        }
-        Ok(file) => file.len() > input.bytes,
-        Err(_) => false,
     }
 }
 

@@ -7,29 +7,41 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use polars::prelude::{DataFrame, ParquetReader, SerReader};
 
-use super::{Manifest, content_hash, fact_tables, parquet_name};
+use super::{Manifest, content_hash, fact_tables, format_1, parquet_name};
 use crate::facts::Facts;
-use crate::input::discover::cause;
-use crate::resolve::rows::Log;
+use crate::files::cause;
+use crate::model::Log;
 use crate::tables::Record;
 
 #[derive(Debug)]
 pub struct Dataset {
-    folder: PathBuf,
+    /// Absolute, and free of links.
+    pub folder: PathBuf,
     pub manifest: Manifest,
 }
 
 impl Dataset {
     pub fn open(folder: &Path) -> Result<Self> {
-        Ok(Dataset { folder: folder.to_owned(), manifest: Manifest::read(folder)? })
+        Ok(Dataset { manifest: Manifest::read(folder)?, folder: folder.canonicalize()? })
     }
 
     pub fn facts(&self) -> Result<Facts> {
-        fact_tables::load(self)
+        if self.manifest.format_version == 1 {
+            format_1::load(self)
+        } else {
+            fact_tables::load(self)
+        }
     }
 
-    pub fn rows<R: Record>(&self) -> Result<Vec<R>> {
-        R::from_frame(&self.frame::<R>(None)?).with_context(|| damaged(R::TABLE))
+    /// Calls `each` with the table's row groups in turn.
+    pub fn each_batch(
+        &self,
+        table: &str,
+        mut each: impl FnMut(&DataFrame) -> Result<()>,
+    ) -> Result<()> {
+        let reader = ParquetReader::new(Cursor::new(self.checked_bytes(table)?));
+        let mut frame = reader.finish().with_context(|| damaged(table))?;
+        frame.split_chunks().try_for_each(|batch| each(&batch)).with_context(|| damaged(table))
     }
 
     /// The table, or only some columns of it.

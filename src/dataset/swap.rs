@@ -49,7 +49,18 @@ pub fn recover(folder: &Path, staging: &Path, spare: &Path) -> io::Result<()> {
     if spare.exists() && !folder.exists() {
         fs::rename(spare, folder)?;
     }
-    [staging, spare].into_iter().filter(|path| path.exists()).try_for_each(fs::remove_dir_all)
+    [staging, spare].into_iter().filter(|path| path.exists()).try_for_each(remove)
+}
+
+/// What is left can be the original folder, in which the user's own may be write-protected.
+fn remove(folder: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    for entry in
+        WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_dir())
+    {
+        fs::set_permissions(entry.path(), std::os::unix::fs::PermissionsExt::from_mode(0o700)).ok();
+    }
+    fs::remove_dir_all(folder)
 }
 
 fn link_users_files(folder: &Path, staging: &Path, owned: &[String]) -> io::Result<()> {

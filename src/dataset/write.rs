@@ -10,30 +10,29 @@ use polars::prelude::DataFrame;
 use rayon::prelude::*;
 use twox_hash::XxHash3_64;
 
+use super::fact_tables::FactTable;
 use super::{MANIFEST, Manifest, csv_name, fact_tables, parquet_name};
-use crate::facts::{Facts, Problem};
+use crate::facts::Facts;
+use crate::model::{CommitRow, Diagnostic, Log, Named, PremergeResult, Problem};
 use crate::resolve::Resolved;
-use crate::resolve::rows::{CommitRow, Diagnostic, Log, PremergeResult};
 use crate::stats::{self, Filters, Frames, Key, PULL_REQUEST_COLUMNS};
-use crate::tables::Record;
 use crate::tables::export::{self, Csv};
+use crate::tables::{Record, in_batches};
 
 /// The keys that have a `by_<key>` table.
 pub const SUMMARY_KEYS: [&str; 3] = ["builder", "target", "author"];
 
-/// Tables are written a batch at a time, so that none is in memory twice.
-pub const BATCH_ROWS: usize = 4096;
 /// The text in one batch of logs, which is what `explain` decodes to show one.
 const LOG_BATCH_BYTES: usize = 1 << 20;
 
 /// The names and hashes of the files that were written.
 type Written = Vec<(String, String)>;
-pub type Batches<'a> = Box<dyn Iterator<Item = Result<DataFrame>> + 'a>;
 type Job<'a> = Box<dyn Fn() -> Result<Written> + Sync + 'a>;
 
-/// Returns the statistics for the [`SUMMARY_KEYS`].
+/// Fills `folder`, which is to become `destination`. Returns the statistics for the [`SUMMARY_KEYS`].
 pub fn write(
     folder: &Path,
+    destination: &Path,
     manifest: &Manifest,
     facts: &Facts,
     resolved: &Resolved,
@@ -42,15 +41,16 @@ pub fn write(
     fs::create_dir(folder.join("facts"))?;
     let writer = Writer { folder, csv };
     let mut jobs: Vec<Job<'_>> = vec![
-        Box::new(|| writer.logs(facts, resolved)),
+        Box::new(|| writer.logs(resolved)),
         Box::new(|| writer.rows::<Diagnostic>(&resolved.diagnostics)),
         Box::new(|| writer.rows::<CommitRow>(&resolved.commits)),
         Box::new(|| writer.rows::<PremergeResult>(&resolved.premerge)),
         Box::new(|| writer.rows::<Problem>(&resolved.problems)),
     ];
-    for table in fact_tables::TABLES {
+    for table in FactTable::ALL {
         jobs.push(Box::new(move || {
-            Writer { folder, csv: None }.table(table, fact_tables::batches(table, facts))
+            Writer { folder, csv: None }
+                .table(table.name(), fact_tables::frames(*table, facts, destination))
         }));
     }
     let (written, summarised) = rayon::join(
@@ -135,13 +135,13 @@ impl Writer<'_> {
         [parquet_file].into_iter().chain(csv_file).map(HashedFile::finish).collect()
     }
 
-    fn logs(&self, facts: &Facts, resolved: &Resolved) -> Result<Written> {
+    fn logs(&self, resolved: &Resolved) -> Result<Written> {
         let mut rows = resolved.failures.iter().zip(&resolved.logs).peekable();
         let batches = std::iter::from_fn(|| {
             rows.peek()?;
             let (mut batch, mut size) = (Vec::new(), 0);
             while let Some((failure, source)) = rows.next_if(|_| size < LOG_BATCH_BYTES) {
-                batch.push(source.load(&failure.failure_id, facts));
+                batch.push(source.load(&failure.failure_id));
                 size += source.size();
             }
             Some(batch.into_iter().collect::<Result<Vec<Log>>>())
@@ -151,7 +151,7 @@ impl Writer<'_> {
 }
 
 /// A frame for each batch, after an empty one, so that a table with no rows still has its columns.
-pub fn frames<R: Record>(
+fn frames<R: Record>(
     batches: impl Iterator<Item = Result<impl AsRef<[R]>>>,
 ) -> impl Iterator<Item = Result<DataFrame>> {
     let filled = batches.map(|batch| Ok(R::to_frame(batch?.as_ref())?));
@@ -159,7 +159,7 @@ pub fn frames<R: Record>(
 }
 
 fn batches_of<R: Record>(rows: &[R]) -> impl Iterator<Item = Result<DataFrame>> {
-    frames(rows.chunks(BATCH_ROWS).map(Ok))
+    in_batches(rows.iter()).map(|batch| Ok(crate::tables::columns::to_frame(&batch)?))
 }
 
 /// Hashes what is written, as [`super::content_hash`] would.

@@ -5,11 +5,9 @@ use regex::{Captures, Regex, RegexBuilder};
 use serde::Deserialize;
 
 use super::structure::{Block, Scope};
-use crate::text::{regex, short_hash, squeeze};
+use crate::text::{regex, squeeze};
 
 const BUILT_IN: &str = include_str!("rules.toml");
-/// Raise this when code, and not the rules, changes what a log is diagnosed as.
-const ENGINE_VERSION: &str = "1";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -119,14 +117,6 @@ impl Rules {
     /// Says what is wrong with a user's rule file.
     pub fn check(text: &str) -> Result<()> {
         parse(text, true).map(drop)
-    }
-
-    /// Equal where diagnoses are.
-    pub fn version(user_rules: &[String]) -> String {
-        let built_in = BUILT_IN.replace('\r', "");
-        let parts =
-            [ENGINE_VERSION, &built_in].into_iter().chain(user_rules.iter().map(String::as_str));
-        short_hash(&parts.collect::<Vec<_>>())
     }
 
     /// The matches of the first rule that has any. A test has one cause, and a build one for each error.

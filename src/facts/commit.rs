@@ -1,7 +1,7 @@
 //! The mail sent for every pushed commit.
 
-use super::Commit;
 use super::subject::{Subject, split_merged_pr};
+use super::{Commit, make_set};
 use crate::llvm;
 use crate::mail::{Message, date};
 use crate::text::{decode_lines, finder, non_empty, regex};
@@ -31,6 +31,11 @@ pub fn parse(message: &Message<'_>, subject: &Subject<'_>, body: &[u8]) -> Optio
         .any(|list| list.as_deref() == Some(llvm::lists::BRANCHES));
     // LLVM's other repositories mail the same lists, and number their PRs themselves.
     let elsewhere = field("URL:").is_some_and(|url| !url.starts_with(llvm::REPOSITORY));
+    let is_listed = |line: &&str| line.starts_with([' ', '\t']);
+    let mut files = lists.lines().filter(is_listed).filter_map(non_empty).collect();
+    let mut references = revert_references(log);
+    make_set(&mut files);
+    make_set(&mut references);
     Some(Commit {
         hash: hash.to_lowercase(),
         time: message.time.or_else(|| date::parse(&field("Date:")?)),
@@ -39,12 +44,8 @@ pub fn parse(message: &Message<'_>, subject: &Subject<'_>, body: &[u8]) -> Optio
         pr: pr.filter(|_| !elsewhere),
         on_main: !on_branch && !elsewhere,
         projects: subject.projects.iter().map(|project| project.to_string()).collect(),
-        files: lists
-            .lines()
-            .filter(|line| line.starts_with([' ', '\t']))
-            .filter_map(non_empty)
-            .collect(),
-        references: revert_references(log),
+        files,
+        references,
     })
 }
 
@@ -88,7 +89,7 @@ mod tests {
             (commit.pr, commit.author_name.as_deref(), commit.on_main),
             (Some(2), Some("Jo Doe"), true)
         );
-        assert_eq!(commit.time.map(date::iso).unwrap(), "2025-01-02T11:04:05Z");
+        assert_eq!(commit.time.map(crate::model::time::iso).unwrap(), "2025-01-02T11:04:05Z");
         assert_eq!(
             (commit.files, commit.references),
             (vec!["a.cpp".into(), "b.cpp".into()], vec!["#1".into()])

@@ -6,124 +6,116 @@ use std::collections::hash_map::Entry;
 use super::pull_request::{self, Opening};
 use super::subject::Subject;
 use super::{
-    Authorship, BotMessage, Changes, Facts, Input, Packed, Person, Problem, Reference, Tally,
-    Title, Witness, commit, dated_first, earliest,
+    Authorship, BotMessage, ChangedFiles, Changes, Contents, Input, MessageKind, PROBLEM_LIMIT,
+    Packed, Person, PrMail, ReadingProblem, Reference, Tally, Title, commit, make_set,
 };
 use crate::bots::{Bot, buildbot_mail, llvm_ci, premerge};
 use crate::llvm;
-use crate::mail::{Message, Time};
+use crate::mail::Message;
+use crate::model::time::{Time, dated_first};
 use crate::text::{decode, decode_lines, non_empty, regex, shorten};
 
 /// Enough of a body to tell its kind.
 const HEAD: usize = 600;
 /// GitHub's titles are shorter, and a subject has no limit of its own.
 const SUBJECT_LIMIT: usize = 2000;
-const PROBLEM_LIMIT: usize = 10_000;
 
 /// The facts in one input, or in a range of it.
 #[derive(Debug, Default)]
 pub struct Harvest {
     tally: Tally,
+    pub contents: Contents,
     /// By a hash of their text.
     bot_messages: HashMap<u128, BotMessage>,
-    problems: Vec<(u64, String)>,
+    problems: Vec<ReadingProblem>,
     unlisted_problems: u64,
     changes: Changes,
+    /// Where in `changes.titles` each PR's latest title is, from premerge mail or not.
+    latest_titles: HashMap<(i64, bool), usize>,
     /// The first place where the input is cut or corrupt.
-    pub damage: Option<(u64, String)>,
+    damage: Option<ReadingProblem>,
 }
 
 impl Harvest {
-    /// Returns the message's kind.
-    pub fn add(&mut self, offset: u64, message: &Message<'_>) -> &'static str {
+    pub fn add(&mut self, offset: u64, message: &Message<'_>) -> MessageKind {
         let kind = self.collect(offset, message);
-        self.count(kind);
-        self.tally.first_message = earliest(self.tally.first_message, message.time);
-        self.tally.last_message = self.tally.last_message.max(message.time);
+        self.tally.add_messages(kind, 1);
+        self.tally.add_time(message.time);
         kind
     }
 
     pub fn add_unreadable(&mut self, offset: u64, reason: &str) {
-        self.count("unreadable");
+        self.tally.add_messages(MessageKind::Unreadable, 1);
         self.add_problem(offset, format!("the message can't be read: {reason}"));
     }
 
     pub fn add_problem(&mut self, offset: u64, reason: String) {
+        self.list(ReadingProblem { offset: Some(offset as i64), reason });
+    }
+
+    fn list(&mut self, problem: ReadingProblem) {
         if self.problems.len() < PROBLEM_LIMIT {
-            self.problems.push((offset, reason));
+            self.problems.push(problem);
         } else {
             self.unlisted_problems += 1;
         }
     }
 
     pub fn add_damage(&mut self, offset: u64, reason: String) {
-        self.damage.get_or_insert((offset, reason));
+        self.damage.get_or_insert(ReadingProblem { offset: Some(offset as i64), reason });
     }
 
-    pub fn messages(&self) -> u64 {
-        self.tally.messages
+    pub fn is_damaged(&self) -> bool {
+        self.damage.is_some()
     }
 
     /// Takes in the next range of the same input.
     pub fn append(&mut self, next: Harvest) {
         self.tally.add(&next.tally);
-        next.bot_messages.into_iter().for_each(|(key, message)| self.keep(key, message));
-        next.problems.into_iter().for_each(|(offset, reason)| self.add_problem(offset, reason));
+        self.contents.append(next.contents);
+        for (key, message) in next.bot_messages {
+            self.keep(key, message);
+        }
+        for problem in next.problems {
+            self.list(problem);
+        }
         self.unlisted_problems += next.unlisted_problems;
-        self.changes.merge(next.changes);
+        self.changes.append(next.changes);
         self.damage = self.damage.take().or(next.damage);
     }
 
-    pub fn into_facts(self, path: &str, bytes: u64, hash: &str) -> Facts {
-        let problem = |offset: Option<u64>, reason: String| Problem {
-            input: path.to_owned(),
-            offset: offset.map(|offset| offset as i64),
-            reason,
-            input_hash: Some(hash.to_owned()),
-        };
-        let listed = self
-            .problems
-            .into_iter()
-            .chain(self.damage)
-            .map(|(offset, reason)| problem(Some(offset), reason));
-        let unlisted = (self.unlisted_problems > 0).then(|| {
-            problem(None, format!("{} more problems are not listed", self.unlisted_problems))
-        });
-        let input =
-            Input { path: path.to_owned(), bytes, hash: hash.to_owned(), tally: self.tally };
-        Facts {
-            inputs: [(hash.to_owned(), input)].into(),
-            bot_messages: (self.bot_messages.into_values())
-                .map(|message| BotMessage { input_hash: hash.to_owned(), ..message })
-                .collect(),
-            problems: listed.chain(unlisted).collect(),
+    /// The caller fills in which file this was.
+    pub fn finish(mut self) -> Input {
+        let is_damaged = self.is_damaged();
+        let mut bot_messages: Vec<BotMessage> = self.bot_messages.into_values().collect();
+        bot_messages.sort_unstable_by_key(|message| message.offset);
+        bot_messages.shrink_to_fit();
+        self.changes.drop_repeats();
+        self.problems.extend(self.damage);
+        Input {
+            is_damaged,
+            tally: self.tally,
+            contents: Some(self.contents),
+            bot_messages,
             changes: self.changes,
-            ..Facts::default()
+            problems: self.problems,
+            unlisted_problems: self.unlisted_problems,
+            ..Input::default()
         }
     }
 
-    fn count(&mut self, kind: &str) {
-        self.tally.messages += 1;
-        match self.tally.messages_by_kind.get_mut(kind) {
-            Some(count) => *count += 1,
-            None => drop(self.tally.messages_by_kind.insert(kind.to_owned(), 1)),
-        }
-    }
-
-    fn collect(&mut self, offset: u64, message: &Message<'_>) -> &'static str {
+    fn collect(&mut self, offset: u64, message: &Message<'_>) -> MessageKind {
         let subject = Subject::parse(&message.subject);
-        if let Some(list) = message.list.as_ref().or(subject.list.as_ref())
-            && !self.tally.lists.contains(list)
-        {
-            self.tally.lists.insert(list.clone());
+        if let Some(list) = message.list.as_ref().or(subject.list.as_ref()) {
+            self.tally.add_list(list);
         }
         let body = message.body.trim_ascii_start();
         if body.starts_with(b"Author:")
             && subject.pr.is_none()
             && let Some(commit) = commit::parse(message, &subject, body)
         {
-            self.changes.add_commit(commit);
-            return "commit";
+            self.changes.commits.push(commit);
+            return MessageKind::Commit;
         }
         let body = pull_request::skip_header_leak(body);
         let head = decode(&body[..body.len().min(HEAD)]);
@@ -140,32 +132,36 @@ impl Harvest {
         }
         if let Some(bot) = bot {
             self.add_bot_message(offset, bot, message, body);
-            return bot.name();
+            return match bot {
+                Bot::LlvmCi => MessageKind::BuildbotComment,
+                Bot::BuildbotMail => MessageKind::BuildbotMail,
+                Bot::Premerge => MessageKind::Premerge,
+            };
         }
         match (pr, opening) {
             (Some(pr), Some(Opening::Action { login, verb: "created", .. })) => {
                 self.add_created(pr, login, message, body);
-                "created"
+                MessageKind::Created
             }
             (Some(pr), Some(Opening::Comment { login }))
                 if pull_request::is_summary(login, comment) =>
             {
                 self.add_summary(offset, pr, body);
-                "summary"
+                MessageKind::Summary
             }
             (Some(_), Some(Opening::Comment { login })) => {
                 if !comment.starts_with('>') && !message.subject_marks_reply() {
                     self.add_person(&message.sender, login);
                 }
-                "comment"
+                MessageKind::Comment
             }
-            (Some(_), Some(Opening::Action { verb: "updated", .. })) => "updated",
+            (Some(_), Some(Opening::Action { verb: "updated", .. })) => MessageKind::Updated,
             (
                 Some(_),
                 Some(Opening::Action { verb: "approved" | "commented" | "requested", .. }),
-            ) => "review",
-            (Some(_), Some(Opening::Action { .. })) => "pr-event",
-            (Some(_), Some(Opening::ReviewComment)) => "review-comment",
+            ) => MessageKind::Review,
+            (Some(_), Some(Opening::Action { .. })) => MessageKind::PrEvent,
+            (Some(_), Some(Opening::ReviewComment)) => MessageKind::ReviewComment,
             _ => {
                 if regex!(r"-commits Digest, Vol [0-9]").is_match(&message.subject) {
                     self.add_problem(
@@ -173,7 +169,7 @@ impl Harvest {
                         "this is a digest; the messages inside it are not read".to_owned(),
                     );
                 }
-                "other"
+                MessageKind::Other
             }
         }
     }
@@ -186,25 +182,24 @@ impl Harvest {
         time: Option<Time>,
     ) {
         // Most of a PR's mail repeats its title, which then needs no copy.
-        let first = Title { pr, title: String::new(), projects: Vec::new(), from_premerge: false };
-        let mut held =
-            self.changes.titles.range_mut(first..).take_while(|(held, _)| held.pr == pr).take(4);
-        if let Some((_, last_seen)) = held.find(|(held, _)| {
-            held.from_premerge == from_premerge
-                && held.title == subject.title
-                && held.projects == subject.projects
-        }) {
-            *last_seen = time.max(*last_seen);
+        let titles = &mut self.changes.titles;
+        if let Some(latest) =
+            self.latest_titles.get(&(pr, from_premerge)).map(|index| &mut titles[*index])
+            && latest.title == subject.title
+            && latest.projects == subject.projects
+        {
+            latest.last_seen = latest.last_seen.max(time);
             return;
         }
+        self.latest_titles.insert((pr, from_premerge), titles.len());
         let projects = subject.projects.iter().map(|project| project.to_string()).collect();
         let title = shorten(subject.title, SUBJECT_LIMIT);
-        self.changes.add_title(Title { pr, title, projects, from_premerge }, time);
+        titles.push(Title { pr, title, projects, from_premerge, last_seen: time });
     }
 
     fn add_created(&mut self, pr: i64, login: &str, message: &Message<'_>, body: &[u8]) {
-        self.add_author(pr, Witness::Created, login, &message.sender);
-        self.changes.add_files(pr, Witness::Created, pull_request::patched_files(body));
+        self.add_author(pr, PrMail::Created, login, &message.sender);
+        self.add_files(pr, PrMail::Created, pull_request::patched_files(body));
         let references = commit::revert_references(&decode_lines(pull_request::description(body)));
         self.changes
             .references
@@ -216,31 +211,36 @@ impl Harvest {
             Some(summary) => {
                 self.add_author(
                     pr,
-                    Witness::Summary,
+                    PrMail::Summary,
                     summary.login,
                     summary.name.unwrap_or_default(),
                 );
-                self.changes.add_files(pr, Witness::Summary, summary.files);
+                self.add_files(pr, PrMail::Summary, summary.files);
             }
             None => self.add_problem(offset, format!("the summary of PR {pr} names no author")),
         }
     }
 
-    fn add_author(&mut self, pr: i64, witness: Witness, login: &str, name: &str) {
-        self.changes.authors.insert(Authorship {
+    fn add_author(&mut self, pr: i64, mail: PrMail, login: &str, name: &str) {
+        self.changes.authors.push(Authorship {
             pr,
-            witness,
+            mail,
             login: login.to_owned(),
             name: non_empty(name),
         });
         self.add_person(name, login);
     }
 
+    fn add_files(&mut self, pr: i64, mail: PrMail, mut files: Vec<String>) {
+        make_set(&mut files);
+        self.changes.files.push(ChangedFiles { pr, mail, files });
+    }
+
     fn add_person(&mut self, name: &str, login: &str) {
         if !name.is_empty() && !login.ends_with("[bot]") && login != "llvmbot" {
             self.changes
                 .people
-                .insert(Person { name: shorten(name, SUBJECT_LIMIT), login: login.to_owned() });
+                .push(Person { name: shorten(name, SUBJECT_LIMIT), login: login.to_owned() });
         }
     }
 
@@ -257,7 +257,6 @@ impl Harvest {
         let seed = twox_hash::XxHash3_64::oneshot_with_seed(bot as u64, subject.as_bytes());
         let key = twox_hash::XxHash3_128::oneshot_with_seed(seed, &packed.0);
         let message = BotMessage {
-            input_hash: String::new(),
             offset: offset as i64,
             copies: 1,
             bot,

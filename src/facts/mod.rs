@@ -1,281 +1,198 @@
 //! What the mail said, unresolved.
 //!
-//! Merging facts is commutative and idempotent. That is why inputs can be read in any order, on
-//! any number of threads, or through datasets, and give the same result.
+//! Every fact belongs to the input that it came from, so reading an input again replaces what it
+//! said before. No result depends on the order of the inputs, or on the datasets that they came by.
 
+mod changes;
 mod commit;
+mod contents;
 pub mod harvest;
 mod packed;
 mod pull_request;
 pub mod subject;
+mod tally;
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
+pub use changes::*;
+pub use contents::Contents;
 pub use packed::Packed;
+pub use tally::{MessageKind, Tally};
 
 use crate::bots::Bot;
-use crate::mail::Time;
-use crate::text::mangling;
+use crate::model::{Problem, Time, row};
+
+/// How many problems of one input are listed. The rest are counted.
+pub const PROBLEM_LIMIT: usize = 10_000;
 
 #[derive(Debug, Default)]
 pub struct Facts {
-    /// By content hash.
+    /// By the hash of the file.
     pub inputs: BTreeMap<String, Input>,
-    pub bot_messages: Vec<BotMessage>,
-    pub problems: BTreeSet<Problem>,
-    /// Files in folders that are not mail.
-    pub skipped: BTreeSet<String>,
-    pub changes: Changes,
+    /// Format 1 didn't record which input told of a PR or a commit. What one such dataset knew is a
+    /// pool, which stays until all of that dataset's inputs have been read again.
+    pub pools: BTreeMap<String, Changes>,
+    pub unread: BTreeSet<UnreadFile>,
 }
 
-/// One archive that was read.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// One archive that was read, with all that it said.
+#[derive(Debug, Default)]
 pub struct Input {
-    pub path: String,
+    pub origin: Origin,
     pub bytes: u64,
     pub hash: String,
-    #[serde(flatten)]
+    /// Another release read it, and this one may find more in it.
+    pub is_outdated: bool,
+    /// It was among this run's archives, and didn't only come with a dataset.
+    pub is_given: bool,
+    /// It is cut or corrupt.
+    pub is_damaged: bool,
+    /// The key in [`Facts::pools`], for an input from format 1.
+    pub pool: Option<String>,
     pub tally: Tally,
+    /// Unknown for an input from format 1.
+    pub contents: Option<Contents>,
+    /// By offset.
+    pub bot_messages: Vec<BotMessage>,
+    pub changes: Changes,
+    /// The damage, if there is any, comes last.
+    pub problems: Vec<ReadingProblem>,
+    pub unlisted_problems: u64,
 }
 
-#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
-    pub messages: u64,
-    pub messages_by_kind: BTreeMap<String, u64>,
-    pub lists: BTreeSet<String>,
-    pub first_message: Option<Time>,
-    pub last_message: Option<Time>,
+/// Where a file was.
+#[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Origin {
+    /// As the user named it.
+    pub path: String,
+    /// The absolute path. Unknown for standard input, and for a file from format 1.
+    pub location: Option<PathBuf>,
 }
 
-/// A bot's text, parsed or not, once for each input that holds it.
-#[derive(Debug, Clone)]
-pub struct BotMessage {
-    pub input_hash: String,
-    pub offset: i64,
-    pub copies: i64,
-    pub bot: Bot,
-    pub time: Option<Time>,
-    pub message_id: Option<String>,
-    pub subject: String,
-    pub text: Packed,
-}
-
+/// A file that gave no mail.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Problem {
-    pub input: String,
-    /// In the decompressed input.
-    pub offset: Option<i64>,
-    pub reason: String,
-    /// Null where the input could not be read at all.
-    pub input_hash: Option<String>,
+pub struct UnreadFile {
+    pub origin: Origin,
+    /// It lay in a folder and isn't mail.
+    pub is_skipped: bool,
+    pub problem: Option<String>,
 }
 
-/// What the mail says about PRs, people and commits.
-#[derive(Debug, Default)]
-pub struct Changes {
-    /// Each with the last time it was seen.
-    pub titles: BTreeMap<Title, Option<Time>>,
-    pub authors: BTreeSet<Authorship>,
-    pub people: BTreeSet<Person>,
-    pub files: BTreeMap<(i64, Witness), Vec<String>>,
-    /// What a PR's description says that it reverts or relands.
-    pub references: BTreeSet<Reference>,
-    pub commits: BTreeMap<String, Commit>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Title {
-    pub pr: i64,
-    pub title: String,
-    pub projects: Vec<String>,
-    pub from_premerge: bool,
-}
-
-/// The kind of PR mail that a fact comes from, the more trusted for authors first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Witness {
-    Created,
-    Summary,
-}
-
-impl Witness {
-    pub const ALL: [Witness; 2] = [Witness::Created, Witness::Summary];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Witness::Created => "created",
-            Witness::Summary => "summary",
-        }
+row! {
+    /// A bot's text, parsed or not.
+    #[derive(Debug, Clone)]
+    pub struct BotMessage {
+        pub offset: i64,
+        /// How often the input holds this very text.
+        pub copies: i64,
+        pub bot: Bot,
+        pub time: Option<Time>,
+        pub message_id: Option<String>,
+        pub subject: String,
+        pub text: Packed,
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Authorship {
-    pub pr: i64,
-    pub witness: Witness,
-    pub login: String,
-    pub name: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Person {
-    pub name: String,
-    pub login: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Reference {
-    pub pr: i64,
-    /// `#N` or a hash.
-    pub target: String,
-}
-
-#[derive(Debug, Default, Clone, PartialEq)]
-pub struct Commit {
-    pub hash: String,
-    pub time: Option<Time>,
-    pub author_name: Option<String>,
-    /// The first line, without `(#N)`.
-    pub title: Option<String>,
-    pub pr: Option<i64>,
-    pub on_main: bool,
-    pub projects: Vec<String>,
-    pub files: Vec<String>,
-    /// What the message says that it reverts or relands: `#N` or a hash.
-    pub references: Vec<String>,
+row! {
+    #[derive(Debug, Clone)]
+    pub struct ReadingProblem {
+        /// In the decompressed input.
+        pub offset: Option<i64>,
+        pub reason: String,
+    }
 }
 
 impl Facts {
-    /// An input that is already here, by hash, adds nothing.
-    pub fn merge(&mut self, mut other: Facts) {
-        let is_new = |hash: &String| !self.inputs.contains_key(hash);
-        other.bot_messages.retain(|message| is_new(&message.input_hash));
-        other.problems.retain(|problem| problem.input_hash.as_ref().is_none_or(is_new));
-        other.inputs.retain(|hash, _| is_new(hash));
-        self.inputs.extend(other.inputs);
-        self.bot_messages.append(&mut other.bot_messages);
-        self.problems.extend(other.problems);
-        self.skipped.extend(other.skipped);
-        self.changes.merge(other.changes);
+    pub fn merge(&mut self, other: Facts) {
+        for input in other.inputs.into_values() {
+            self.add(input);
+        }
+        self.pools.extend(other.pools);
+        self.unread.extend(other.unread);
     }
 
-    /// Ends the merging: fixes the order, and forgets that a path was unreadable once it has been read.
-    pub fn settle(&mut self) {
-        self.bot_messages.sort_by(|a, b| (&a.input_hash, a.offset).cmp(&(&b.input_hash, b.offset)));
-        let read: BTreeSet<&String> = self.inputs.values().map(|input| &input.path).collect();
-        self.problems
-            .retain(|problem| problem.input_hash.is_some() || !read.contains(&problem.input));
+    /// Of two readings of the same bytes, the one with the lower [`Input::rank`] stays.
+    pub fn add(&mut self, input: Input) {
+        match self.inputs.entry(input.hash.clone()) {
+            Entry::Vacant(slot) => drop(slot.insert(input)),
+            Entry::Occupied(mut slot) => {
+                if input.rank() < slot.get().rank() {
+                    slot.insert(input);
+                }
+            }
+        }
+    }
+
+    /// Forgets the unread files at or under a path that is about to be read, since the reading
+    /// finds again those that are still there.
+    pub fn forget_unread_under(&mut self, root: &Origin) {
+        self.unread.retain(|file| match (&file.origin.location, &root.location) {
+            (Some(location), Some(root)) => !location.starts_with(root),
+            _ => !Path::new(&file.origin.path).starts_with(&root.path),
+        });
+    }
+
+    /// Drops the pools that no input needs, and the problems of paths that have since been read.
+    pub fn drop_leftovers(&mut self) {
+        let needed: BTreeSet<&String> =
+            self.inputs.values().flat_map(|input| &input.pool).collect();
+        self.pools.retain(|pool, _| needed.contains(pool));
+        if self.unread.iter().any(|file| file.problem.is_some()) {
+            let read: BTreeSet<&String> =
+                self.inputs.values().map(|input| &input.origin.path).collect();
+            self.unread.retain(|file| file.is_skipped || !read.contains(&file.origin.path));
+        }
     }
 
     pub fn tally(&self) -> Tally {
         let mut total = Tally::default();
-        self.inputs.values().for_each(|input| total.add(&input.tally));
+        for input in self.inputs.values() {
+            total.add(&input.tally);
+        }
         total
     }
 
-    pub fn path_of(&self, input_hash: &str) -> &str {
-        self.inputs.get(input_hash).map_or("", |input| &input.path)
+    pub fn skipped_files(&self) -> usize {
+        self.unread.iter().filter(|file| file.is_skipped).count()
     }
 }
 
-impl Tally {
-    pub fn add(&mut self, other: &Tally) {
-        self.messages += other.messages;
-        for (kind, count) in &other.messages_by_kind {
-            *self.messages_by_kind.entry(kind.clone()).or_default() += count;
-        }
-        self.lists.extend(other.lists.iter().cloned());
-        self.first_message = earliest(self.first_message, other.first_message);
-        self.last_message = self.last_message.max(other.last_message);
-    }
-
-    pub fn count(&self, kind: &str) -> u64 {
-        self.messages_by_kind.get(kind).copied().unwrap_or(0)
+impl UnreadFile {
+    pub fn to_problem(&self) -> Option<Problem> {
+        let reason = self.problem.clone()?;
+        Some(Problem { input: self.origin.path.clone(), offset: None, reason, input_hash: None })
     }
 }
 
-impl Changes {
-    pub fn merge(&mut self, mut other: Changes) {
-        // Inserting the smaller side keeps a merge of many inputs linear.
-        if other.titles.len() + other.commits.len() > self.titles.len() + self.commits.len() {
-            std::mem::swap(self, &mut other);
-        }
-        other.titles.into_iter().for_each(|(title, time)| self.add_title(title, time));
-        self.authors.extend(other.authors);
-        self.people.extend(other.people);
-        other
-            .files
-            .into_iter()
-            .for_each(|((pr, witness), files)| self.add_files(pr, witness, files));
-        self.references.extend(other.references);
-        other.commits.into_values().for_each(|commit| self.add_commit(commit));
+impl Input {
+    /// The first place where the input is cut or corrupt.
+    pub fn damage(&self) -> Option<&ReadingProblem> {
+        if self.is_damaged { self.problems.last() } else { None }
     }
 
-    pub fn add_title(&mut self, title: Title, time: Option<Time>) {
-        let last_seen = self.titles.entry(title).or_default();
-        *last_seen = time.max(*last_seen);
-    }
-
-    pub fn add_files(
-        &mut self,
-        pr: i64,
-        witness: Witness,
-        files: impl IntoIterator<Item = String>,
-    ) {
-        let held = self.files.entry((pr, witness)).or_default();
-        held.extend(files);
-        tidy(held);
-    }
-
-    pub fn add_commit(&mut self, mut commit: Commit) {
-        match self.commits.entry(commit.hash.clone()) {
-            Entry::Occupied(mut held) => held.get_mut().absorb(commit),
-            Entry::Vacant(slot) => {
-                commit.tidy();
-                slot.insert(commit);
-            }
+    pub fn problem(&self, offset: Option<i64>, reason: String) -> Problem {
+        Problem {
+            input: self.origin.path.clone(),
+            offset,
+            reason,
+            input_hash: Some(self.hash.clone()),
         }
     }
-}
 
-impl Commit {
-    /// Takes in the copy from another list.
-    fn absorb(&mut self, mut copy: Commit) {
-        let least_mangled = |a: Option<String>, b: Option<String>| {
-            a.into_iter().chain(b).min_by_key(|text| (mangling(text), text.clone()))
-        };
-        self.time = earliest(self.time, copy.time);
-        self.author_name = least_mangled(self.author_name.take(), copy.author_name);
-        self.title = least_mangled(self.title.take(), copy.title);
-        self.pr = self.pr.max(copy.pr);
-        self.on_main |= copy.on_main;
-        self.projects.append(&mut copy.projects);
-        self.files.append(&mut copy.files);
-        self.references.append(&mut copy.references);
-        self.tidy();
+    /// Among inputs with the same mail, the one to keep is the lowest. A name given in this run
+    /// beats a remembered one, so a dataset follows an archive that has moved.
+    pub fn rank(&self) -> impl Ord + '_ {
+        let is_nameless = self.origin.path == "-";
+        (
+            self.is_outdated,
+            self.is_damaged,
+            is_nameless,
+            !self.is_given,
+            &self.origin,
+            &self.pool,
+            &self.hash,
+        )
     }
-
-    fn tidy(&mut self) {
-        [&mut self.projects, &mut self.files, &mut self.references].into_iter().for_each(tidy);
-    }
-}
-
-/// Makes a list a set, in less memory than a set would take.
-fn tidy(list: &mut Vec<String>) {
-    list.sort_unstable();
-    list.dedup();
-    list.shrink_to_fit();
-}
-
-/// The earlier of the times that are known.
-pub fn earliest(a: Option<Time>, b: Option<Time>) -> Option<Time> {
-    a.into_iter().chain(b).min()
-}
-
-/// Sorts by time, with the undated last.
-pub fn dated_first(time: Option<Time>) -> (bool, Option<Time>) {
-    (time.is_none(), time)
 }

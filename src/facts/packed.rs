@@ -2,8 +2,11 @@
 
 use std::cell::RefCell;
 use std::io;
+use std::sync::Arc;
 
 use zstd::bulk::{Compressor, Decompressor};
+
+use crate::model::{Cell, Type, Value};
 
 /// A byte of Latin-1 can become three of UTF-8, and a message can pass its limit by its file names.
 const TEXT_LIMIT: u64 = 8 * crate::mail::MESSAGE_LIMIT as u64;
@@ -19,7 +22,7 @@ thread_local! {
 
 /// One zstd frame of UTF-8.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Packed(pub Box<[u8]>);
+pub struct Packed(pub Arc<[u8]>);
 
 impl Packed {
     pub fn new(text: &str) -> io::Result<Self> {
@@ -43,5 +46,18 @@ impl Packed {
         let bytes =
             DECOMPRESSOR.with_borrow_mut(|context| context.decompress(&self.0, self.size()))?;
         String::from_utf8(bytes).map_err(io::Error::other)
+    }
+}
+
+impl Cell for Packed {
+    const TYPE: Type = Type::Bytes;
+
+    fn value(&self) -> Value<'_> {
+        Value::Bytes(self.0.as_ref().into())
+    }
+
+    fn from_value(value: Value<'_>) -> Option<Self> {
+        let Value::Bytes(bytes) = value else { return None };
+        Some(Packed(bytes.into()))
     }
 }

@@ -1,19 +1,28 @@
 //! Polite HTTP: an honest User-Agent, timeouts, and retries that back off and heed Retry-After.
 
+use std::io::{self, Read};
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use ureq::http::Response;
+use ureq::http::{Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
-use crate::mail::{Time, date};
+use super::proxy;
+use crate::files::{cause, name_of};
+use crate::mail::date;
+use crate::model::time;
+use crate::text::{decode, regex};
 
 const USER_AGENT: &str =
     concat!("buildsift/", env!("CARGO_PKG_VERSION"), " (mailing list archive reader)");
 /// A server that asks for a longer pause is left alone until the next run.
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+const REDIRECT_LIMIT: usize = 10;
+/// How much of a page is searched for the signs of a bot check.
+const BOT_CHECK_LIMIT: u64 = 1 << 20;
 
 pub struct Client {
     agent: Agent,
@@ -46,6 +55,36 @@ impl std::fmt::Display for Fault {
     }
 }
 
+impl Fault {
+    pub fn unwritable(path: &Path, error: &io::Error) -> Self {
+        Fault::Final(format!("can't write {}: {}", name_of(path), cause(error)))
+    }
+
+    pub fn broken_off(error: io::Error) -> Self {
+        Fault::Passing(format!("the download broke off: {}", cause(&error)))
+    }
+
+    /// The fault, if the page is one that only lets browsers pass.
+    pub fn of_bot_check(page: impl Read) -> Option<Self> {
+        let mut bytes = Vec::new();
+        page.take(BOT_CHECK_LIMIT).read_to_end(&mut bytes).ok();
+        let signs = regex!(concat!(
+            r"(?i)anubis|captcha|turnstile|cf[-_]chl|challenge-platform|ddos-guard|just a moment|checking your browser",
+            r"|not a (?:ro)?bot|(?:are|re) (?:a )?human|enable javascript|proof.of.work"
+        ));
+        signs.is_match(&decode(&bytes)).then(|| Fault::Final(
+            "the server answered with a bot check, which only a browser can pass; download the files in a browser and give them to `mine`, or ask the site to admit the User-Agent buildsift".to_owned(),
+        ))
+    }
+}
+
+/// Whether the answer says where it ends, so that reading it fails if it is cut.
+pub fn states_its_length(response: &Response<Body>) -> bool {
+    response.body().content_length().is_some()
+        || header(response, "transfer-encoding")
+            .is_some_and(|coding| coding.to_lowercase().contains("chunked"))
+}
+
 impl Validators {
     pub fn of(response: &Response<Body>) -> Self {
         Validators {
@@ -56,7 +95,7 @@ impl Validators {
 }
 
 impl Client {
-    /// Takes its proxy from the environment, and trusts the system's certificates.
+    /// Trusts the system's certificates.
     pub fn new(timeout: Duration, retries: u8) -> Self {
         #[expect(
             deprecated,
@@ -72,6 +111,8 @@ impl Client {
             .http_status_as_error(false)
             .tls_config(tls)
             .max_idle_connections(0)
+            // Each hop has its own proxy, so `request` follows redirects itself.
+            .max_redirects(0)
             .timeout_resolve(Some(timeout))
             .timeout_connect(Some(timeout))
             .timeout_per_read(Some(timeout))
@@ -116,8 +157,11 @@ impl Client {
             .saturating_duration_since(Instant::now())
     }
 
-    fn request(&self, url: &str, validators: &Validators) -> Result<Option<Response<Body>>, Fault> {
-        let mut request = self.agent.get(url);
+    fn send(&self, url: &str, validators: &Validators) -> Result<Response<Body>, Fault> {
+        let url: Uri =
+            url.parse().map_err(|error| Fault::Final(format!("bad address: {error}")))?;
+        let proxy = proxy::for_url(&url).map_err(Fault::Final)?;
+        let mut request = self.agent.get(url).config().proxy(proxy).build();
         for (name, value) in
             [("If-None-Match", &validators.etag), ("If-Modified-Since", &validators.last_modified)]
         {
@@ -125,14 +169,38 @@ impl Client {
                 request = request.header(name, value);
             }
         }
-        let response = request.call().map_err(|error| match error {
+        request.call().map_err(|error| match error {
             ureq::Error::Io(_)
             | ureq::Error::Timeout(_)
             | ureq::Error::Protocol(_)
             | ureq::Error::ConnectionFailed => Fault::Passing(error.to_string()),
             _ => Fault::Final(error.to_string()),
-        })?;
+        })
+    }
+
+    fn request(&self, url: &str, validators: &Validators) -> Result<Option<Response<Body>>, Fault> {
+        let mut url = url.to_owned();
+        for _ in 0..=REDIRECT_LIMIT {
+            let response = self.send(&url, validators)?;
+            match (response.status().as_u16(), header(&response, "location")) {
+                (301..=303 | 307 | 308, Some(location)) => url = redirected(&url, &location),
+                _ => return self.accept(response, validators),
+            }
+        }
+        Err(Fault::Final("the server redirects without end".to_owned()))
+    }
+
+    fn accept(
+        &self,
+        mut response: Response<Body>,
+        validators: &Validators,
+    ) -> Result<Option<Response<Body>>, Fault> {
         let answer = format!("the server answered {}", response.status());
+        if matches!(response.status().as_u16(), 401 | 403 | 429 | 503)
+            && let Some(fault) = Fault::of_bot_check(response.body_mut().as_reader())
+        {
+            return Err(fault);
+        }
         match response.status().as_u16() {
             200 => Ok(Some(response)),
             304 if *validators != Validators::default() => Ok(None),
@@ -148,6 +216,17 @@ impl Client {
     }
 }
 
+/// Where a `Location` header leads from `url`.
+fn redirected(url: &str, location: &str) -> String {
+    let base = match location.as_bytes() {
+        _ if regex!("^[A-Za-z]+://").is_match(location) => regex!("^"),
+        [b'/', b'/', ..] => regex!("^[^/]*"),
+        [b'/', ..] => regex!("^[^/]*//[^/?#]*"),
+        _ => regex!("^[^?#]*/"),
+    };
+    format!("{}{location}", base.find(url).map_or("", |base| base.as_str()))
+}
+
 fn header(response: &Response<Body>, name: &str) -> Option<String> {
     response.headers().get(name)?.to_str().ok().map(str::to_owned)
 }
@@ -157,5 +236,5 @@ fn retry_after(response: &Response<Body>) -> Option<Duration> {
     let value = header(response, "retry-after")?;
     let seconds =
         value.trim().parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into()));
-    seconds.or_else(|| (date::parse(&value)? - Time::from(SystemTime::now())).to_std().ok())
+    seconds.or_else(|| (date::parse(&value)? - time::now()).to_std().ok())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::{Days, Months, NaiveDate, NaiveTime};
 
-use crate::mail::Time;
+use crate::model::Time;
 use crate::text::regex;
 
 #[derive(Debug, PartialEq)]

@@ -2,15 +2,16 @@
 
 mod client;
 mod index;
+mod proxy;
+mod volume;
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
-use std::time::SystemTime;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use chrono::TimeDelta;
 use indicatif::{MultiProgress, ProgressBar};
 use serde::{Deserialize, Serialize};
@@ -18,19 +19,20 @@ use ureq::Body;
 use ureq::http::Response;
 
 pub use client::Client;
-use client::{Fault, Validators};
+use client::{Fault, Validators, states_its_length};
 use index::Volume;
 
-use crate::input::discover::{WORK_PREFIX, cause, name_of};
-use crate::input::fingerprint::Fingerprint;
-use crate::mail::Time;
-use crate::mail::sniff::Container;
+use crate::files::{self, PartialFile, WORK_PREFIX, cause, name_of, remove_abandoned};
+use crate::model::time::{self, Time};
+use crate::text::regex;
 use crate::ui;
 
 const CONNECTIONS: usize = 2;
 const INDEX_LIMIT: u64 = 32 << 20;
 /// The `.gz` is rewritten nightly, so it lags this long after its volume ends.
 const GZIP_LAG: TimeDelta = TimeDelta::days(2);
+/// Volumes are cut at midnight in the server's zone, which is unknown and at most this far from UTC.
+const ZONE_REACH: TimeDelta = TimeDelta::hours(14);
 
 pub struct List<'a> {
     client: &'a Client,
@@ -59,16 +61,9 @@ pub struct Fetched {
 impl<'a> List<'a> {
     /// Reads the index at `url`, which ends with a slash.
     pub fn open(client: &'a Client, url: String, folder: &'a Path) -> Result<Self> {
-        let read = |response: Response<Body>| {
-            let mut page = Vec::new();
-            let mut body = response.into_body().into_reader().take(INDEX_LIMIT);
-            body.read_to_end(&mut page).map(|_| page).map_err(|error| Fault::Passing(cause(&error)))
-        };
-        let page = client
-            .get(&url, &Validators::default(), read)
-            .map_err(|fault| anyhow!("{url}: {fault}"))?;
-        let volumes = index::volumes(&crate::text::decode(&page.unwrap_or_default()));
-        ensure!(!volumes.is_empty(), "{url}: this is no pipermail index, or it lists no volume");
+        remove_abandoned(folder);
+        let volumes = client.get(&url, &Validators::default(), read_index);
+        let volumes = volumes.map_err(|fault| anyhow!("{url}: {fault}"))?.unwrap_or_default();
         // Without its state, a folder is merely downloaded again.
         let state = fs::read(folder.join(state_name()))
             .ok()
@@ -77,8 +72,10 @@ impl<'a> List<'a> {
     }
 
     pub fn fetch(&self, since: Time, until: Option<Time>) -> Result<Fetched> {
-        let overlaps =
-            |volume: &&Volume| volume.end > since && until.is_none_or(|until| volume.start < until);
+        let overlaps = |volume: &&Volume| {
+            volume.end + ZONE_REACH > since
+                && until.is_none_or(|until| volume.start - ZONE_REACH < until)
+        };
         let wanted: Vec<&Volume> = self.volumes.iter().filter(overlaps).collect();
         if !wanted.is_empty() {
             fs::create_dir_all(self.folder).map_err(|error| {
@@ -116,8 +113,7 @@ impl<'a> List<'a> {
     fn fetch_volume(&self, volume: &Volume, bar: &ProgressBar) -> Result<bool, String> {
         let [plain, gzip] =
             [".txt", ".txt.gz"].map(|extension| format!("{}{extension}", volume.name));
-        let is_current = self.volumes.last() == Some(volume)
-            || volume.end + GZIP_LAG > Time::from(SystemTime::now());
+        let is_current = self.volumes.last() == Some(volume) || volume.end + GZIP_LAG > time::now();
         // A dataset names its archives, so a volume that began as .txt stays one.
         let prefers_plain = is_current || !volume.has_gzip || self.folder.join(&plain).exists();
         let [first, second] = if prefers_plain { [plain, gzip] } else { [gzip, plain] };
@@ -137,23 +133,16 @@ impl<'a> List<'a> {
             .map(|held| held.validators)
             .unwrap_or_default();
         let changed = self.client.get(&format!("{}{name}", self.url), &validators, |response| {
-            let validators = Validators::of(&response);
+            let is_complete = states_its_length(&response);
+            // A cut at the end of a line can't be seen, so such a volume is asked for afresh next time.
+            let validators =
+                if is_complete { Validators::of(&response) } else { Validators::default() };
             let mut file =
-                ui::temporary_file(self.folder).map_err(|error| unwritable(&path, &error))?;
+                PartialFile::create(&path).map_err(|error| Fault::unwritable(&path, &error))?;
             bar.set_position(0);
-            let bytes = receive(
-                &mut bar.wrap_read(response.into_body().into_reader()),
-                file.as_file_mut(),
-                &path,
-            )?;
-            check_volume(file.path())?;
-            let hash = |path: &Path| {
-                File::open(path).and_then(Fingerprint::of).ok().map(|print| print.hash())
-            };
-            let changed = size != Some(bytes) || hash(&path) != hash(file.path());
-            if changed {
-                ui::persist(file, &path).map_err(|error| unwritable(&path, &error))?;
-            }
+            let bytes =
+                receive(&mut bar.wrap_read(response.into_body().into_reader()), &mut file, &path)?;
+            let changed = volume::install(file, &path, is_complete)?;
             self.remember(name, Held { bytes, validators })?;
             Ok(changed)
         });
@@ -164,48 +153,54 @@ impl<'a> List<'a> {
     fn remember(&self, name: &str, held: Held) -> Result<(), Fault> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         state.insert(name.to_owned(), held);
-        let save = || {
-            ui::deliver(&serde_json::to_vec_pretty(&*state)?, Some(&self.folder.join(state_name())))
-        };
+        let save =
+            || files::write(&self.folder.join(state_name()), &serde_json::to_vec_pretty(&*state)?);
         save().map_err(|error: anyhow::Error| Fault::Final(error.to_string()))
     }
+}
+
+fn read_index(response: Response<Body>) -> Result<Vec<Volume>, Fault> {
+    let is_complete = states_its_length(&response);
+    let mut bytes = Vec::new();
+    response
+        .into_body()
+        .into_reader()
+        .take(INDEX_LIMIT)
+        .read_to_end(&mut bytes)
+        .map_err(Fault::broken_off)?;
+    let page = crate::text::decode(&bytes);
+    let volumes = index::volumes(&page);
+    if volumes.is_empty()
+        && let Some(fault) = Fault::of_bot_check(bytes.as_slice())
+    {
+        return Err(fault);
+    }
+    // A proxy can state the length of a page that reached it cut.
+    let must_close = !is_complete || regex!("(?i)<html").is_match(&page);
+    if must_close && !regex!("(?i)</(?:table|body|html)>").is_match(&page) {
+        return Err(Fault::Passing("the index is cut short".to_owned()));
+    }
+    if volumes.is_empty() {
+        return Err(Fault::Final("this is no pipermail index, or it lists no volume".to_owned()));
+    }
+    Ok(volumes)
 }
 
 fn state_name() -> String {
     format!("{WORK_PREFIX}fetch.json")
 }
 
-fn unwritable(path: &Path, error: &io::Error) -> Fault {
-    Fault::Final(format!("can't write {}: {}", name_of(path), cause(error)))
-}
-
 /// Unlike `io::copy`, tells a lost connection from a full disk.
-fn receive(body: &mut impl Read, file: &mut File, path: &Path) -> Result<u64, Fault> {
+fn receive(body: &mut impl Read, file: &mut PartialFile, path: &Path) -> Result<u64, Fault> {
     let (mut buffer, mut total) = (vec![0; 1 << 16], 0);
     loop {
-        match body
-            .read(&mut buffer)
-            .map_err(|error| Fault::Passing(format!("the download broke off: {}", cause(&error))))?
-        {
+        match body.read(&mut buffer).map_err(Fault::broken_off)? {
             0 => return Ok(total),
             count => {
-                file.write_all(&buffer[..count]).map_err(|error| unwritable(path, &error))?;
+                file.write_all(&buffer[..count])
+                    .map_err(|error| Fault::unwritable(path, &error))?;
                 total += count as u64;
             }
         }
-    }
-}
-
-/// A 200 can still carry an error page, or a gzip stream that was cut.
-fn check_volume(path: &Path) -> Result<(), Fault> {
-    let cut = |error: io::Error| Fault::Passing(cause(&error));
-    let mut opened = File::open(path).and_then(crate::input::open).map_err(cut)?;
-    if !opened.is_plain {
-        io::copy(&mut opened.text, &mut io::sink()).map_err(cut)?;
-    }
-    match opened.container {
-        Container::Mbox => Ok(()),
-        Container::Empty => Err(Fault::Passing("the server sent an empty file".to_owned())),
-        _ => Err(Fault::Final("the server sent something that is not a mail archive".to_owned())),
     }
 }

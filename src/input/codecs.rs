@@ -61,7 +61,9 @@ impl Format {
                 Box::new(decoder)
             }
             Format::Xz => {
-                Box::new(liblzma::stream::Stream::new_stream_decoder(1 << WINDOW_LOG_LIMIT, 0)?)
+                // The decoder needs a little memory of its own beside the window.
+                let memory = (1 << WINDOW_LOG_LIMIT) + (4 << 20);
+                Box::new(liblzma::stream::Stream::new_stream_decoder(memory, 0)?)
             }
             Format::Bzip2 => Box::new(bzip2::Decompress::new(false)),
         })

@@ -1,20 +1,27 @@
-//! Shares the archives out among threads, and merges what they find in a fixed order.
+//! Shares the archives out among threads, and adds what they find to the facts in a fixed order.
 
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Mutex;
 
 use rayon::prelude::*;
 
-use super::discover::{Archive, cause};
+use super::discover::{Archive, origin_of};
 use super::fingerprint::{BLOCK, Fingerprint, Hashing};
 use super::{open, scan};
 use crate::facts::harvest::Harvest;
-use crate::facts::{Facts, Problem};
+use crate::facts::{Facts, Input, Origin, UnreadFile};
+use crate::files::cause;
 use crate::mail::sniff::Container;
+use crate::model::Problem;
 
 type Progress<'a> = &'a (dyn Fn(u64) + Sync);
+
+/// Hashing a smaller file first, to see whether it is held, costs more than reading it again.
+const WORTH_LOOKING_UP: u64 = 1 << 20;
 
 /// What came of reading archives.
 #[derive(Debug, Default)]
@@ -23,25 +30,38 @@ pub struct Reading {
     pub faults: Vec<Problem>,
     /// Archives that were read, or that a dataset already held.
     pub usable: usize,
-    /// Archives with the same bytes as another input.
+    /// Archives with the same bytes as another input, but for those that a daily job finds in its
+    /// folder again.
     pub repeats: usize,
+    /// The hashes of the archives that no input had before.
+    pub new: BTreeSet<String>,
 }
 
-enum Outcome {
-    Read(Box<Harvest>, Fingerprint),
-    AlreadyHeld,
+enum Scanned {
+    Read(Box<Input>),
+    /// A part of a large file, which the other parts are appended to.
+    Range(Box<Harvest>, Fingerprint),
+    /// With its hash.
+    AlreadyHeld(String),
     Refused(Container),
     Failed(String),
 }
 
+/// The inputs that need no reading again.
+struct Held<'a> {
+    facts: &'a Facts,
+    sizes: HashSet<u64>,
+}
+
 /// Adds the archives, which are sorted by name, to `facts`.
 pub fn read_archives(archives: &[Archive], facts: &mut Facts, progress: Progress<'_>) -> Reading {
+    let held = Held::new(facts);
     let mut jobs: Vec<(usize, Option<Range<u64>>)> = (archives.par_iter().enumerate())
         .flat_map_iter(|(index, archive)| {
-            plan(archive, facts).into_iter().map(move |range| (index, range))
+            plan(archive, &held).into_iter().map(move |range| (index, range))
         })
         .collect();
-    // The largest first, so that no thread is left with one at the end.
+    // The largest go first, so that no thread is left with one at the end.
     jobs.sort_by_key(|(index, range)| {
         std::cmp::Reverse(if range.is_some() {
             BLOCK
@@ -51,40 +71,63 @@ pub fn read_archives(archives: &[Archive], facts: &mut Facts, progress: Progress
     });
     let queue = Mutex::new(jobs.into_iter());
     let next_job = || queue.lock().ok()?.next();
-    let held = &*facts;
     let done = rayon::broadcast(|_| {
         let run = |(index, range): (usize, Option<Range<u64>>)| {
             let start = range.as_ref().map(|range| range.start);
-            let outcome = match range {
+            let scanned = match range {
                 Some(range) => read_range(&archives[index], range, progress),
-                None => read_whole(&archives[index], held, progress),
+                None => read_whole(&archives[index], &held, progress),
             };
-            (index, start, outcome.unwrap_or_else(|error| Outcome::Failed(cause(&error))))
+            (index, start, scanned.unwrap_or_else(|error| Scanned::Failed(cause(&error))))
         };
         std::iter::from_fn(next_job).map(run).collect::<Vec<_>>()
     });
     let mut done: Vec<_> = done.into_iter().flatten().collect();
-    done.sort_by_key(|(index, start, _)| (*index, *start));
+    done.sort_unstable_by_key(|(index, start, _)| (*index, *start));
 
     let mut reading = Reading::default();
     let mut done = done.into_iter().peekable();
-    while let Some((index, _, mut outcome)) = done.next() {
+    while let Some((index, _, mut scanned)) = done.next() {
         while let Some((.., next)) = done.next_if(|(other, ..)| *other == index) {
-            outcome = outcome.followed_by(next);
+            scanned = scanned.followed_by(next);
         }
-        reading.record(&archives[index], outcome, facts);
+        reading.record(&archives[index], scanned, facts);
     }
     reading
 }
 
+/// One file's facts, if it is mail.
+pub fn read_file(path: &Path) -> Option<Input> {
+    match read_stream(File::open(path).ok()?, &|_| {}).ok()? {
+        Scanned::Read(input) => Some(Input { origin: origin_of(path), is_given: true, ..*input }),
+        _ => None,
+    }
+}
+
+impl<'a> Held<'a> {
+    fn new(facts: &'a Facts) -> Self {
+        let sizes = facts.inputs.values().map(|input| input.bytes);
+        Held { facts, sizes: sizes.filter(|size| *size > WORTH_LOOKING_UP).collect() }
+    }
+
+    fn has_size_of(&self, archive: &Archive) -> bool {
+        archive.size.is_some_and(|size| self.sizes.contains(&size))
+    }
+
+    /// A damaged input is read again, so that every run names its fault.
+    fn has(&self, hash: &str) -> bool {
+        self.facts.inputs.get(hash).is_some_and(|input| !input.is_outdated && !input.is_damaged)
+    }
+}
+
 /// A large plain mbox is read in ranges, and anything else whole.
-fn plan(archive: &Archive, held: &Facts) -> Vec<Option<Range<u64>>> {
+fn plan(archive: &Archive, held: &Held<'_>) -> Vec<Option<Range<u64>>> {
     let is_plain_mbox = || {
         let opened = File::open(&archive.path).and_then(open);
         opened.is_ok_and(|opened| opened.is_plain && opened.container == Container::Mbox)
     };
     match archive.size {
-        Some(size) if size > BLOCK && !may_be_held(archive, held) && is_plain_mbox() => {
+        Some(size) if size > BLOCK && !held.has_size_of(archive) && is_plain_mbox() => {
             let range = |start: u64| {
                 Some(start..if start + BLOCK < size { start + BLOCK } else { u64::MAX })
             };
@@ -94,134 +137,141 @@ fn plan(archive: &Archive, held: &Facts) -> Vec<Option<Range<u64>>> {
     }
 }
 
-/// Small files are read sooner than looked up.
-fn may_be_held(archive: &Archive, held: &Facts) -> bool {
-    archive.size > Some(1 << 20)
-        && held.inputs.values().any(|input| Some(input.bytes) == archive.size)
-}
-
-fn read_range(archive: &Archive, range: Range<u64>, progress: Progress<'_>) -> io::Result<Outcome> {
+fn read_range(archive: &Archive, range: Range<u64>, progress: Progress<'_>) -> io::Result<Scanned> {
     let mut file = File::open(&archive.path)?;
     let start = file.seek(SeekFrom::Start(scan::start_of(&range)))?;
     let mut source = Hashing::new(file, range.start - start, range.end - range.start, progress);
     let harvest = scan::mbox(&mut source, range);
-    Ok(Outcome::Read(Box::new(harvest), source.finish()?))
+    Ok(Scanned::Range(Box::new(harvest), source.finish()?))
 }
 
-fn read_whole(archive: &Archive, held: &Facts, progress: Progress<'_>) -> io::Result<Outcome> {
+fn read_whole(archive: &Archive, held: &Held<'_>, progress: Progress<'_>) -> io::Result<Scanned> {
     if archive.is_stdin() {
         return read_stream(io::stdin().lock(), progress);
     }
-    if may_be_held(archive, held) {
+    if held.has_size_of(archive) {
         let fingerprint = Fingerprint::of(File::open(&archive.path)?)?;
-        if held.inputs.contains_key(&fingerprint.hash()) {
+        if held.has(&fingerprint.hash()) {
             progress(fingerprint.bytes);
-            return Ok(Outcome::AlreadyHeld);
+            return Ok(Scanned::AlreadyHeld(fingerprint.hash()));
         }
     }
     #[cfg(feature = "isal")]
-    if let Some(outcome) = archive.size.and_then(|_| read_sound_gzip(archive, progress)) {
-        return Ok(outcome);
+    if let Some(scanned) = archive.size.and_then(|_| read_sound_gzip(archive, progress)) {
+        return Ok(scanned);
     }
     read_stream(File::open(&archive.path)?, progress)
 }
 
 /// `None` unless the file is a sound mbox under one layer of gzip.
 #[cfg(feature = "isal")]
-fn read_sound_gzip(archive: &Archive, progress: Progress<'_>) -> Option<Outcome> {
+fn read_sound_gzip(archive: &Archive, progress: Progress<'_>) -> Option<Scanned> {
     use super::isal_gzip::{inflate, is_gzip};
 
     let mut file = File::open(&archive.path).ok()?;
-    is_gzip(&mut file).then_some(())?;
+    if !is_gzip(&mut file) {
+        return None;
+    }
     let mut source = Hashing::new(file, 0, u64::MAX, progress);
     let mut opened = open(inflate(&mut source)).ok()?;
-    let is_volume = opened.is_plain && opened.container == Container::Mbox;
-    let harvest = is_volume.then(|| scan::whole(&mut opened.text, opened.container));
+    if !opened.is_plain || opened.container != Container::Mbox {
+        return None;
+    }
+    let harvest = scan::whole(&mut opened.text, opened.container);
     drop(opened);
-    let harvest = harvest.filter(|harvest| harvest.damage.is_none())?;
-    Some(Outcome::Read(Box::new(harvest), source.finish().ok()?))
+    if harvest.is_damaged() {
+        return None;
+    }
+    Some(Scanned::of(harvest, &source.finish().ok()?))
 }
 
-fn read_stream(reader: impl Read, progress: Progress<'_>) -> io::Result<Outcome> {
+fn read_stream(reader: impl Read, progress: Progress<'_>) -> io::Result<Scanned> {
     let mut source = Hashing::new(reader, 0, u64::MAX, progress);
     let mut opened = open(&mut source)?;
     let harvest = match (opened.container, opened.early_fault.take()) {
-        (Container::Empty | Container::NotMail, Some(fault)) => return Ok(Outcome::Failed(fault)),
+        (Container::Empty | Container::NotMail, Some(fault)) => return Ok(Scanned::Failed(fault)),
         (Container::Empty | Container::NotMail | Container::Bundle(_), _) => {
-            return Ok(Outcome::Refused(opened.container));
+            return Ok(Scanned::Refused(opened.container));
         }
         (container, _) => scan::whole(&mut opened.text, container),
     };
     drop(opened);
-    Ok(Outcome::Read(Box::new(harvest), source.finish()?))
+    Ok(Scanned::of(harvest, &source.finish()?))
 }
 
-impl Outcome {
-    fn followed_by(self, next: Outcome) -> Outcome {
+impl Scanned {
+    fn of(harvest: Harvest, fingerprint: &Fingerprint) -> Self {
+        Scanned::Read(Box::new(Input {
+            bytes: fingerprint.bytes,
+            hash: fingerprint.hash(),
+            ..harvest.finish()
+        }))
+    }
+
+    fn followed_by(self, next: Scanned) -> Scanned {
         match (self, next) {
-            (Outcome::Read(mut harvest, mut fingerprint), Outcome::Read(more, blocks)) => {
+            (Scanned::Range(mut harvest, mut fingerprint), Scanned::Range(more, blocks)) => {
                 harvest.append(*more);
                 fingerprint.append(blocks);
-                Outcome::Read(harvest, fingerprint)
+                Scanned::Range(harvest, fingerprint)
             }
-            (Outcome::Read(..), failed) | (failed, _) => failed,
+            (Scanned::Range(..), failed) | (failed, _) => failed,
         }
     }
 }
 
 impl Reading {
-    fn record(&mut self, archive: &Archive, outcome: Outcome, facts: &mut Facts) {
-        let name = &archive.name;
-        match outcome {
-            Outcome::Read(harvest, fingerprint) => {
-                let hash = fingerprint.hash();
-                if let Some((offset, reason)) = harvest.damage.clone() {
-                    self.faults.push(Problem {
-                        input: name.clone(),
-                        offset: Some(offset as i64),
-                        reason,
-                        input_hash: Some(hash.clone()),
-                    });
-                }
-                self.usable += usize::from(harvest.messages() > 0);
-                self.repeats += usize::from(facts.inputs.contains_key(&hash));
-                facts.merge(harvest.into_facts(name, fingerprint.bytes, &hash));
+    fn record(&mut self, archive: &Archive, scanned: Scanned, facts: &mut Facts) {
+        let origin = origin_of(&archive.path);
+        match scanned {
+            Scanned::Range(harvest, fingerprint) => {
+                self.record(archive, Scanned::of(*harvest, &fingerprint), facts)
             }
-            Outcome::AlreadyHeld => {
+            Scanned::Read(input) => {
+                self.add(Input { origin, is_given: true, ..*input }, archive, facts)
+            }
+            Scanned::AlreadyHeld(hash) => {
                 self.usable += 1;
-                self.repeats += 1;
-            }
-            Outcome::Refused(Container::Bundle(kind)) => {
-                let reason = format!("this is a {kind} archive; unpack it first");
-                if archive.in_folder {
-                    facts.problems.insert(Problem {
-                        input: name.clone(),
-                        offset: None,
-                        reason,
-                        input_hash: None,
-                    });
-                    facts.skipped.insert(name.clone());
-                } else {
-                    self.fail(name, reason, facts);
+                self.repeats += usize::from(!archive.in_folder);
+                if let Some(input) = facts.inputs.get_mut(&hash).filter(|input| !input.is_given) {
+                    (input.origin, input.is_given) = (origin, true);
                 }
             }
-            Outcome::Refused(_) if archive.in_folder => drop(facts.skipped.insert(name.clone())),
-            Outcome::Refused(Container::Empty) => self.fail(name, "it is empty".to_owned(), facts),
-            Outcome::Refused(_) => {
-                self.fail(
-                    name,
-                    "it is not mail: no mbox, message or pipermail page starts in it".to_owned(),
-                    facts,
-                );
+            Scanned::Refused(container) => {
+                let reason = match container {
+                    Container::Bundle(kind) => format!("this is a {kind} archive; unpack it first"),
+                    Container::Empty => "it is empty".to_owned(),
+                    _ => {
+                        "it is not mail: no mbox, message or pipermail page starts in it".to_owned()
+                    }
+                };
+                if archive.in_folder {
+                    let problem = matches!(container, Container::Bundle(_)).then_some(reason);
+                    facts.unread.insert(UnreadFile { origin, is_skipped: true, problem });
+                } else {
+                    self.fail(origin, reason, facts);
+                }
             }
-            Outcome::Failed(reason) => self.fail(name, reason, facts),
+            Scanned::Failed(reason) => self.fail(origin, reason, facts),
         }
     }
 
+    fn add(&mut self, input: Input, archive: &Archive, facts: &mut Facts) {
+        if let Some(damage) = input.damage() {
+            self.faults.push(input.problem(damage.offset, damage.reason.clone()));
+        }
+        self.usable += usize::from(input.tally.messages() > 0);
+        match facts.inputs.get(&input.hash).filter(|held| !held.is_outdated) {
+            Some(held) => self.repeats += usize::from(held.is_given || !archive.in_folder),
+            None => drop(self.new.insert(input.hash.clone())),
+        }
+        facts.add(input);
+    }
+
     /// Records an input of which nothing could be read.
-    pub fn fail(&mut self, input: &str, reason: String, facts: &mut Facts) {
-        let problem = Problem { input: input.to_owned(), offset: None, reason, input_hash: None };
-        facts.problems.insert(problem.clone());
-        self.faults.push(problem);
+    pub fn fail(&mut self, origin: Origin, reason: String, facts: &mut Facts) {
+        let file = UnreadFile { origin, is_skipped: false, problem: Some(reason) };
+        self.faults.extend(file.to_problem());
+        facts.unread.insert(file);
     }
 }

@@ -1,10 +1,11 @@
 //! Feeds the messages of one opened input to a harvest.
 
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 
 use super::decompress::TrailingBytes;
-use crate::bots::{Bot, closing_pull_request};
+use crate::bots::closing_pull_request;
+use crate::facts::MessageKind;
 use crate::facts::harvest::Harvest;
 use crate::mail::sniff::{self, Container};
 use crate::mail::split::{End, LOOKBEHIND, Record, Splitter};
@@ -13,11 +14,18 @@ use crate::text::{decode, decode_lines, thousands};
 
 /// Text before the first message that is longer than this is more than a title.
 const TITLE_LIMIT: u64 = 1024;
+/// Saved pages are searched in pieces of about this size.
+const PAGE_PIECE: u64 = 1 << 20;
 
 pub fn whole(text: &mut dyn Read, container: Container) -> Harvest {
-    if container == Container::Mbox {
-        return mbox(text, 0..u64::MAX);
+    match container {
+        Container::Mbox => mbox(text, 0..u64::MAX),
+        Container::TextPages => text_pages(text),
+        _ => one_message(text, container),
     }
+}
+
+fn one_message(text: &mut dyn Read, container: Container) -> Harvest {
     let mut harvest = Harvest::default();
     let mut bytes = Vec::new();
     if let Err(error) = text.take(MESSAGE_LIMIT as u64 + 1).read_to_end(&mut bytes) {
@@ -27,22 +35,63 @@ pub fn whole(text: &mut dyn Read, container: Container) -> Harvest {
     if bytes.len() > MESSAGE_LIMIT {
         harvest.add_problem(0, oversize());
     }
-    match container {
-        Container::TextPages => {
-            for (offset, message) in page::parse_text(&decode_lines(&bytes)) {
-                harvest.add(offset, &message);
-            }
+    if container != Container::HtmlPage {
+        add_message(&mut harvest, 0, sniff::skip_padding(&bytes), false);
+        return harvest;
+    }
+    match page::parse_html(&decode_lines(&bytes)) {
+        Ok(message) => {
+            harvest.contents.add_page(&bytes);
+            harvest.add(0, &message);
         }
-        Container::HtmlPage => match page::parse_html(&decode_lines(&bytes)) {
-            Ok(message) => drop(harvest.add(0, &message)),
-            Err(reason) => harvest.add_damage(0, reason),
-        },
-        _ => match Message::parse(sniff::skip_padding(&bytes)) {
-            Ok(message) => drop(harvest.add(0, &message)),
-            Err(reason) => harvest.add_unreadable(0, &reason),
-        },
+        Err(reason) => harvest.add_damage(0, reason),
     }
     harvest
+}
+
+/// Holds only the page in hand and the piece that follows it.
+fn text_pages(text: &mut dyn Read) -> Harvest {
+    let mut harvest = Harvest::default();
+    let mut reader = BufReader::new(text);
+    let (mut held, mut held_offset) = (String::new(), 0);
+    loop {
+        let mut piece = Vec::new();
+        // A piece ends with a whole line, so that no character or CRLF is split.
+        let read = (reader.by_ref().take(PAGE_PIECE).read_to_end(&mut piece))
+            .and_then(|_| reader.by_ref().take(PAGE_PIECE).read_until(b'\n', &mut piece));
+        let is_last = piece.is_empty() || read.is_err();
+        held.push_str(&decode_lines(&piece));
+
+        let mut done = held.len();
+        for (range, message) in page::parse_text(&held) {
+            let offset = held_offset + range.start as u64;
+            let is_oversize = range.len() > MESSAGE_LIMIT;
+            if range.end == held.len() && (read.is_err() || !(is_last || is_oversize)) {
+                done = range.start;
+                break;
+            }
+            if is_oversize {
+                harvest.add_problem(offset, oversize());
+            }
+            harvest.contents.add_page(held[range].as_bytes());
+            harvest.add(offset, &message);
+        }
+        if let Err(error) = read {
+            harvest.add_damage(
+                held_offset + done as u64,
+                format!("{error}; the messages from here on are lost"),
+            );
+        }
+        if is_last {
+            return harvest;
+        }
+        // After an oversize page, the next page's head may have begun in the last few lines.
+        if done == held.len() {
+            done = held.floor_char_boundary(done.saturating_sub(TITLE_LIMIT as usize));
+        }
+        held.drain(..done);
+        held_offset += done as u64;
+    }
 }
 
 /// Where a reader must stand for [`mbox`] to read `range`.
@@ -83,11 +132,16 @@ fn add_record(harvest: &mut Harvest, record: &Record<'_>) {
     if record.oversize {
         harvest.add_problem(offset, oversize());
     }
+    add_message(harvest, offset, bytes, matches!(record.end, End::Last));
+}
+
+fn add_message(harvest: &mut Harvest, offset: u64, bytes: &[u8], ends_mbox: bool) {
+    harvest.contents.add_message(bytes);
     match Message::parse(bytes) {
         Err(reason) => harvest.add_unreadable(offset, &reason),
         Ok(message) => {
             let kind = harvest.add(offset, &message);
-            if matches!(record.end, End::Last) && is_cut(&message, kind, bytes) {
+            if ends_mbox && is_cut(&message, kind, bytes) {
                 harvest.add_damage(offset, "the archive is cut short in this message".to_owned());
             }
         }
@@ -102,8 +156,8 @@ fn is_finished_comment(bytes: &[u8]) -> bool {
 }
 
 /// Plain text has no checksum, but a cut shows in the headers or in a report's open fence.
-fn is_cut(message: &Message<'_>, kind: &str, bytes: &[u8]) -> bool {
-    if kind != Bot::LlvmCi.name() {
+fn is_cut(message: &Message<'_>, kind: MessageKind, bytes: &[u8]) -> bool {
+    if kind != MessageKind::BuildbotComment {
         return message.body.is_empty() && !bytes.ends_with(b"\n");
     }
     let text = decode(&message.body);

@@ -5,7 +5,7 @@ pub mod lists;
 pub mod platforms;
 pub mod projects;
 
-use crate::mail::Time;
+use crate::model::Time;
 
 /// llvm-ci began to comment in mid-June 2024, so earlier merges could draw no report.
 pub const BOT_BEGAN: Time = Time::from_timestamp(1_718_409_600, 0).expect("2024-06-15 is a date");

@@ -1,8 +1,8 @@
 //! Dates as mail spells them. A date without a known zone is unknown.
 
-use chrono::{DateTime, Datelike, NaiveDate, TimeDelta, Utc};
+use chrono::{DateTime, Datelike, NaiveDate, TimeDelta};
 
-pub type Time = DateTime<Utc>;
+use crate::model::Time;
 
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
@@ -62,14 +62,10 @@ fn parse_any_order(text: &str) -> Option<Time> {
     Some(local.checked_sub_signed(TimeDelta::minutes(numeric_zone.or(named_zone)?))?.and_utc())
 }
 
-/// ISO 8601, as every text output writes a time.
-pub fn iso(time: Time) -> String {
-    time.format("%Y-%m-%dT%H:%M:%SZ").to_string()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::time::iso;
 
     #[test]
     fn every_spelling_gives_the_same_instant() {

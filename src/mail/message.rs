@@ -6,7 +6,8 @@ use mailparse::ParsedMail;
 use memchr::memmem;
 
 use super::separator::{header_name, is_common_header};
-use super::{Time, date, page};
+use super::{date, page};
+use crate::model::Time;
 use crate::text::{decode, non_empty, squeeze};
 
 const HEADER_LIMIT: usize = 1 << 20;

@@ -7,7 +7,6 @@ pub mod separator;
 pub mod sniff;
 pub mod split;
 
-pub use date::Time;
 pub use message::Message;
 
 /// How much of one message, and so of one line, is kept.

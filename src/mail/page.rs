@@ -1,6 +1,7 @@
 //! Pipermail's message pages, as HTML or saved as text.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::{Message, date};
 use crate::text::{regex, squeeze};
@@ -49,8 +50,8 @@ pub fn opens_text_page(head: &str) -> bool {
         .is_some_and(|found| head[..found.start()].trim().lines().count() <= 5)
 }
 
-/// The pages in `text`, each with its offset.
-pub fn parse_text(text: &str) -> impl Iterator<Item = (u64, Message<'_>)> {
+/// The pages in `text`, each with its place.
+pub fn parse_text(text: &str) -> impl Iterator<Item = (Range<usize>, Message<'_>)> {
     let mut heads = text_page_head().captures_iter(text).peekable();
     std::iter::from_fn(move || {
         let head = heads.next()?;
@@ -63,7 +64,7 @@ pub fn parse_text(text: &str) -> impl Iterator<Item = (u64, Message<'_>)> {
             ..Message::default()
         };
         message.set_sender(&head["sender"]);
-        Some((start(&head)? as u64, message))
+        Some((start(&head)?..end, message))
     })
 }
 
@@ -79,7 +80,7 @@ mod tests {
         let message = parse_html(page).unwrap();
         assert_eq!(message.subject, "[llvm] a & b (PR #1)");
         assert_eq!(message.sender, "Ann");
-        assert_eq!(message.time.map(date::iso).unwrap(), "2020-12-04T02:11:07Z");
+        assert_eq!(message.time.map(crate::model::time::iso).unwrap(), "2020-12-04T02:11:07Z");
         assert_eq!(&*message.body, b"\n<x> &lt;\n> see http://a\n");
     }
 

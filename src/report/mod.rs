@@ -9,8 +9,7 @@ use serde_json::{Value, json};
 
 use crate::dataset::Manifest;
 use crate::diagnose::Kind;
-use crate::mail::date;
-use crate::resolve::rows::Failure;
+use crate::model::Failure;
 use crate::stats::keys::Table;
 use crate::stats::selection::{ROW, select};
 use crate::stats::{self, Filters, Frames, Key};
@@ -91,7 +90,7 @@ pub fn render(data: &Data, filters: &Filters, pseudonyms: bool) -> Result<String
 fn describe(filters: &Filters) -> String {
     let dates = [("since", filters.since), ("until", filters.until)];
     let dates = dates.into_iter().filter_map(|(name, time)| {
-        Some(format!("{name} {}", date::iso(time?).trim_end_matches("T00:00:00Z")))
+        Some(format!("{name} {}", crate::model::time::iso(time?).trim_end_matches("T00:00:00Z")))
     });
     let matches =
         filters.matches.iter().map(|(key, values)| format!("{} {}", key.name, values.join(" or ")));

@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use polars::prelude::{DataFrame, DataType};
+use polars::prelude::DataFrame;
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::llvm::pull_request_url;
-use crate::resolve::rows::Failure;
+use crate::model::Failure;
 use crate::stats::keys::Table;
 use crate::stats::selection::{ROW, select};
 use crate::stats::{Filters, Frames, Key};
 use crate::tables::export::{JsonRow, json_rows};
-use crate::tables::{Cell as _, frame, terminal};
+use crate::tables::{frame, terminal};
 use crate::text::{printable, shorten};
 
 // These keep a year's page under 5 MB.
@@ -100,7 +100,7 @@ impl Tables<'_> {
         let key = Key::of(key);
         let mut view = plain(stats, &[&[key.column], columns].concat(), "reports")?;
         let selected = select(&self.frames.failures, Table::Failures, &[key], filters)?;
-        let positions = i64::values(&selected.column(ROW)?.cast(&DataType::Int64)?)?;
+        let positions = Vec::from_iter(selected.column(ROW)?.idx()?.iter());
         let mut latest: HashMap<Option<String>, Vec<&Failure>> = HashMap::new();
         for (value, position) in
             frame::values::<String>(&selected, key.column)?.into_iter().zip(positions).rev()

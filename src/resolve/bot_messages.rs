@@ -7,12 +7,13 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::premerge;
-use super::rows::{Diagnostic, Failure, Log, PremergeResult};
 use crate::bots::{self, Bot, Report};
 use crate::diagnose::{Finding, Kind, Rules, diagnose};
 use crate::facts::subject::Subject;
-use crate::facts::{BotMessage, Facts, Problem, dated_first, earliest};
+use crate::facts::{BotMessage, Facts, Input, Packed};
 use crate::llvm::platforms;
+use crate::model::time::{dated_first, earliest};
+use crate::model::{Diagnostic, Failure, Log, PremergeResult, Problem};
 use crate::text::{mangling, non_empty};
 
 #[derive(Default)]
@@ -34,7 +35,7 @@ pub struct Build {
 /// Where a failure's log lies among the facts, so that only a batch of logs is ever unpacked.
 #[derive(Debug)]
 pub struct LogSource {
-    message: usize,
+    message: Packed,
     range: Range<usize>,
     command: Option<Command>,
 }
@@ -55,30 +56,26 @@ enum Outcome {
 }
 
 pub fn parse_all(facts: &Facts, rules: &Rules) -> Result<Parsed> {
-    let messages = &facts.bot_messages;
-    let parse = |(index, message): (usize, &BotMessage)| {
+    let inputs = facts.inputs.values();
+    let messages: Vec<(&Input, &BotMessage)> = inputs
+        .flat_map(|input| input.bot_messages.iter().map(move |message| (input, message)))
+        .collect();
+    let parse = |(index, &(input, message)): (usize, &(&Input, &BotMessage))| {
         let text = message.text.unpack().context("a stored bot message is corrupt")?;
-        Ok((mangling(&text), index, parse(index, message, &text, facts, rules)))
+        Ok((mangling(&text), index, parse(input, message, &text, rules)))
     };
     let mut outcomes = messages.par_iter().enumerate().map(parse).collect::<Result<Vec<_>>>()?;
     // The copy to keep comes first: a comment knows its PR, which direct mail doesn't.
     outcomes.sort_by_key(|(mangling, index, _)| {
-        let message = &messages[*index];
-        (
-            message.bot,
-            *mangling,
-            dated_first(message.time),
-            facts.path_of(&message.input_hash),
-            message.offset,
-            &message.input_hash,
-        )
+        let (input, message) = messages[*index];
+        (message.bot, *mangling, dated_first(message.time), &input.origin.path, message.offset)
     });
 
     let mut parsed = Parsed::default();
     let mut builds: BTreeMap<String, Build> = BTreeMap::new();
     let mut results: BTreeMap<String, PremergeResult> = BTreeMap::new();
     for (_, index, outcome) in outcomes {
-        let message = &messages[index];
+        let (input, message) = messages[index];
         match outcome {
             Outcome::Build(build) => {
                 parsed.duplicates += message.copies as u64;
@@ -93,7 +90,7 @@ pub fn parse_all(facts: &Facts, rules: &Rules) -> Result<Parsed> {
                 kept.time = earliest(kept.time, time);
             }
             Outcome::NoFailure => {}
-            Outcome::Unparsed(reason) => parsed.add_unparsed(message, reason, facts),
+            Outcome::Unparsed(reason) => parsed.add_unparsed(input, message, reason),
         }
     }
     parsed.duplicates = parsed.duplicates.saturating_sub(builds.len() as u64);
@@ -105,33 +102,28 @@ pub fn parse_all(facts: &Facts, rules: &Rules) -> Result<Parsed> {
 }
 
 impl Parsed {
-    fn add_unparsed(&mut self, message: &BotMessage, reason: &str, facts: &Facts) {
+    fn add_unparsed(&mut self, input: &Input, message: &BotMessage, reason: &str) {
         let what = match message.bot {
             Bot::LlvmCi => "a message from llvm-ci",
             Bot::BuildbotMail => "a mail from Buildbot",
             Bot::Premerge => "a premerge comment",
         };
         if message.bot == Bot::LlvmCi {
-            *self.unparsed_comments.entry(message.input_hash.clone()).or_default() +=
-                message.copies as u64;
+            *self.unparsed_comments.entry(input.hash.clone()).or_default() += message.copies as u64;
         }
         let copies = if message.copies > 1 {
             format!(" ({} copies)", message.copies)
         } else {
             String::new()
         };
-        self.problems.push(Problem {
-            input: facts.path_of(&message.input_hash).to_owned(),
-            offset: Some(message.offset),
-            reason: format!("{what} didn't parse: {reason}{copies}"),
-            input_hash: Some(message.input_hash.clone()),
-        });
+        let reason = format!("{what} didn't parse: {reason}{copies}");
+        self.problems.push(input.problem(Some(message.offset), reason));
     }
 }
 
-fn parse(index: usize, message: &BotMessage, text: &str, facts: &Facts, rules: &Rules) -> Outcome {
+fn parse(input: &Input, message: &BotMessage, text: &str, rules: &Rules) -> Outcome {
     let pr = Subject::parse(&message.subject).pr;
-    let input = facts.path_of(&message.input_hash).to_owned();
+    let input = input.origin.path.clone();
     let report = match message.bot {
         Bot::LlvmCi => bots::llvm_ci::parse(text, pr).map(Some),
         Bot::BuildbotMail => bots::buildbot_mail::parse(text),
@@ -151,7 +143,7 @@ fn parse(index: usize, message: &BotMessage, text: &str, facts: &Facts, rules: &
     };
     match report {
         Ok(Some(report)) => {
-            Outcome::Build(Box::new(Build::new(index, message, input, report, text, rules)))
+            Outcome::Build(Box::new(Build::new(message, input, report, text, rules)))
         }
         Ok(None) => Outcome::NoFailure,
         Err(reason) => Outcome::Unparsed(reason),
@@ -159,14 +151,7 @@ fn parse(index: usize, message: &BotMessage, text: &str, facts: &Facts, rules: &
 }
 
 impl Build {
-    fn new(
-        index: usize,
-        message: &BotMessage,
-        input: String,
-        report: Report,
-        text: &str,
-        rules: &Rules,
-    ) -> Self {
+    fn new(message: &BotMessage, input: String, report: Report, text: &str, rules: &Rules) -> Self {
         let log = &text[report.log.clone()];
         let diagnosis = diagnose(log, rules);
         let failure_id = report.failure_id();
@@ -223,7 +208,7 @@ impl Build {
         Build {
             failure,
             diagnostics,
-            log: LogSource { message: index, range: report.log, command },
+            log: LogSource { message: message.text.clone(), range: report.log, command },
         }
     }
 }
@@ -258,8 +243,8 @@ impl LogSource {
         self.range.len()
     }
 
-    pub fn load(&self, failure_id: &str, facts: &Facts) -> Result<Log> {
-        let text = facts.bot_messages[self.message].text.unpack()?;
+    pub fn load(&self, failure_id: &str) -> Result<Log> {
+        let text = self.message.unpack()?;
         let log = &text[self.range.clone()];
         let command = self.command.as_ref().and_then(|command| match command {
             Command::InLog(range) => non_empty(&log[range.clone()]),

@@ -1,11 +1,12 @@
 //! Derives everything from the facts alone: failures, authors, reverts and verdicts.
 
 mod bot_messages;
+mod changes;
+mod describe;
 mod people;
 mod premerge;
 mod pull_requests;
 mod reverts;
-pub mod rows;
 pub mod verdict;
 
 use std::collections::BTreeMap;
@@ -13,10 +14,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 pub use bot_messages::LogSource;
-use rows::{CommitRow, Diagnostic, Failure, PremergeResult, PullRequest};
+use changes::AllChanges;
 
 use crate::diagnose::Rules;
-use crate::facts::{Facts, Problem};
+use crate::facts::{Facts, PROBLEM_LIMIT, UnreadFile};
+use crate::model::{CommitRow, Diagnostic, Failure, PremergeResult, Problem, PullRequest};
 
 /// The rows of the public tables.
 #[derive(Debug)]
@@ -39,8 +41,9 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
     let (parsed, (mut pull_requests, commits, families)) = rayon::join(
         || bot_messages::parse_all(facts, rules),
         || {
-            let mut pull_requests = pull_requests::resolve(&facts.changes);
-            let (commits, families) = reverts::link(&facts.changes, &mut pull_requests);
+            let changes = AllChanges::of(facts);
+            let mut pull_requests = pull_requests::resolve(&changes);
+            let (commits, families) = reverts::link(&changes, &mut pull_requests);
             (pull_requests, commits, families)
         },
     );
@@ -60,9 +63,6 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
     }
     verdict::judge(&mut failures, &pull_requests, &families);
 
-    let mut problems: Vec<Problem> =
-        facts.problems.iter().cloned().chain(parsed.problems).collect();
-    problems.sort();
     Ok(Resolved {
         premerge: premerge::join(parsed.premerge, &pull_requests, &diagnostics),
         failures,
@@ -70,8 +70,40 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
         diagnostics,
         pull_requests: pull_requests.into_values().collect(),
         commits,
-        problems,
+        problems: all_problems(facts, parsed.problems),
         duplicates: parsed.duplicates,
         unparsed_comments: parsed.unparsed_comments,
     })
+}
+
+/// The problems met in reading, and then the `unparsed` bot messages, up to each input's limit.
+fn all_problems(facts: &Facts, mut unparsed: Vec<Problem>) -> Vec<Problem> {
+    unparsed.sort_unstable_by(|a, b| (&a.input_hash, a.offset).cmp(&(&b.input_hash, b.offset)));
+    let mut unparsed = unparsed.into_iter().peekable();
+    let mut problems: Vec<Problem> =
+        facts.unread.iter().filter_map(UnreadFile::to_problem).collect();
+    for input in facts.inputs.values() {
+        let (start, mut unlisted) = (problems.len(), input.unlisted_problems);
+        problems.extend(
+            input
+                .problems
+                .iter()
+                .map(|problem| input.problem(problem.offset, problem.reason.clone())),
+        );
+        while let Some(problem) =
+            unparsed.next_if(|problem| problem.input_hash.as_ref() == Some(&input.hash))
+        {
+            if problems.len() - start < PROBLEM_LIMIT {
+                problems.push(problem);
+            } else {
+                unlisted += 1;
+            }
+        }
+        if unlisted > 0 {
+            problems.push(input.problem(None, format!("{unlisted} more problems are not listed")));
+        }
+    }
+    problems.sort();
+    problems.dedup();
+    problems
 }

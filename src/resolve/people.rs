@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::facts::Changes;
+use super::changes::AllChanges;
 
 pub struct People<'a> {
     /// By the login in lower case.
@@ -13,14 +13,14 @@ pub struct People<'a> {
 }
 
 impl<'a> People<'a> {
-    pub fn new(changes: &'a Changes) -> Self {
+    pub fn new(changes: &AllChanges<'a>) -> Self {
         let mut people = People {
             spellings: HashMap::new(),
             logins_by_name: HashMap::new(),
             logins_by_mangled_name: HashMap::new(),
         };
         let mut authors: Vec<_> =
-            changes.authors.iter().map(|author| (author.witness, &author.login)).collect();
+            changes.authors.iter().map(|author| (author.mail, &author.login)).collect();
         authors.sort_unstable();
         for login in authors
             .into_iter()

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::rows::{Diagnostic, PremergeResult, PullRequest};
 use crate::bots::closing_pull_request;
 use crate::bots::premerge::{self, Item};
 use crate::diagnose::{Finding, Kind, Rules, diagnose, diagnose_test};
+use crate::model::{Diagnostic, PremergeResult, PullRequest};
 use crate::text::{short_hash, unmangled_key};
 
 /// The row, and what identifies it among the copies that lists carry.

@@ -3,25 +3,27 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::changes::AllChanges;
 use super::people::People;
 use super::reverts;
-use super::rows::PullRequest;
-use crate::facts::{Authorship, Changes, Commit, Title, Witness, dated_first};
+use crate::facts::{Authorship, Commit, PrMail, Title};
 use crate::llvm::backends;
-use crate::mail::Time;
+use crate::model::Named;
+use crate::model::PullRequest;
+use crate::model::time::dated_first;
 use crate::text::{mangling, non_empty};
 
 #[derive(Default)]
 struct Mentions<'a> {
-    titles: Vec<(&'a Title, Option<Time>)>,
+    titles: Vec<&'a Title>,
     authors: Vec<&'a Authorship>,
     commits: Vec<&'a Commit>,
 }
 
-pub fn resolve(changes: &Changes) -> BTreeMap<i64, PullRequest> {
+pub fn resolve(changes: &AllChanges<'_>) -> BTreeMap<i64, PullRequest> {
     let mut mentions: BTreeMap<i64, Mentions<'_>> = BTreeMap::new();
-    for (title, time) in &changes.titles {
-        mentions.entry(title.pr).or_default().titles.push((title, *time));
+    for title in &changes.titles {
+        mentions.entry(title.pr).or_default().titles.push(title);
     }
     for author in &changes.authors {
         mentions.entry(author.pr).or_default().authors.push(author);
@@ -41,7 +43,7 @@ pub fn resolve(changes: &Changes) -> BTreeMap<i64, PullRequest> {
 fn pull_request(
     pr: i64,
     mentions: &Mentions<'_>,
-    changes: &Changes,
+    changes: &AllChanges<'_>,
     people: &People<'_>,
 ) -> PullRequest {
     // A revert or reland that is pushed directly can end with the number of the PR that it is about.
@@ -50,26 +52,31 @@ fn pull_request(
         .min_by_key(|commit| dated_first(commit.time));
     // Premerge mail gives a title only where nothing else does, so it can't move post-merge figures.
     let latest = (mentions.titles.iter())
-        .filter(|(title, _)| !title.from_premerge || merge.is_none())
-        .max_by_key(|(title, time)| {
+        .filter(|title| !title.from_premerge || merge.is_none())
+        .max_by_key(|title| {
             (
                 !title.from_premerge,
-                *time,
+                title.last_seen,
                 Reverse(title.title.matches('?').count()),
                 title.projects.len(),
             )
         })
-        .map(|(title, _)| *title);
+        .copied();
     let title = latest.and_then(|latest| non_empty(&latest.title)).or_else(|| merge?.title.clone());
     let projects =
         latest.map(|latest| &latest.projects).into_iter().chain(merge.map(|merge| &merge.projects));
 
-    let listed_by =
-        |witness| changes.files.get(&(pr, witness)).filter(|files| !files.is_empty()).cloned();
+    let listed_by = |mail| {
+        changes
+            .files
+            .get(&(pr, mail))
+            .map(|row| row.files.clone())
+            .filter(|files| !files.is_empty())
+    };
     let files: Option<Vec<String>> =
         (merge.map(|merge| merge.files.clone()).filter(|files| !files.is_empty()))
-            .or_else(|| listed_by(Witness::Summary))
-            .or_else(|| listed_by(Witness::Created));
+            .or_else(|| listed_by(PrMail::Summary))
+            .or_else(|| listed_by(PrMail::Created));
     let targets: Option<BTreeSet<&str>> =
         (title.as_deref().map(backends::in_title).filter(|named| !named.is_empty()))
             .or_else(|| files.as_deref().map(backends::changed_in));
@@ -101,7 +108,7 @@ fn set_author(
     people: &People<'_>,
 ) {
     let (source, login) = match (authors.first(), commit_name) {
-        (Some(author), _) => (author.witness.name(), Some(people.spelling(&author.login))),
+        (Some(author), _) => (author.mail.name(), Some(people.spelling(&author.login))),
         (None, Some(name)) => people
             .login_of(name)
             .map_or(("commit-name", None), |login| ("commit-login", Some(login))),

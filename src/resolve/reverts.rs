@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::rows::{CommitRow, PullRequest};
+use super::changes::AllChanges;
 use crate::facts::subject::split_merged_pr;
-use crate::facts::{Changes, Commit, Reference, dated_first};
+use crate::facts::{Commit, Reference};
+use crate::model::time::dated_first;
+use crate::model::{CommitRow, PullRequest};
 use crate::text::regex;
 
 /// Groups each PR with its reverts and relands.
@@ -68,17 +70,11 @@ fn numbers_in(title: &str) -> Vec<i64> {
         .collect()
 }
 
-fn commit_named<'a>(changes: &'a Changes, prefix: &str) -> Option<&'a Commit> {
-    let mut matching =
-        changes.commits.range(prefix.to_owned()..).take_while(|(hash, _)| hash.starts_with(prefix));
-    matching.next().filter(|_| matching.next().is_none()).map(|(_, commit)| commit)
-}
-
 /// Whether a commit's closing `(#N)` is the PR that it reverts, and not one that merged it.
-pub fn names_its_own_pr(commit: &Commit, changes: &Changes) -> bool {
+pub fn names_its_own_pr(commit: &Commit, changes: &AllChanges<'_>) -> bool {
     commit.references.iter().any(|reference| match reference.strip_prefix('#') {
         Some(number) => number.parse().ok() == commit.pr,
-        None => commit_named(changes, reference).is_some_and(|named| named.pr == commit.pr),
+        None => changes.commit_named(reference).is_some_and(|named| named.pr == commit.pr),
     })
 }
 
@@ -89,7 +85,7 @@ struct Effect {
 }
 
 struct Linker<'a> {
-    changes: &'a Changes,
+    changes: &'a AllChanges<'a>,
     pull_requests: &'a mut BTreeMap<i64, PullRequest>,
     /// The effect of each revert and reland so far, by hash.
     effects: HashMap<&'a str, Effect>,
@@ -99,10 +95,10 @@ struct Linker<'a> {
 
 /// Fills the revert and reland columns.
 pub fn link(
-    changes: &Changes,
+    changes: &AllChanges<'_>,
     pull_requests: &mut BTreeMap<i64, PullRequest>,
 ) -> (Vec<CommitRow>, Families) {
-    let mut commits: Vec<&Commit> = changes.commits.values().collect();
+    let mut commits: Vec<&Commit> = changes.commits.values().map(AsRef::as_ref).collect();
     commits.sort_by_key(|commit| dated_first(commit.time));
     let mut linker =
         Linker { changes, pull_requests, effects: HashMap::new(), merged_by_title: HashMap::new() };
@@ -124,7 +120,7 @@ pub fn link(
     }
     for Reference { pr, target } in &changes.references {
         let number = target.strip_prefix('#').and_then(|number| number.parse().ok());
-        if let Some(other) = number.or_else(|| commit_named(changes, target)?.pr) {
+        if let Some(other) = number.or_else(|| changes.commit_named(target)?.pr) {
             families.join(*pr, other);
         }
     }
@@ -166,7 +162,10 @@ impl<'a> Linker<'a> {
         let (role, inner_title) = role_of(title);
         let described = own_pr.into_iter().flat_map(|pr| {
             let from = Reference { pr, target: String::new() };
-            self.changes.references.range(from..).take_while(move |reference| reference.pr == pr)
+            self.changes
+                .references
+                .range::<Reference, _>(from..)
+                .take_while(move |reference| reference.pr == pr)
         });
         // A description can be out of date by the merge, so it counts only under a revert's title.
         let described = described
@@ -181,7 +180,7 @@ impl<'a> Linker<'a> {
                     .into_iter()
                     .for_each(|pr| self.undo_pr(pr, role, commit, &mut effect)),
                 None => {
-                    let named = commit_named(self.changes, reference);
+                    let named = self.changes.commit_named(reference);
                     named.into_iter().for_each(|named| {
                         self.undo(Some(&named.hash), named.pr, role, commit, &mut effect)
                     });
@@ -279,22 +278,27 @@ impl<'a> Linker<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mail::Time;
+    use crate::model::Time;
 
     /// Each commit is a first line and its references; the nth has the hash `n` forty times.
     fn history(commits: &[(&str, &str)]) -> BTreeMap<i64, PullRequest> {
-        let mut changes = Changes::default();
+        let mut changes = AllChanges::default();
+        let hashes: Vec<String> =
+            (0..commits.len()).map(|index| index.to_string().repeat(40)).collect();
         for (index, (first_line, references)) in commits.iter().enumerate() {
             let (title, pr) = split_merged_pr(first_line);
-            changes.add_commit(Commit {
-                hash: index.to_string().repeat(40),
-                time: Time::from_timestamp(3600 * index as i64, 0),
-                title: Some(title.into()),
-                pr,
-                on_main: true,
-                references: references.split_whitespace().map(str::to_owned).collect(),
-                ..Commit::default()
-            });
+            changes.commits.insert(
+                &hashes[index],
+                std::borrow::Cow::Owned(Commit {
+                    hash: index.to_string().repeat(40),
+                    time: Time::from_timestamp(3600 * index as i64, 0),
+                    title: Some(title.into()),
+                    pr,
+                    on_main: true,
+                    references: references.split_whitespace().map(str::to_owned).collect(),
+                    ..Commit::default()
+                }),
+            );
         }
         let mut rows = crate::resolve::pull_requests::resolve(&changes);
         link(&changes, &mut rows);

@@ -2,7 +2,7 @@
 
 use chrono::{Datelike, NaiveDate, Weekday};
 
-use crate::mail::Time;
+use crate::model::Time;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Key {

@@ -9,7 +9,7 @@ use super::keys::{Key, Scope, Table};
 use super::selection::{columns, select};
 use super::{Filters, Frames};
 use crate::llvm::BOT_BEGAN;
-use crate::mail::Time;
+use crate::model::Time;
 use crate::tables::frame::{
     self, attach, attach_count, count, keep, keep_equal, keep_known, sorted, values,
 };

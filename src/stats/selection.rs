@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use polars::prelude::*;
 
 use super::keys::{Key, Scope, Table};
-use crate::mail::Time;
+use crate::model::Time;
 use crate::tables::frame::{self, keep, values};
 
 /// Numbers the rows of a table, so that one counts once after its lists are exploded.
@@ -98,7 +98,7 @@ fn with_key(mut rows: DataFrame, key: &Key, source: &str) -> PolarsResult<DataFr
     let column = rows.column(source)?.clone().with_name(key.column.into());
     let is_list = column.dtype().is_list();
     rows.with_column(column)?;
-    if is_list { frame::explode(&rows, key.column) } else { Ok(rows) }
+    if is_list { frame::explode(&rows.drop(source)?, key.column) } else { Ok(rows) }
 }
 
 /// Replaces authors by `author-1`, `author-2`, … in the order of their first PRs. `--author` then

@@ -3,13 +3,12 @@
 use std::io::Write;
 use std::sync::PoisonError;
 
-use chrono::NaiveDate;
 use polars::io::parquet::write::BatchedWriter;
 use polars::prelude::*;
 use serde_json::{Map, Value};
 
-use super::Cell;
-use crate::mail::{Time, date};
+use super::columns::{column_of, to_values};
+use crate::model;
 use crate::text::strip_escapes;
 
 pub type JsonRow = Map<String, Value>;
@@ -86,7 +85,7 @@ impl Csv {
             Some(as_text(&value, ";")).filter(|text| !text.is_empty()).map(|text| self.defuse(text))
         };
         let texts: Vec<Option<String>> = json_values(column)?.into_iter().map(cell).collect();
-        String::column(column.name(), texts.iter().map(Option::as_ref))
+        Ok(column_of(column.name(), &texts))
     }
 
     fn defuse(self, text: String) -> String {
@@ -140,20 +139,18 @@ pub fn json_text(value: &impl serde::Serialize) -> serde_json::Result<String> {
 }
 
 fn json_values(column: &Column) -> PolarsResult<Vec<Value>> {
-    fn all<T: Cell, J: Into<Value>>(
-        column: &Column,
-        convert: impl Fn(T) -> J,
-    ) -> PolarsResult<Vec<Value>> {
-        Ok(T::values(column)?.into_iter().map(|value| value.map(&convert).into()).collect())
-    }
-    match column.dtype() {
-        DataType::Int64 => all(column, |number: i64| number),
-        DataType::Float64 => all(column, |number: f64| number),
-        DataType::Boolean => all(column, |flag: bool| flag),
-        DataType::Date => all(column, |day: NaiveDate| day.to_string()),
-        DataType::Datetime(..) => all(column, |time: Time| date::iso(time)),
-        DataType::List(item) if item.is_integer() => all(column, |list: Vec<i64>| list),
-        DataType::List(_) => all(column, |list: Vec<String>| list),
-        _ => all(column, |text: String| text),
+    Ok(to_values(column)?.into_iter().map(to_json).collect())
+}
+
+fn to_json(value: model::Value<'_>) -> Value {
+    match value {
+        model::Value::Null | model::Value::Bytes(_) => Value::Null,
+        model::Value::Integer(number) => number.into(),
+        model::Value::Float(number) => number.into(),
+        model::Value::Flag(flag) => flag.into(),
+        model::Value::Text(text) => text.into(),
+        model::Value::Time(time) => model::time::iso(time).into(),
+        model::Value::Day(day) => day.to_string().into(),
+        model::Value::List(items) => items.into_iter().map(to_json).collect(),
     }
 }

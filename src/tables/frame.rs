@@ -2,16 +2,17 @@
 
 use polars::prelude::*;
 
-use super::Cell;
+use super::columns::{cells, column_of};
+use crate::model::Cell;
 
 /// A column's values.
 pub fn values<T: Cell>(frame: &DataFrame, name: &str) -> PolarsResult<Vec<Option<T>>> {
-    T::values(frame.column(name)?)
+    cells(frame, name)
 }
 
 /// Adds or replaces a column.
 pub fn set<T: Cell>(frame: &mut DataFrame, name: &str, values: &[Option<T>]) -> PolarsResult<()> {
-    frame.with_column(T::column(name, values.iter().map(Option::as_ref))?).map(drop)
+    frame.with_column(column_of(name, values)).map(drop)
 }
 
 /// The rows whose value in a column passes the test.

@@ -49,7 +49,7 @@ fn adding_a_week_twice_is_adding_it_once_and_a_fuller_copy_adds_what_is_new() {
 
     sandbox.write("week", reports(4..9));
     sandbox.ok("mine out week -o out");
-    assert_eq!(pick(&sandbox.manifest("out"), &["failures", "duplicates"]), json!([8, 2]));
+    assert_eq!(pick(&sandbox.manifest("out"), &["failures", "duplicates"]), json!([8, 0]));
 }
 
 #[test]
@@ -138,11 +138,11 @@ fn a_newer_or_damaged_dataset_is_refused_untouched() {
 
     sandbox.write(
         "out/manifest.json",
-        sandbox.read("out/manifest.json").replace("\"format_version\": 1", "\"format_version\": 2"),
+        sandbox.read("out/manifest.json").replace("\"format_version\": 2", "\"format_version\": 3"),
     );
     let before = sandbox.files("out");
     for line in ["stats out --by builder", "mine out -o new", "mine mail -o out --replace"] {
-        sandbox.run(line).exits(2).says("out: the dataset has the newer format 2");
+        sandbox.run(line).exits(2).says("out: the dataset has the newer format 3");
     }
     assert!(sandbox.files("out") == before);
 }

@@ -1,131 +1,12 @@
 //! `fetch` against a server on loopback.
 
-use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use synth::containers::gzip;
 
+use crate::site::*;
 use crate::support::*;
-
-#[derive(Clone)]
-enum Answer {
-    File(Vec<u8>),
-    /// A status line and headers.
-    Status(&'static str),
-    /// Half the file, and then the connection closes.
-    Drop(Vec<u8>),
-    /// Half the file, and then silence.
-    Stall(Vec<u8>),
-}
-
-#[derive(Default)]
-struct Site {
-    /// Each path's answers in turn; the last repeats.
-    answers: Mutex<HashMap<String, Vec<Answer>>>,
-    /// Each request's time, path and headers.
-    requests: Mutex<Vec<(Instant, String, String)>>,
-    files_sent: AtomicUsize,
-    busy: AtomicUsize,
-    most_busy: AtomicUsize,
-}
-
-const WEEKS: [&str; 4] = [
-    "Week-of-Mon-20241223",
-    "Week-of-Mon-20241230",
-    "Week-of-Mon-20250106",
-    "Week-of-Mon-20250113",
-];
-
-fn week(index: usize) -> Vec<u8> {
-    reports(10 * index as i64 + 1..10 * index as i64 + 4)
-}
-
-fn gz(index: usize) -> String {
-    format!("/llvm-commits/{}.txt.gz", WEEKS[index])
-}
-
-impl Site {
-    /// Serves four weeks, of which the last has a stale `.gz`. Returns its address too.
-    fn start() -> (Arc<Site>, String) {
-        let site = Arc::new(Site::default());
-        let rows: String = WEEKS
-            .iter()
-            .rev()
-            .map(|name| format!("<tr><td><A href=\"{name}.txt.gz\">gzip</a></td></tr>"))
-            .collect();
-        site.set(
-            "/llvm-commits/",
-            [Answer::File(format!("<table>{rows}<a href=\"../../2025.txt\">").into())],
-        );
-        (0..4).for_each(|index| site.set(&gz(index), [Answer::File(gzip(&week(index.min(2))))]));
-        site.set(gz(3).trim_end_matches(".gz"), [Answer::File(week(3))]);
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = format!("http://{}", listener.local_addr().unwrap());
-        let served = site.clone();
-        std::thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let site = served.clone();
-                std::thread::spawn(move || site.serve(stream));
-            }
-        });
-        (site, address)
-    }
-
-    fn set(&self, path: &str, answers: impl IntoIterator<Item = Answer>) {
-        self.answers.lock().unwrap().insert(path.into(), answers.into_iter().collect());
-    }
-
-    fn serve(&self, mut stream: TcpStream) -> std::io::Result<()> {
-        let lines = BufReader::new(&stream)
-            .lines()
-            .map_while(Result::ok)
-            .take_while(|line| !line.is_empty());
-        let head = lines.collect::<Vec<_>>().join("\n");
-        let path = head.split(' ').nth(1).unwrap_or_default().to_owned();
-        self.requests.lock().unwrap().push((Instant::now(), path.clone(), head.clone()));
-        if head.starts_with("CONNECT") {
-            stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
-            return self.serve(stream);
-        }
-        self.most_busy.fetch_max(self.busy.fetch_add(1, SeqCst) + 1, SeqCst);
-        std::thread::sleep(Duration::from_millis(30));
-        self.busy.fetch_sub(1, SeqCst);
-        let path = path.find("/llvm-commits").map_or(path.as_str(), |start| &path[start..]);
-        let answer =
-            self.answers.lock().unwrap().get_mut(path).map(|answers| {
-                if answers.len() > 1 { answers.remove(0) } else { answers[0].clone() }
-            });
-        let file_head = |bytes: &[u8]| {
-            format!("HTTP/1.1 200 OK\r\nContent-Length: {0}\r\nETag: \"{0}\"\r\n\r\n", bytes.len())
-        };
-        match &answer.unwrap_or(Answer::Status("404 Not Found")) {
-            Answer::Status(status) => {
-                write!(stream, "HTTP/1.1 {status}\r\nContent-Length: 4\r\n\r\nOops")
-            }
-            Answer::File(bytes) if head.contains(&format!("\"{}\"", bytes.len())) => {
-                write!(stream, "HTTP/1.1 304 Not Modified\r\n\r\n")
-            }
-            Answer::File(bytes) => {
-                self.files_sent.fetch_add(usize::from(!path.ends_with('/')), SeqCst);
-                stream.write_all(&[file_head(bytes).as_bytes(), bytes].concat())
-            }
-            answer @ (Answer::Drop(bytes) | Answer::Stall(bytes)) => {
-                stream.write_all(
-                    &[file_head(bytes).as_bytes(), &bytes[..bytes.len() / 2]].concat(),
-                )?;
-                if matches!(answer, Answer::Stall(_)) {
-                    stream.read(&mut [0]).map(drop)
-                } else {
-                    Ok(())
-                }
-            }
-        }
-    }
-}
 
 fn volumes(sandbox: &Sandbox) -> Vec<String> {
     sandbox
@@ -140,7 +21,7 @@ fn volumes(sandbox: &Sandbox) -> Vec<String> {
 fn it_gets_the_volumes_in_the_dates_and_then_only_what_changed() {
     let (sandbox, (site, address)) = (Sandbox::new(), Site::start());
     let fetch = format!("fetch --since 2025-01-01 --base-url {address}/");
-    sandbox.ok(&format!("{fetch} --until 2025-01-06"));
+    sandbox.ok(&format!("{fetch} --until 2025-01-05"));
     assert_eq!(volumes(&sandbox), [gz(1)]);
     sandbox.ok(&fetch).says("2 downloaded, 1 unchanged");
     assert_eq!(volumes(&sandbox), [gz(1), gz(2), gz(3).replace(".gz", "")]);
@@ -197,10 +78,10 @@ fn it_rides_out_drops_stalls_redirects_and_overload() {
 fn a_volume_that_fails_leaves_no_file_and_spares_an_earlier_copy() {
     let (sandbox, (site, address)) = (Sandbox::new(), Site::start());
     let fetch = format!("fetch --base-url {address} --retries 0 --since");
-    sandbox.ok(&format!("{fetch} 2025-01-13"));
+    sandbox.ok(&format!("{fetch} 2025-01-14"));
     let before = sandbox.files("archives");
     site.set(&gz(0), [Answer::Status("404 Not Found")]);
-    site.set(&gz(1), [Answer::File(b"<html>Prove that you are human</html>".into())]);
+    site.set(&gz(1), [Answer::File(b"<html>Down for repairs</html>".into())]);
     site.set(&gz(2), [Answer::File(gzip(&week(2))[..200].into())]);
     site.set(gz(3).trim_end_matches(".gz"), [Answer::Drop(week(9))]);
     let run = sandbox.run(&format!("{fetch} 2024-01-01")).exits(1).says("4 failed");
@@ -214,7 +95,7 @@ fn a_volume_that_fails_leaves_no_file_and_spares_an_earlier_copy() {
 #[test]
 fn lists_are_fetched_one_by_one_and_cant_name_other_folders() {
     let (sandbox, (site, address)) = (Sandbox::new(), Site::start());
-    let fetch = format!("fetch --since 2025-01-13 --base-url {address} --list");
+    let fetch = format!("fetch --since 2025-01-14 --base-url {address} --list");
     sandbox
         .run(&format!("{fetch} all"))
         .exits(1)
@@ -232,10 +113,125 @@ fn lists_are_fetched_one_by_one_and_cant_name_other_folders() {
 fn proxy_variables_are_honoured() {
     let (sandbox, (origin, address), (proxy, proxy_address)) =
         (Sandbox::new(), Site::start(), Site::start());
-    let fetch = || sandbox.command(&format!("fetch --since 2025-01-13 --base-url {address}"));
+    let fetch = || sandbox.command(&format!("fetch --since 2025-01-14 --base-url {address}"));
     let asked = |site: &Site| site.requests.lock().unwrap().drain(..).count() > 0;
-    finish(fetch().env("http_proxy", &proxy_address)).exits(0);
-    assert_eq!((asked(&proxy), asked(&origin)), (true, false));
-    finish(fetch().env("http_proxy", &proxy_address).env("no_proxy", "127.0.0.1")).exits(0);
-    assert_eq!((asked(&proxy), asked(&origin)), (false, true));
+    for (variables, is_proxied) in [
+        (&[("http_proxy", proxy_address.as_str())][..], true),
+        (&[("ALL_PROXY", &proxy_address)], true),
+        (&[("https_proxy", &proxy_address)], false),
+        (&[("HTTP_PROXY", &proxy_address), ("ALL_PROXY", "socks5://127.0.0.1:1")], true),
+        (&[("http_proxy", &proxy_address), ("NO_PROXY", "a.test, 127.0.0.1")], false),
+    ] {
+        finish(fetch().envs(variables.iter().copied())).exits(0);
+        assert_eq!((asked(&proxy), asked(&origin)), (is_proxied, !is_proxied), "{variables:?}");
+    }
+    for unusable in ["socks5://me:secret@127.0.0.1:1", "ftp://127.0.0.1:1"] {
+        let run = finish(fetch().env("ALL_PROXY", unusable)).exits(2).says("ALL_PROXY");
+        assert!(!run.err.contains("secret") && !asked(&origin));
+    }
+}
+
+fn current() -> String {
+    gz(3).replace(".gz", "")
+}
+
+#[test]
+fn the_neighbouring_volume_is_taken_near_its_edge() {
+    let (sandbox, (_, address)) = (Sandbox::new(), Site::start());
+    sandbox.ok(&format!("fetch --since 2024-12-30 --until 2025-01-06 --base-url {address}"));
+    assert_eq!(volumes(&sandbox), [0, 1, 2].map(gz));
+}
+
+#[test]
+fn a_download_never_replaces_a_file_with_less_than_it_held() {
+    let (sandbox, (site, address)) = (Sandbox::new(), Site::start());
+    let fetch = format!("fetch --since 2025-01-14 --base-url {address} --retries 0");
+    let serve = |bytes: &[u8]| site.set(&current(), [Answer::Unsized("200 OK", bytes.into())]);
+    let whole = reports(31..38);
+    serve(&whole[..whole.len() - 100]);
+    sandbox.run(&fetch).exits(1).says("cut short");
+    assert!(volumes(&sandbox).is_empty());
+
+    for good in [reports(31..34), whole.clone()] {
+        serve(&good);
+        sandbox.ok(&fetch).says("1 downloaded");
+    }
+    assert!(site.requests.lock().unwrap().iter().all(|(.., head)| !head.contains("same")));
+    for less in [Answer::Unsized("200 OK", reports(31..37)), Answer::File(reports(31..37))] {
+        site.set(&current(), [less]);
+        sandbox.run(&fetch).exits(1).says("the server sent less");
+        assert_eq!(sandbox.files("archives")[&current()[1..]], whole);
+    }
+
+    serve(&reports(32..45));
+    sandbox.ok(&fetch).says("the earlier one is kept");
+    sandbox.ok("mine archives").says("Found 14 failures");
+}
+
+#[test]
+fn a_cut_index_and_a_bot_check_are_errors_that_say_so() {
+    let (sandbox, (site, address)) = (Sandbox::new(), Site::start());
+    let fetch = format!("fetch --since 2025-01-14 --base-url {address} --retries 0");
+    let index = format!("<table><tr><td><a href=\"{}.txt\">text</a>", WEEKS[3]);
+    let check = "<html><title>Making sure you&#39;re not a bot!</title></html>";
+    for (answer, words) in [
+        (Answer::Unsized("200 OK", index.clone().into()), "the index is cut short"),
+        (Answer::File(format!("<HTML>{index}").into()), "the index is cut short"),
+        (Answer::File(check.into()), "download the files in a browser"),
+        (Answer::Unsized("403 Forbidden", check.into()), "a bot check"),
+    ] {
+        site.set("/llvm-commits/", [answer]);
+        sandbox.run(&fetch).exits(2).says(words);
+    }
+    site.set("/llvm-commits/", [Answer::Unsized("200 OK", (index + "</table>").into())]);
+    sandbox.ok(&fetch);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_download_leaves_no_partial_file_for_good() {
+    let (sandbox, (site, address)) = (Sandbox::new(), Site::start());
+    let fetch = format!("fetch --since 2025-01-14 --base-url {address}");
+    sandbox.write("archives/llvm-commits/notes", "");
+    let partial_files =
+        || volumes(&sandbox).iter().filter(|name| name.contains(".buildsift-")).count();
+    site.set(&current(), [Answer::Stall(week(3))]);
+    for (signal, code, left) in [("-INT", Some(130), 0), ("-KILL", None, 1)] {
+        let mut child =
+            sandbox.command(&fetch).stderr(std::process::Stdio::null()).spawn().unwrap();
+        while partial_files() == 0 && child.try_wait().unwrap().is_none() {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        finish(
+            std::process::Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]),
+        )
+        .exits(0);
+        assert_eq!((child.wait().unwrap().code(), partial_files()), (code, left));
+    }
+    site.set(&current(), [Answer::File(week(3))]);
+    sandbox.ok(&fetch);
+    assert_eq!(partial_files(), 0);
+}
+
+/// Runs the lines of the crontab in docs/fetch.md, once a day for a week.
+#[cfg(unix)]
+#[test]
+fn the_cron_recipe_keeps_up_with_a_growing_volume() {
+    let (sandbox, (site, address)) = (Sandbox::new(), Site::start());
+    let docs = std::fs::read_to_string(repository("docs/fetch.md")).unwrap();
+    let job = docs.lines().find_map(|line| line.split_once("* * * ")).unwrap().1;
+    let job = job
+        .replace("buildsift fetch", &format!("buildsift fetch --base-url {address}"))
+        .replace("buildsift ", concat!(env!("CARGO_BIN_EXE_buildsift"), " "));
+    sandbox.write("llvm-ci/notes", "");
+    for day in 1..=7 {
+        site.set(&current(), [Answer::File(reports(31..31 + 2 * day))]);
+        let mut cron = std::process::Command::new("sh");
+        cron.args(["-c", &job]).env_clear().env("HOME", sandbox.path(""));
+        assert_eq!(finish(&mut cron).exits(0).err, "");
+    }
+    assert_eq!(
+        pick(&sandbox.manifest("llvm-ci/out"), &["messages", "duplicates"]),
+        serde_json::json!([20, 0])
+    );
 }

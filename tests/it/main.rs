@@ -1,5 +1,6 @@
 //! Tests of the real binary. They share one executable, since each would link polars again.
 
+mod site;
 mod support;
 
 mod containers;
@@ -8,8 +9,12 @@ mod explain;
 mod faults;
 mod fetch;
 mod generated;
+mod growth;
+mod limits;
 mod logs;
 mod other_bots;
+#[cfg(unix)]
+mod output;
 mod report;
 mod samples;
 mod stats;

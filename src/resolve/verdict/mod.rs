@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use chrono::TimeDelta;
 
 use super::reverts::Families;
-use super::rows::{Failure, PullRequest};
 use crate::diagnose::Kind;
 use crate::llvm::BOT_BEGAN;
+use crate::model::{Failure, PullRequest};
 use sightings::{Sighting, Sightings};
 
 pub const VERDICTS: [&str; 3] = ["related", "unrelated", "unknown"];

@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use chrono::TimeDelta;
 
-use crate::mail::Time;
+use crate::model::Time;
 
 /// Sightings closer than this can be one breakage, which several builders pin on different PRs.
 const ONE_BREAKAGE: TimeDelta = TimeDelta::hours(48);
@@ -92,7 +92,7 @@ impl<'a, K: Hash + Eq> Sightings<'a, K> {
 impl<'a> Group<'a> {
     fn new(mut sightings: Vec<Sighting<'a>>) -> Self {
         let mut group = Group::default();
-        sightings.sort_by_key(|sighting| crate::facts::dated_first(sighting.time));
+        sightings.sort_by_key(|sighting| crate::model::time::dated_first(sighting.time));
         let mut listed: HashSet<(i64, usize, i64)> = HashSet::new();
         for sighting in sightings {
             let Some(family) = sighting.family else { continue };

@@ -1,0 +1,119 @@
+//! Inputs that are large in ways other than bytes: many files, long lists and many years.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter};
+use std::path::PathBuf;
+
+use synth::containers::Container;
+use synth::{Config, Mail};
+
+use crate::archives::{Archives, LIST, WEEKS, config};
+use crate::measure::Target::{self, AtMost};
+use crate::measure::{command, once, peak_memory, ratio, row};
+use crate::{BUILDSIFT, mine};
+
+pub fn measure(archives: &Archives) {
+    let memory_of = |inputs: &[PathBuf]| peak_memory(&mine(archives, inputs, "out"), |_| {});
+    let maildir = made(archives, "maildir", write_maildir);
+    row("memory, a Maildir of 200,000 files", "MB", memory_of(&[maildir]), AtMost(500.0));
+    let manifest = fs::metadata(archives.folder.join("out/manifest.json")).expect("a manifest");
+    row("its manifest", "MB", manifest.len() as f64 / 1e6, AtMost(2.0));
+
+    let mut stats = command(BUILDSIFT, ["stats", "--premerge", "--by", "test,target"]);
+    stats.arg(made(archives, "premerge", write_premerge));
+    let memory = peak_memory(&stats, |_| {});
+    row(
+        "memory, `--premerge --by test,target` on 100 comments of 300 tests",
+        "MB",
+        memory,
+        AtMost(300.0),
+    );
+
+    let mut years: Vec<PathBuf> = (0..10).map(|year| PathBuf::from(year.to_string())).collect();
+    let folder = made(archives, "years", write_years);
+    years.iter_mut().for_each(|year| *year = folder.join(&year));
+    let (mut ten, mut one) = (0.0, 0.0);
+    let seconds = [once(|| ten = memory_of(&years)), once(|| one = memory_of(&years[..1]))];
+    ratio("ten years without patches / one", seconds[0], seconds[1], Target::None);
+    row("memory, ten years / one", &format!("{ten:.0} MB / {one:.0} MB"), ten / one, AtMost(10.0));
+
+    let (week, dataset) = (archives.folder.join("growing.txt"), archives.folder.join("out"));
+    let mails = &archives.weeks()[0];
+    let mut daily = 0.0;
+    fs::remove_dir_all(&dataset).expect("the last dataset");
+    for day in 1..=7 {
+        let mut file = BufWriter::new(File::create(&week).expect("a volume"));
+        archives.write_volume(&mails[..mails.len() * day / 7], 1, &mut file).expect("a volume");
+        drop(file);
+        daily = memory_of(&[dataset.clone(), week.clone()]);
+    }
+    let whole = memory_of(&[week]);
+    row(
+        "memory, the seventh daily run / one run",
+        &format!("{daily:.0} MB / {whole:.0} MB"),
+        daily / whole,
+        Target::None,
+    );
+}
+
+/// The folder, which `write` fills the first time.
+fn made(
+    archives: &Archives,
+    name: &str,
+    write: fn(&Archives, PathBuf) -> io::Result<()>,
+) -> PathBuf {
+    let (folder, partial) = (archives.folder.join(name), archives.folder.join("partial"));
+    if !folder.exists() {
+        fs::create_dir_all(&partial)
+            .and_then(|()| write(archives, partial.clone()))
+            .and_then(|()| fs::rename(&partial, &folder))
+            .expect("the benchmark's files can be written");
+    }
+    folder
+}
+
+fn write_maildir(archives: &Archives, folder: PathBuf) -> io::Result<()> {
+    for (number, mail) in archives.world.on(LIST).take(200_000).enumerate() {
+        fs::write(
+            folder.join(format!("{}.M{number}.host:2,S", mail.time.timestamp())),
+            Container::Eml.write(mail, LIST),
+        )?;
+    }
+    Ok(())
+}
+
+fn write_premerge(_: &Archives, folder: PathBuf) -> io::Result<()> {
+    let comment = |pr: usize| {
+        let test = |test| {
+            format!(
+                "<details>\n<summary>LLVM.CodeGen/sim-{pr}-{test}.ll</summary>\n\n```\nExit Code: 1\n```\n</details>\n"
+            )
+        };
+        let tests: String = (0..300).map(test).collect();
+        Mail {
+            subject: format!("[llvm] [AArch64][AMDGPU][ARM][X86] Simulated (PR #{pr})"),
+            body: format!(
+                "\ngithub-actions[bot] wrote:\n\n# :penguin: Linux x64 Test Results\n\n* 300 tests failed\n\n## Failed Tests\n\n{tests}"
+            ),
+            ..Mail::default()
+        }
+    };
+    fs::write(
+        folder.join("mail"),
+        Container::Pipermail.write_all(&Vec::from_iter((1..=100).map(comment)), LIST),
+    )
+}
+
+/// Patches are left out, since they cost no memory and would take 100 GB.
+fn write_years(archives: &Archives, folder: PathBuf) -> io::Result<()> {
+    let world = synth::generate(&Config { weeks: 10 * WEEKS as u32, ..config() });
+    let mails: Vec<&Mail> = world.on(LIST).collect();
+    for (year, mails) in mails.chunks(mails.len().div_ceil(10)).enumerate() {
+        archives.write_volume(
+            mails,
+            0,
+            &mut BufWriter::new(File::create(folder.join(year.to_string()))?),
+        )?;
+    }
+    Ok(())
+}

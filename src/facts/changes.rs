@@ -1,0 +1,123 @@
+//! What one input says about PRs, people and commits.
+
+use crate::model::{Time, named_enum, row};
+
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub titles: Vec<Title>,
+    pub authors: Vec<Authorship>,
+    pub people: Vec<Person>,
+    pub files: Vec<ChangedFiles>,
+    pub references: Vec<Reference>,
+    pub commits: Vec<Commit>,
+}
+
+named_enum! {
+    /// A kind of PR mail that names the author and the files. The more trusted for authors is first.
+    pub enum PrMail {
+        Created = "created",
+        Summary = "summary",
+    }
+}
+
+row! {
+    #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+    pub struct Title {
+        pub pr: i64,
+        pub title: String,
+        pub projects: Vec<String>,
+        pub from_premerge: bool,
+        pub last_seen: Option<Time>,
+    }
+}
+
+row! {
+    #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+    pub struct Authorship {
+        pub pr: i64,
+        pub mail: PrMail,
+        pub login: String,
+        pub name: Option<String>,
+    }
+}
+
+row! {
+    #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+    pub struct Person {
+        pub name: String,
+        pub login: String,
+    }
+}
+
+row! {
+    #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+    pub struct ChangedFiles {
+        pub pr: i64,
+        pub mail: PrMail,
+        pub files: Vec<String>,
+    }
+}
+
+row! {
+    /// What a PR's description says that it reverts or relands.
+    #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+    pub struct Reference {
+        pub pr: i64,
+        /// `#N` or a hash.
+        pub target: String,
+    }
+}
+
+row! {
+    #[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord)]
+    pub struct Commit {
+        pub hash: String,
+        pub time: Option<Time>,
+        pub author_name: Option<String>,
+        /// The first line, without `(#N)`.
+        pub title: Option<String>,
+        pub pr: Option<i64>,
+        pub on_main: bool,
+        pub projects: Vec<String>,
+        pub files: Vec<String>,
+        /// What the message says that it reverts or relands: `#N` or a hash.
+        pub references: Vec<String>,
+    }
+}
+
+impl Changes {
+    pub fn append(&mut self, mut other: Changes) {
+        self.titles.append(&mut other.titles);
+        self.authors.append(&mut other.authors);
+        self.people.append(&mut other.people);
+        self.files.append(&mut other.files);
+        self.references.append(&mut other.references);
+        self.commits.append(&mut other.commits);
+    }
+
+    /// Sorts the facts and drops the repeats, so that it doesn't matter how the input was shared out.
+    pub fn drop_repeats(&mut self) {
+        self.titles.sort_unstable();
+        self.titles.dedup_by(|later, earlier| {
+            let is_repeat = (later.pr, &later.title, &later.projects, later.from_premerge)
+                == (earlier.pr, &earlier.title, &earlier.projects, earlier.from_premerge);
+            if is_repeat {
+                earlier.last_seen = later.last_seen;
+            }
+            is_repeat
+        });
+        self.titles.shrink_to_fit();
+        make_set(&mut self.authors);
+        make_set(&mut self.people);
+        make_set(&mut self.files);
+        make_set(&mut self.references);
+        make_set(&mut self.commits);
+    }
+}
+
+/// Makes a list a set, in less memory than a set would take.
+pub fn make_set<T: Ord>(list: &mut Vec<T>) {
+    list.sort_unstable();
+    list.dedup();
+    list.shrink_to_fit();
+}

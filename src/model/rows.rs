@@ -1,0 +1,164 @@
+//! The rows of the public tables. docs/dataset.md gives each column's meaning.
+//!
+//! Scripts depend on these columns: add at the end, and never rename or remove.
+
+use serde::Serialize;
+
+use super::{Time, row};
+
+row! {
+    #[derive(Debug, Default, Clone)]
+    pub struct Failure {
+        pub failure_id: String,
+        pub time: Option<Time>,
+        pub source: String,
+        pub status: String,
+        pub builder: String,
+        pub builder_id: Option<i64>,
+        pub build: Option<i64>,
+        pub worker: Option<String>,
+        pub url: String,
+        pub projects: Vec<String>,
+        pub step_number: Option<i64>,
+        pub step: Option<String>,
+        pub arch: Option<String>,
+        pub os: Option<String>,
+        pub pr: Option<i64>,
+        pub pr_title: Option<String>,
+        pub pr_author: Option<String>,
+        pub author_source: Option<String>,
+        pub author_login: Option<String>,
+        pub author_name: Option<String>,
+        pub pr_targets: Option<Vec<String>>,
+        pub pr_projects: Option<Vec<String>>,
+        pub blamelist: Option<Vec<String>>,
+        pub kind: String,
+        pub rule: Option<String>,
+        pub message: Option<String>,
+        pub file: Option<String>,
+        pub line: Option<i64>,
+        pub test: Option<String>,
+        pub raised_in: Option<String>,
+        pub substep: Option<String>,
+        pub build_target: Option<String>,
+        pub failing_target: Option<String>,
+        pub origin: Option<String>,
+        pub signature: Option<String>,
+        pub verdict: String,
+        pub evidence: Vec<String>,
+        pub input: String,
+        pub offset: i64,
+        pub message_id: Option<String>,
+    }
+}
+
+row! {
+    #[derive(Debug, Clone)]
+    pub struct Diagnostic {
+        pub failure_id: String,
+        pub position: i64,
+        pub kind: String,
+        pub rule: String,
+        pub message: Option<String>,
+        pub file: Option<String>,
+        pub line: Option<i64>,
+        pub test: Option<String>,
+        pub raised_in: Option<String>,
+        pub build_target: Option<String>,
+        pub failing_target: Option<String>,
+        pub signature: Option<String>,
+    }
+}
+
+row! {
+    #[derive(Debug, Clone)]
+    pub struct Log {
+        pub failure_id: String,
+        pub log: Option<String>,
+        pub command: Option<String>,
+    }
+}
+
+row! {
+    #[derive(Debug, Default, Clone, Serialize)]
+    pub struct PullRequest {
+        pub pr: i64,
+        pub title: Option<String>,
+        pub author: Option<String>,
+        pub author_source: Option<String>,
+        pub author_login: Option<String>,
+        pub author_name: Option<String>,
+        pub projects: Option<Vec<String>>,
+        pub targets: Option<Vec<String>>,
+        pub files: Option<Vec<String>>,
+        pub commit: Option<String>,
+        pub merged_at: Option<Time>,
+        pub reverted_at: Option<Time>,
+        pub hours_to_revert: Option<f64>,
+        pub revert_commit: Option<String>,
+        pub reverted_by: Option<i64>,
+        pub relanded_at: Option<Time>,
+        pub reland_commit: Option<String>,
+        pub relanded_by: Option<i64>,
+        pub reverts: Vec<i64>,
+        pub relands: Vec<i64>,
+    }
+}
+
+row! {
+    #[derive(Debug, Clone)]
+    pub struct CommitRow {
+        pub hash: String,
+        pub time: Option<Time>,
+        pub author_name: Option<String>,
+        pub title: Option<String>,
+        pub pr: Option<i64>,
+        pub on_main: bool,
+        pub projects: Vec<String>,
+        pub files: Vec<String>,
+        pub reverts: Vec<i64>,
+        pub relands: Vec<i64>,
+    }
+}
+
+row! {
+    #[derive(Debug, Default, Clone, Serialize)]
+    pub struct PremergeResult {
+        pub pr: i64,
+        pub pr_author: Option<String>,
+        pub pr_targets: Option<Vec<String>>,
+        pub time: Option<Time>,
+        pub check: String,
+        pub tool: Option<String>,
+        pub platform: Option<String>,
+        pub arch: Option<String>,
+        pub outcome: String,
+        pub tests_passed: Option<i64>,
+        pub tests_skipped: Option<i64>,
+        pub tests_failed: Option<i64>,
+        pub failed_tests: Vec<String>,
+        pub build_errors: Vec<String>,
+        pub likely_already_failing: Vec<String>,
+        pub kind: Option<String>,
+        pub rule: Option<String>,
+        pub message: Option<String>,
+        pub file: Option<String>,
+        pub line: Option<i64>,
+        pub signature: Option<String>,
+        pub input: String,
+        pub offset: i64,
+        pub message_id: Option<String>,
+    }
+}
+
+row! {
+    #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+    pub struct Problem {
+        pub input: String,
+        /// In the decompressed input.
+        pub offset: Option<i64>,
+        pub reason: String,
+        /// Null where the input could not be read at all.
+        pub input_hash: Option<String>,
+    }
+}

@@ -1,0 +1,113 @@
+//! What all the inputs together say about PRs, people and commits.
+
+use std::borrow::Cow;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::hash::Hash;
+
+use crate::facts::{
+    Authorship, ChangedFiles, Changes, Commit, Facts, Person, PrMail, Reference, Title, make_set,
+};
+use crate::model::time::earliest;
+use crate::text::mangling;
+
+#[derive(Debug, Default)]
+pub struct AllChanges<'a> {
+    pub titles: Vec<&'a Title>,
+    pub authors: Vec<&'a Authorship>,
+    pub people: Vec<&'a Person>,
+    pub files: BTreeMap<(i64, PrMail), Cow<'a, ChangedFiles>>,
+    pub references: BTreeSet<&'a Reference>,
+    /// By hash.
+    pub commits: BTreeMap<&'a str, Cow<'a, Commit>>,
+}
+
+/// The facts that this release has read, and those that another one did.
+struct Readings<'a> {
+    current: Vec<&'a Changes>,
+    outdated: Vec<&'a Changes>,
+}
+
+impl<'a> AllChanges<'a> {
+    pub fn of(facts: &'a Facts) -> Self {
+        let mut readings =
+            Readings { current: Vec::new(), outdated: facts.pools.values().collect() };
+        for input in facts.inputs.values() {
+            let side =
+                if input.is_outdated { &mut readings.outdated } else { &mut readings.current };
+            side.push(&input.changes);
+        }
+        let mut all = AllChanges {
+            titles: readings.rows(|changes| &changes.titles, |row| (row.pr, row.last_seen)),
+            authors: readings.rows(|changes| &changes.authors, |row| (row.pr, row.mail)),
+            people: readings.rows(|changes| &changes.people, |row| &row.login),
+            references: readings
+                .rows(|changes| &changes.references, |row| row.pr)
+                .into_iter()
+                .collect(),
+            ..AllChanges::default()
+        };
+        for row in readings.rows(|changes| &changes.files, |row| (row.pr, row.mail)) {
+            match all.files.entry((row.pr, row.mail)) {
+                Entry::Vacant(slot) => drop(slot.insert(Cow::Borrowed(row))),
+                Entry::Occupied(mut slot) => unite(&mut slot.get_mut().to_mut().files, &row.files),
+            }
+        }
+        for commit in readings.rows(|changes| &changes.commits, |row| &row.hash) {
+            match all.commits.entry(&commit.hash) {
+                Entry::Vacant(slot) => drop(slot.insert(Cow::Borrowed(commit))),
+                Entry::Occupied(mut slot) => add_copy(slot.get_mut().to_mut(), commit),
+            }
+        }
+        all
+    }
+
+    /// The one commit whose hash starts with `prefix`.
+    pub fn commit_named(&self, prefix: &str) -> Option<&Commit> {
+        let from = (std::ops::Bound::Included(prefix), std::ops::Bound::Unbounded);
+        let mut matching =
+            self.commits.range::<str, _>(from).take_while(|(hash, _)| hash.starts_with(prefix));
+        match (matching.next(), matching.next()) {
+            (Some((_, commit)), None) => Some(commit),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Readings<'a> {
+    /// The sorted rows of one table. Where both readings speak of one `subject`, the current wins.
+    fn rows<R: Ord, K: Hash + Eq>(
+        &self,
+        table: fn(&'a Changes) -> &'a Vec<R>,
+        subject: fn(&'a R) -> K,
+    ) -> Vec<&'a R> {
+        let mut rows: Vec<&R> = self.current.iter().copied().flat_map(table).collect();
+        if !self.outdated.is_empty() {
+            let corrected: HashSet<K> = rows.iter().copied().map(subject).collect();
+            let outdated = self.outdated.iter().copied().flat_map(table);
+            rows.extend(outdated.filter(|row| !corrected.contains(&subject(row))));
+        }
+        make_set(&mut rows);
+        rows
+    }
+}
+
+/// Takes in the copy of a commit's mail that another list carried.
+fn add_copy(commit: &mut Commit, copy: &Commit) {
+    let least_mangled = |one: &Option<String>, other: &Option<String>| {
+        one.iter().chain(other).min_by_key(|text| (mangling(text), *text)).cloned()
+    };
+    commit.time = earliest(commit.time, copy.time);
+    commit.author_name = least_mangled(&commit.author_name, &copy.author_name);
+    commit.title = least_mangled(&commit.title, &copy.title);
+    commit.pr = commit.pr.max(copy.pr);
+    commit.on_main |= copy.on_main;
+    unite(&mut commit.projects, &copy.projects);
+    unite(&mut commit.files, &copy.files);
+    unite(&mut commit.references, &copy.references);
+}
+
+fn unite<T: Ord + Clone>(set: &mut Vec<T>, more: &[T]) {
+    set.extend_from_slice(more);
+    make_set(set);
+}
