@@ -3,7 +3,6 @@
 //! buildsift's interface is its commands and its tables. This crate exports only the entry point.
 
 mod bots;
-mod cli;
 mod commands;
 mod dataset;
 mod diagnose;
@@ -14,25 +13,26 @@ mod input;
 mod llvm;
 mod mail;
 mod model;
-mod report;
+mod pipeline;
 mod resolve;
 mod stats;
 mod tables;
 mod text;
 mod ui;
+mod views;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use commands::Done;
+use pipeline::Done;
 
 /// Runs the command line `args`, whose first item is the program's name.
 ///
 /// The code is 0 if all was done, 1 if part was, and 2 for wrong usage or if nothing was.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let cli = match cli::Cli::try_parse_from(args) {
+    let cli = match commands::Cli::try_parse_from(args) {
         Ok(cli) => cli,
         Err(usage) => {
             usage.print().ok();

@@ -1,5 +1,6 @@
 //! The test, format and lint results that `github-actions[bot]` posts on a PR before it merges.
 
+use crate::model::Check;
 use crate::text::regex;
 
 const GREETINGS: &[&str] =
@@ -7,9 +8,8 @@ const GREETINGS: &[&str] =
 const LIKELY_FAILING: &str = " (Likely Already Failing)";
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Outcome<'a> {
-    /// `tests`, `format` or `lint`.
-    pub check: &'static str,
+pub struct Comment<'a> {
+    pub check: Check,
     pub tool: Option<&'a str>,
     pub platform: Option<String>,
     pub arch: Option<&'a str>,
@@ -41,19 +41,19 @@ pub fn wrote(login: &str, comment: &str) -> bool {
 }
 
 /// The error says what is missing.
-pub fn parse(text: &str) -> Result<Outcome<'_>, &'static str> {
+pub fn parse(text: &str) -> Result<Comment<'_>, &'static str> {
     let head =
         &text[..text.find("\n<details>").or_else(|| text.find("\n```")).unwrap_or(text.len())];
     if let Some(marker) =
         regex!(r"<!--LLVM CODE (FORMAT|LINT) COMMENT:? *\{?([^}>\n]*?)\}? *-->").captures(head)
     {
-        let check = if &marker[1] == "FORMAT" { "format" } else { "lint" };
+        let check = if &marker[1] == "FORMAT" { Check::Format } else { Check::Lint };
         let tool = marker.get(2).map(|tool| tool.as_str()).filter(|tool| !tool.is_empty());
         let failed = head.contains("found issues");
         if !failed && !head.contains(":white_check_mark:") {
             return Err("it says neither that the check passed nor that it failed");
         }
-        return Ok(Outcome { check, tool, failed, ..Outcome::default() });
+        return Ok(Comment { check, tool, failed, ..Comment::default() });
     }
     let heading = regex!(
         r"(?m)^# (?::[a-z_]+: |[^A-Za-z\n]+ )?([A-Za-z]+)(?: ([A-Za-z0-9_]+))? Test Results *$"
@@ -78,8 +78,8 @@ pub fn parse(text: &str) -> Result<Outcome<'_>, &'static str> {
     if !failed && !ran_tests && !head.contains("succeeded") {
         return Err("it gives neither test counts nor the build's result");
     }
-    Ok(Outcome {
-        check: "tests",
+    Ok(Comment {
+        check: Check::Tests,
         tool: None,
         platform: Some(heading[1].to_lowercase()),
         arch: heading.get(2).map(|arch| arch.as_str()),
@@ -164,10 +164,10 @@ mod tests {
     fn test_results_need_no_marker() {
         let text = "# :window: Windows x64 Test Results\n\n* 1200 tests passed\n* 1 test failed\n\n## Failed Tests\n\n\
             ### Clang\n<details>\n<summary>Clang.Driver/x.hip (Likely Already Failing)</summary>\nwhy\n\n```\nout\n```\n</details>\n";
-        let outcome = parse(text).unwrap();
-        assert_eq!((outcome.platform.as_deref(), outcome.failed), (Some("windows"), true));
+        let comment = parse(text).unwrap();
+        assert_eq!((comment.platform.as_deref(), comment.failed), (Some("windows"), true));
         assert_eq!(
-            (outcome.tests_passed, outcome.tests_skipped, outcome.tests_failed),
+            (comment.tests_passed, comment.tests_skipped, comment.tests_failed),
             (Some(1200), Some(0), Some(1))
         );
         let item = Item {
@@ -176,17 +176,17 @@ mod tests {
             likely_already_failing: true,
             output: "out",
         };
-        assert_eq!(outcome.items, [item]);
+        assert_eq!(comment.items, [item]);
     }
 
     #[test]
     fn a_format_result_names_its_tool_whatever_its_diff_holds() {
         let text = "<!--LLVM CODE FORMAT COMMENT: {undef deprecator}-->\n\n:warning: x found issues in your code. :warning:\n\
             <details>\n# :penguin: Linux x64 Test Results\n";
-        let outcome = parse(text).unwrap();
+        let comment = parse(text).unwrap();
         assert_eq!(
-            (outcome.check, outcome.tool, outcome.failed),
-            ("format", Some("undef deprecator"), true)
+            (comment.check, comment.tool, comment.failed),
+            (Check::Format, Some("undef deprecator"), true)
         );
     }
 

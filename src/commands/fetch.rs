@@ -1,22 +1,54 @@
-//! `buildsift fetch`: downloads the volumes that overlap the dates.
-
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::Done;
-use crate::cli::Fetch;
+use super::filters::parse_time;
 use crate::fetch::{Client, Fetched, List};
 use crate::files::name_of;
 use crate::llvm::lists::COVERING_MAIN;
-use crate::text::{counted, printable};
+use crate::model::Time;
+use crate::pipeline::Done;
+use crate::text::{counted, printable, regex};
 use crate::ui;
 
 /// The exit code by which shells report Ctrl-C.
 const INTERRUPTED: i32 = 130;
 
-pub fn run(args: &Fetch) -> Result<Done> {
+/// Download a list's volumes from a pipermail site
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  buildsift fetch --since 2025-01-01
+  buildsift fetch --list all --since 2025-03-01 --until 2025-04-01 -o march
+
+Run it again to get only what has changed.")]
+pub struct Args {
+    /// A list to fetch, or `all` for LLVM's commit lists that cover main
+    #[arg(long = "list", value_name = "NAME", default_value = "llvm-commits", value_parser = parse_list)]
+    lists: Vec<String>,
+    /// The first day wanted, in UTC
+    #[arg(long, value_name = "DATE", value_parser = parse_time)]
+    since: Time,
+    /// The first day not wanted
+    #[arg(long, value_name = "DATE", value_parser = parse_time)]
+    until: Option<Time>,
+    /// Where to put a folder for each list
+    #[arg(short, long, value_name = "DIR", default_value = "archives")]
+    output: PathBuf,
+    /// The pipermail site
+    #[arg(long, value_name = "URL", default_value = "https://lists.llvm.org/pipermail/", value_parser = parse_url)]
+    base_url: String,
+    /// How long the server may stay silent
+    #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u16).range(1..))]
+    timeout: u16,
+    /// How often to try a failed request again
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    retries: u8,
+}
+
+pub fn run(args: Args) -> Result<Done> {
     ensure!(
         args.until.is_none_or(|until| args.since < until),
         "--since has to come before --until"
@@ -66,4 +98,19 @@ pub fn run(args: &Fetch) -> Result<Done> {
         (true, true) => Done::InPart,
         (true, false) => Done::Whole,
     })
+}
+
+/// A list's name becomes a folder's.
+fn parse_list(name: &str) -> Result<String, &'static str> {
+    if !regex!(r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$").is_match(name) {
+        return Err("a list's name has only letters, digits and _ . + -");
+    }
+    Ok(name.to_owned())
+}
+
+fn parse_url(url: &str) -> Result<String, &'static str> {
+    if !url.starts_with("https://") && !url.starts_with("http://") {
+        return Err("it has to start with https:// or http://");
+    }
+    Ok(url.trim_end_matches('/').to_owned())
 }

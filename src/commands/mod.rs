@@ -1,42 +1,63 @@
-//! One module a command, and the loading that they share.
+//! The command line. Each command's flags, help and `run` are in its own file.
 
+mod completions;
 mod explain;
-mod explain_text;
 mod fetch;
-mod load;
+mod filters;
 mod mine;
+mod output;
 mod report;
-mod source;
 mod stats;
 
+use std::num::NonZeroUsize;
+
 use anyhow::Result;
-use clap::CommandFactory;
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::cli::{Cli, Command};
-
-/// How much of its work a command did. Whatever it left undone, it has already reported.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Done {
-    Whole,
-    InPart,
-    Nothing,
-}
+use crate::pipeline::Done;
 
 /// More threads than this would only cost memory.
 const THREAD_LIMIT: usize = 256;
 
+/// Failure statistics from the Buildbot reports in LLVM's commit mail
+#[derive(Debug, Parser)]
+#[command(
+    name = "buildsift",
+    version,
+    after_help = "\
+Examples:
+  buildsift fetch --since 2025-01-01
+  buildsift report archives
+  buildsift mine archives && buildsift explain 144947 buildsift-out
+
+Exit codes: 0 all was read; 1 done in part; 2 wrong usage, or nothing could be read or written."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Threads to read and diagnose with; results don't depend on it [default: one a core]
+    #[arg(long, global = true, value_name = "N", display_order = 900)]
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    Fetch(fetch::Args),
+    Mine(mine::Args),
+    Stats(stats::Args),
+    Explain(explain::Args),
+    Report(report::Args),
+    Completions(completions::Args),
+}
+
 pub fn run(cli: Cli) -> Result<Done> {
     let threads = cli.threads.map_or(0, |threads| threads.get().min(THREAD_LIMIT));
     rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| match cli.command {
-        Command::Fetch(args) => fetch::run(&args),
-        Command::Mine(args) => mine::run(&args),
+        Command::Fetch(args) => fetch::run(args),
+        Command::Mine(args) => mine::run(args),
         Command::Stats(args) => stats::run(args),
-        Command::Explain(args) => explain::run(&args),
+        Command::Explain(args) => explain::run(args),
         Command::Report(args) => report::run(args),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "buildsift", &mut script);
-            crate::ui::print(&script).map(|()| Done::Whole)
-        }
+        Command::Completions(args) => completions::run(args, Cli::command()),
     })
 }

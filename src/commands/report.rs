@@ -1,48 +1,42 @@
-//! `buildsift report`: writes the page.
+use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::Done;
-use super::source::{Source, check_filters, warn_of_filters};
-use crate::cli::Report;
+use super::filters::load_filtered;
+use super::output::check_destination;
 use crate::files::name_of;
-use crate::model::Problem;
-use crate::model::{Failure, PremergeResult, PullRequest};
-use crate::report::{self, Data};
-use crate::stats::keys::Table;
-use crate::stats::selection::use_pseudonyms;
-use crate::stats::{Frames, PULL_REQUEST_COLUMNS};
+use crate::model::Table;
+use crate::pipeline::{Done, Inputs};
+use crate::stats::Filters;
 use crate::ui;
+use crate::views::report;
 
-pub fn run(mut args: Report) -> Result<Done> {
-    check_filters(&args.filters, Table::Failures)?;
-    super::source::check_destination(Some(&args.output), &args.inputs)?;
-    let read = |source: &Source| {
-        Ok(Data {
-            frames: Frames {
-                failures: source.frame::<Failure>(None)?,
-                pull_requests: source.frame::<PullRequest>(Some(PULL_REQUEST_COLUMNS))?,
-            },
-            premerge: source.frame::<PremergeResult>(None)?,
-            problems: source.frame::<Problem>(None)?,
-            manifest: source.manifest().clone(),
-        })
-    };
-    let Some((mut data, done)) = Source::with(&args.inputs, read)? else {
+/// Write a page of charts and tables that works offline
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  buildsift report archives
+  buildsift report out --since 2025-06-01 --pseudonyms -o june.html")]
+pub struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// The page to write
+    #[arg(short, long, value_name = "FILE.html", default_value = "buildsift-report.html")]
+    output: PathBuf,
+    /// Replace authors by ordinals. This is not anonymity: PR numbers identify people
+    #[arg(long)]
+    pseudonyms: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+pub fn run(Args { inputs, output, pseudonyms, mut filters }: Args) -> Result<Done> {
+    check_destination(&output, &inputs)?;
+    let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, pseudonyms)? else {
         return Ok(Done::Nothing);
     };
-    let Frames { failures, pull_requests } = &mut data.frames;
-    if args.pseudonyms {
-        use_pseudonyms(pull_requests, &mut [failures, &mut data.premerge], &mut args.filters)?;
-    }
-    warn_of_filters(
-        &args.filters,
-        &[(failures, Table::Failures), (pull_requests, Table::PullRequests)],
-    )?;
-    ui::deliver(
-        report::render(&data, &args.filters, args.pseudonyms)?.as_bytes(),
-        Some(&args.output),
-    )?;
-    ui::note(&format!("wrote {}", name_of(&args.output)));
-    Ok(done)
+    let page = report::render(&loaded.tables, &loaded.manifest, &filters, pseudonyms)?;
+    ui::deliver(page.as_bytes(), Some(&output))?;
+    ui::note(&format!("wrote {}", name_of(&output)));
+    Ok(loaded.done)
 }

@@ -1,128 +1,116 @@
-//! `buildsift stats`: prints or exports statistics.
-
-use std::io::IsTerminal;
-
 use anyhow::{Result, bail, ensure};
-use clap::ValueEnum;
 use polars::prelude::DataFrame;
+use polars_lazy::prelude::IntoLazy;
 
-use super::Done;
-use super::source::{Source, check_filters, warn_of_filters};
-use crate::cli::{Format, Stats, closest};
-use crate::model::{Failure, PremergeResult, PullRequest};
-use crate::stats::keys::{Scope, Table};
-use crate::stats::selection::use_pseudonyms;
-use crate::stats::{self, Frames, Key, PULL_REQUEST_COLUMNS};
-use crate::tables::export::{self, Csv};
-use crate::tables::{frame, terminal};
-use crate::ui;
+use super::filters::{KeyParser, load_filtered};
+use super::output::Output;
+use crate::model::Table;
+use crate::pipeline::{Done, Inputs, Loaded};
+use crate::stats::expressions::sorted;
+use crate::stats::{self, Filters, Key, quiet_days};
+use crate::text::closest;
 
 const TOP: usize = 20;
 /// A year of weeks.
 const TOP_BY_TIME: usize = 60;
 
-pub fn run(mut args: Stats) -> Result<Done> {
-    let table = if args.premerge { Table::Premerge } else { Table::Failures };
+/// Count failures by one key or two
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  buildsift stats out --by builder --kind unknown
+  buildsift stats out --by test --verdict unrelated --sort prs
+  buildsift stats out --by week --target AMDGPU -o amdgpu.csv
+  buildsift stats out --premerge --by check
+
+Repeats of one filter mean or; different filters mean and. These are counts of notifications:
+the mail holds no passing builds, so nothing here is a pass rate.")]
+pub struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// One key, or two with a comma between
+    #[arg(long, value_name = "KEY", required = true, value_delimiter = ',', value_parser = KeyParser)]
+    by: Vec<Key>,
+    /// Count premerge results instead of failures
+    #[arg(long)]
+    premerge: bool,
+    #[command(flatten)]
+    output: Output,
+    /// Sort by this column, largest first
+    #[arg(long, value_name = "COLUMN")]
+    sort: Option<String>,
+    /// Replace authors by ordinals. This is not anonymity: PR numbers identify people
+    #[arg(long)]
+    pseudonyms: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+pub fn run(
+    Args { inputs, by, premerge, output, sort, pseudonyms, mut filters }: Args,
+) -> Result<Done> {
+    let table = if premerge { Table::Premerge } else { Table::Failures };
     ensure!(
-        args.by.len() == 1 || (args.by.len() == 2 && args.by[0] != args.by[1]),
+        by.len() == 1 || (by.len() == 2 && by[0] != by[1]),
         "--by takes one key, or two different ones"
     );
-    args.by.iter().try_for_each(|key| check_key(key, table))?;
-    check_filters(&args.filters, table)?;
-    let by_extension = || Format::from_str(args.output.as_ref()?.extension()?.to_str()?, true).ok();
-    let format = args.format.or_else(by_extension).unwrap_or(Format::Table);
-    if format == Format::Parquet && args.output.is_none() && std::io::stdout().is_terminal() {
-        bail!("Parquet is no text for a terminal; name a file with -o");
-    }
-    super::source::check_destination(args.output.as_deref(), &args.inputs)?;
-
-    let keys: Vec<Key> =
-        args.by.iter().chain(args.filters.matches.iter().map(|(key, _)| key)).copied().collect();
-    let read = |source: &Source| {
-        let events = match table {
-            Table::Premerge => source.frame::<PremergeResult>(None)?,
-            _ => source.frame::<Failure>(Some(&stats::failure_columns_for(&keys)))?,
-        };
-        Ok((
-            events,
-            source.frame::<PullRequest>(Some(PULL_REQUEST_COLUMNS))?,
-            source.manifest().clone(),
-        ))
-    };
-    let Some(((mut events, mut pull_requests, manifest), done)) = Source::with(&args.inputs, read)?
+    by.iter().try_for_each(|key| key.check(table))?;
+    output.check(&inputs)?;
+    let Some(Loaded { tables, manifest, done }) =
+        load_filtered(&inputs, &mut filters, table, pseudonyms)?
     else {
         return Ok(Done::Nothing);
     };
-    if args.pseudonyms {
-        use_pseudonyms(&mut pull_requests, &mut [&mut events], &mut args.filters)?;
-    }
-    warn_of_filters(&args.filters, &[(&events, table), (&pull_requests, Table::PullRequests)])?;
 
+    let is_by_time = by.iter().any(Key::is_time);
     let mut notes = Vec::new();
-    let rows = if args.premerge {
+    let mut rows = if premerge {
         notes.push(stats::premerge::CAVEAT.to_owned());
-        stats::premerge::by(&events, &args.by, &args.filters)?
+        stats::premerge::by(&tables, &by, &filters)?
     } else {
-        let frames = Frames { failures: events, pull_requests };
-        if frames.failures.height() == 0 {
+        if manifest.failures == 0 {
             notes.push(manifest.what_was_there_instead());
         }
-        if args.by.iter().any(|key| key.scope == Scope::Time) {
-            notes.extend(stats::quiet_days_note(&frames, &args.filters)?);
+        if is_by_time {
+            notes.extend(quiet_days::note(&tables, &filters)?);
         }
-        stats::by(&frames, &args.by, &args.filters)?
+        stats::by(&tables, &by, &filters)?
     };
-    let rows = match &args.sort {
-        Some(column) => sorted_by(&rows, column)?,
-        None => rows,
-    };
-    let mut bytes = render(&rows, format, &args)?;
-    if format == Format::Table {
-        bytes.extend(
-            notes
-                .drain(..)
-                .flat_map(|note| format!("\n{}\n", crate::text::printable(&note)).into_bytes()),
-        );
+    if let Some(column) = sort {
+        rows = sorted_by(rows, &column)?;
     }
-    ui::deliver(&bytes, args.output.as_deref())?;
-    notes.iter().for_each(|note| ui::note(note));
+    output.write(
+        &rows,
+        &terminal_columns(&rows, &by),
+        if is_by_time { TOP_BY_TIME } else { TOP },
+        &notes,
+    )?;
     Ok(done)
 }
 
-pub fn check_key(key: &Key, table: Table) -> Result<()> {
-    match (key.source(table), table) {
-        (Some(_), _) => Ok(()),
-        (None, Table::Premerge) => bail!("premerge results have no {}", key.name),
-        (None, _) => {
-            bail!("only premerge results have the key {}; use `stats --premerge`", key.name)
-        }
-    }
-}
-
-fn sorted_by(rows: &DataFrame, column: &str) -> Result<DataFrame> {
+fn sorted_by(rows: DataFrame, column: &str) -> Result<DataFrame> {
     let column = column.replace('-', "_");
-    let names: Vec<&str> = rows.get_column_names().into_iter().map(|name| name.as_str()).collect();
+    let names: Vec<&str> = rows.columns().iter().map(|column| column.name().as_str()).collect();
     if !names.contains(&column.as_str()) {
-        let hint = closest(&column, names.iter().copied()).map_or_else(
-            || format!("they have {}", names.join(", ")),
-            |name| format!("did you mean `{name}`?"),
-        );
+        let hint = match closest(&column, names.iter().copied()) {
+            Some(name) => format!("did you mean `{name}`?"),
+            None => format!("they have {}", names.join(", ")),
+        };
         bail!("these statistics have no column `{column}`; {hint}");
     }
-    Ok(frame::sorted(rows, &[(&column, true)])?)
+    Ok(sorted(rows.lazy(), &[(&column, true)]).collect()?)
 }
 
-fn render(rows: &DataFrame, format: Format, args: &Stats) -> Result<Vec<u8>> {
-    let kept = rows.head(args.top.or(Some(rows.height())).map(|top| top.min(rows.height())));
-    Ok(match format {
-        Format::Table => {
-            let by_time = args.by.iter().any(|key| key.scope == Scope::Time);
-            let top =
-                args.top.unwrap_or(if by_time { TOP_BY_TIME } else { TOP }).min(rows.height());
-            terminal::table(rows, &stats::terminal_columns(rows, &args.by), top)?.into_bytes()
+/// The columns that fit a terminal: rates carry their intervals, and the rarely needed are left out.
+fn terminal_columns<'a>(rows: &'a DataFrame, by: &[Key]) -> Vec<&'a str> {
+    let has_rates = rows.column("notified_rate").is_ok();
+    let is_shown = |name: &&str| match *name {
+        "rate_low" | "rate_high" => false,
+        "first_seen" | "last_seen" | "prs" => !has_rates,
+        "builders" | "authors" => {
+            !has_rates && !by.iter().any(|key| name.strip_suffix('s') == Some(key.column))
         }
-        Format::Csv => Csv { verbatim: args.verbatim }.bytes(&kept, true)?,
-        Format::Json => export::json_text(&export::json_rows(&kept)?)?.into_bytes(),
-        Format::Parquet => export::parquet(&kept)?,
-    })
+        _ => true,
+    };
+    rows.columns().iter().map(|column| column.name().as_str()).filter(is_shown).collect()
 }

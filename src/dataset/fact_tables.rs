@@ -12,7 +12,7 @@ use crate::facts::{Changes, Contents, Facts, Input, MessageKind, Origin, Tally, 
 use crate::files::{locate, name_of, path_named};
 use crate::model::{Named, Row, Time, Type, Value, named_enum, row};
 use crate::tables::columns::{cells, to_column, to_frame, to_rows};
-use crate::tables::{Batches, batches, in_batches};
+use crate::tables::{Batches, in_batches};
 
 pub const OWNER: &str = "input_hash";
 
@@ -85,16 +85,20 @@ pub fn frames<'a>(table: FactTable, facts: &'a Facts, folder: &'a Path) -> Batch
     }
 }
 
+fn batches<'a, R: Row>(rows: impl Iterator<Item = R> + 'a) -> Batches<'a> {
+    Box::new(in_batches(rows, R::packed_size).map(|batch| to_frame(&Vec::from_iter(&batch))))
+}
+
 fn owned_frames<'a, O: 'a, R: Row>(
     owners: impl Iterator<Item = (&'a String, &'a O)> + 'a,
     rows_of: fn(&O) -> &Vec<R>,
 ) -> Batches<'a> {
     let rows =
         owners.flat_map(move |(hash, owner)| rows_of(owner).iter().map(move |row| (hash, row)));
-    Box::new(in_batches(rows).map(|batch| {
+    Box::new(in_batches(rows, |_| 0).map(|batch| {
         let (hashes, rows): (Vec<&String>, Vec<&R>) = batch.into_iter().unzip();
         let mut hashes = hashes.into_iter().map(|hash| Value::Text(hash.into()));
-        Ok(to_frame(&rows)?.hstack(&[to_column(OWNER, Type::Text, &mut hashes)])?)
+        to_frame(&rows)?.hstack(&[to_column(OWNER, Type::Text, &mut hashes)])
     }))
 }
 

@@ -14,31 +14,24 @@ use fact_tables::FactTable;
 pub use manifest::Manifest;
 pub use output::Output;
 pub use read::Dataset;
-pub use write::{SUMMARY_KEYS, write};
+pub use write::write;
 
-use crate::model::Named;
+use crate::model::{Named, Table};
+use crate::stats::{Key, SUMMARY_KEYS};
 
 const MANIFEST: &str = "manifest.json";
 
-const PUBLIC_TABLES: &[&str] = &[
-    "failures",
-    "diagnostics",
-    "logs",
-    "pull_requests",
-    "commits",
-    "premerge",
-    "problems",
-    "by_builder",
-    "by_target",
-    "by_author",
-];
-
 /// Every file that buildsift may write in a dataset. Nothing else there is ever changed or removed.
 fn own_files() -> impl Iterator<Item = String> {
-    let public = PUBLIC_TABLES.iter().flat_map(|table| [parquet_name(table), csv_name(table)]);
+    let public = Table::ALL.iter().map(Table::to_string).chain(SUMMARY_KEYS.map(summary_name));
     public
+        .flat_map(|table| [parquet_name(&table), csv_name(&table)])
         .chain(FactTable::ALL.iter().map(|table| parquet_name(table.name())))
         .chain([parquet_name(format_1::SKIPPED), MANIFEST.to_owned()])
+}
+
+fn summary_name(key: Key) -> String {
+    format!("by_{}", key.column)
 }
 
 fn parquet_name(table: &str) -> String {
@@ -54,7 +47,8 @@ pub fn is_dataset(folder: &Path) -> bool {
     let holds = |table: &str| folder.join(parquet_name(table)).is_file();
     let manifest = folder.join(MANIFEST);
     holds(FactTable::BotMessages.name())
-        || (manifest.is_file() && manifest::claims_to_be_ours(&manifest, holds("failures")))
+        || (manifest.is_file()
+            && manifest::claims_to_be_ours(&manifest, holds(Table::Failures.name())))
 }
 
 /// Whether a path is one of a dataset's own files.

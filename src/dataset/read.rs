@@ -1,17 +1,17 @@
 //! Reads a dataset. Every table is checked against the manifest's hash before polars sees it.
 
-use std::fs::File;
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use polars::prelude::{DataFrame, ParquetReader, SerReader};
+use rayon::prelude::*;
 
 use super::{Manifest, content_hash, fact_tables, format_1, parquet_name};
 use crate::facts::Facts;
 use crate::files::cause;
-use crate::model::Log;
-use crate::tables::Record;
+use crate::model::{Named, Table};
+use crate::tables::Tables;
 
 #[derive(Debug)]
 pub struct Dataset {
@@ -44,28 +44,10 @@ impl Dataset {
         frame.split_chunks().try_for_each(|batch| each(&batch)).with_context(|| damaged(table))
     }
 
-    /// The table, or only some columns of it.
-    pub fn frame<R: Record>(&self, columns: Option<&[&str]>) -> Result<DataFrame> {
-        let bytes = self.checked_bytes(R::TABLE)?;
-        let columns = columns.map(|columns| columns.iter().map(|name| name.to_string()).collect());
-        let reader = ParquetReader::new(Cursor::new(bytes)).with_columns(columns).set_rechunk(true);
-        reader.finish().with_context(|| damaged(R::TABLE))
-    }
-
-    /// The logs of some rows of `failures`. Only the batches that hold them are decoded.
-    pub fn logs(&self, rows: &[usize]) -> Result<Vec<Log>> {
-        if rows.is_empty() {
-            return Ok(Vec::new());
-        }
-        self.checked_bytes(Log::TABLE)?;
-        let mut logs = Vec::new();
-        for row in rows {
-            let file = File::open(self.folder.join(parquet_name(Log::TABLE)))?;
-            logs.append(&mut Log::from_frame(
-                &ParquetReader::new(file).with_slice(Some((*row, 1))).finish()?,
-            )?);
-        }
-        Ok(logs)
+    pub fn tables(&self) -> Result<Tables> {
+        let files =
+            Table::ALL.par_iter().map(|table| Ok((*table, self.checked_bytes(table.name())?)));
+        Ok(Tables::stored(files.collect::<Result<_>>()?))
     }
 
     fn checked_bytes(&self, table: &str) -> Result<Vec<u8>> {

@@ -8,13 +8,14 @@ mod test_block;
 
 use std::collections::HashMap;
 
-pub use rules::{Kind, Rules};
+pub use rules::Rules;
 pub use structure::step_heading;
 
 use rules::Hit;
 use structure::{Block, Scope};
 
 use crate::llvm::backends;
+use crate::model::Kind;
 use crate::text::{non_empty, shorten, squeeze, strip_escapes};
 
 const MESSAGE_LENGTH: usize = 400;

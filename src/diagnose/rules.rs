@@ -5,31 +5,10 @@ use regex::{Captures, Regex, RegexBuilder};
 use serde::Deserialize;
 
 use super::structure::{Block, Scope};
+use crate::model::Kind;
 use crate::text::{regex, squeeze};
 
 const BUILT_IN: &str = include_str!("rules.toml");
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Compile,
-    Link,
-    Configure,
-    Docs,
-    Test,
-    Timeout,
-    Infrastructure,
-    Unknown,
-}
-
-impl Kind {
-    pub const NAMES: [&str; 8] =
-        ["compile", "link", "configure", "docs", "test", "timeout", "infrastructure", "unknown"];
-
-    pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize]
-    }
-}
 
 /// The user's rules, then the built-in ones.
 pub struct Rules {

@@ -1,7 +1,7 @@
 //! A hash of a cause, with whatever differs between runs, workers and archives masked out.
 
-use super::Kind;
 use crate::llvm::projects::is_top_level;
+use crate::model::{Kind, Named};
 use crate::text::{regex, short_hash, unmangled_key};
 
 /// `subject` is the file or test, or empty.

@@ -7,11 +7,12 @@ use super::pull_request::{self, Opening};
 use super::subject::Subject;
 use super::{
     Authorship, BotMessage, ChangedFiles, Changes, Contents, Input, MessageKind, PROBLEM_LIMIT,
-    Packed, Person, PrMail, ReadingProblem, Reference, Tally, Title, commit, make_set,
+    Person, PrMail, ReadingProblem, Reference, Tally, Title, commit, make_set,
 };
 use crate::bots::{Bot, buildbot_mail, llvm_ci, premerge};
 use crate::llvm;
 use crate::mail::Message;
+use crate::model::Packed;
 use crate::model::time::{Time, dated_first};
 use crate::text::{decode, decode_lines, non_empty, regex, shorten};
 

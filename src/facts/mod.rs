@@ -7,7 +7,6 @@ mod changes;
 mod commit;
 mod contents;
 pub mod harvest;
-mod packed;
 mod pull_request;
 pub mod subject;
 mod tally;
@@ -18,11 +17,10 @@ use std::path::{Path, PathBuf};
 
 pub use changes::*;
 pub use contents::Contents;
-pub use packed::Packed;
 pub use tally::{MessageKind, Tally};
 
 use crate::bots::Bot;
-use crate::model::{Problem, Time, row};
+use crate::model::{Packed, Problem, Time, row};
 
 /// How many problems of one input are listed. The rest are counted.
 pub const PROBLEM_LIMIT: usize = 10_000;

@@ -1,7 +1,8 @@
-//! The decompressors behind one interface, which reports what was produced even when it fails:
-//! the libraries' own readers drop the good bytes that share a buffer with a fault.
+//! The compression formats, each read through its own crate's decoder.
 
-use std::io;
+use std::io::{self, BufRead, Read};
+
+use zstd::stream::raw::{self, InBuffer, Operation, OutBuffer, WriteBuf};
 
 /// The most memory that a zstd or xz stream may ask for, as a power of two.
 const WINDOW_LOG_LIMIT: u32 = 27;
@@ -14,15 +15,13 @@ pub enum Format {
     Bzip2,
 }
 
-pub struct Step {
-    pub consumed: usize,
-    pub produced: usize,
-    /// Whether the stream has ended.
-    pub result: io::Result<bool>,
-}
-
-pub trait Codec {
-    fn step(&mut self, input: &[u8], output: &mut [u8]) -> Step;
+/// A decoder for one stream.
+pub enum Decoder<R> {
+    /// flate2's `GzDecoder` can't say how much it produced before a fault, and this can.
+    Gzip(flate2::bufread::ZlibDecoder<R>),
+    Zstd(zstd::stream::zio::Reader<R, BlockByBlock>),
+    Xz(liblzma::bufread::XzDecoder<R>),
+    Bzip2(bzip2::bufread::BzDecoder<R>),
 }
 
 impl Format {
@@ -50,67 +49,85 @@ impl Format {
         }
     }
 
-    /// A decoder for one stream.
-    pub fn codec(self) -> io::Result<Box<dyn Codec>> {
+    pub fn decoder<R: BufRead>(self, source: R) -> io::Result<Decoder<R>> {
         Ok(match self {
-            Format::Gzip => Box::new(flate2::Decompress::new_gzip(15)),
+            Format::Gzip => Decoder::Gzip(flate2::bufread::ZlibDecoder::new_with_decompress(
+                source,
+                flate2::Decompress::new_gzip(15),
+            )),
             Format::Zstd => {
-                let mut decoder = zstd::stream::raw::Decoder::new()?;
-                decoder
-                    .set_parameter(zstd::zstd_safe::DParameter::WindowLogMax(WINDOW_LOG_LIMIT))?;
-                Box::new(decoder)
+                let mut decoder = raw::Decoder::new()?;
+                decoder.set_parameter(raw::DParameter::WindowLogMax(WINDOW_LOG_LIMIT))?;
+                let mut reader =
+                    zstd::stream::zio::Reader::new(source, BlockByBlock { decoder, wanted: 1 });
+                reader.set_single_frame();
+                Decoder::Zstd(reader)
             }
             Format::Xz => {
                 // The decoder needs a little memory of its own beside the window.
                 let memory = (1 << WINDOW_LOG_LIMIT) + (4 << 20);
-                Box::new(liblzma::stream::Stream::new_stream_decoder(memory, 0)?)
+                let stream = liblzma::stream::Stream::new_stream_decoder(memory, 0)?;
+                Decoder::Xz(liblzma::bufread::XzDecoder::new_stream(source, stream))
             }
-            Format::Bzip2 => Box::new(bzip2::Decompress::new(false)),
+            Format::Bzip2 => Decoder::Bzip2(bzip2::bufread::BzDecoder::new(source)),
         })
     }
 }
 
-/// Implements [`Codec`] for a decoder that keeps zlib's running totals.
-macro_rules! zlib_style {
-    ($decoder:ty, $method:ident($($flush:expr)?), $end:path) => {
-        impl Codec for $decoder {
-            fn step(&mut self, input: &[u8], output: &mut [u8]) -> Step {
-                let (read, written) = (self.total_in(), self.total_out());
-                let status = self.$method(input, output $(, $flush)?);
-                Step {
-                    consumed: (self.total_in() - read) as usize,
-                    produced: (self.total_out() - written) as usize,
-                    result: status.map(|status| status == $end).map_err(io::Error::other),
-                }
-            }
+impl<R: BufRead> Decoder<R> {
+    /// The error comes with the number of good bytes that were put in `output` before it.
+    pub fn read(&mut self, output: &mut [u8]) -> Result<usize, (usize, io::Error)> {
+        let before = self.produced();
+        let result = match self {
+            Decoder::Gzip(decoder) => decoder.read(output),
+            Decoder::Zstd(decoder) => decoder.read(output),
+            Decoder::Xz(decoder) => decoder.read(output),
+            Decoder::Bzip2(decoder) => decoder.read(output),
+        };
+        result.map_err(|error| ((self.produced() - before) as usize, error))
+    }
+
+    fn produced(&self) -> u64 {
+        match self {
+            Decoder::Gzip(decoder) => decoder.total_out(),
+            Decoder::Zstd(_) => 0,
+            Decoder::Xz(decoder) => decoder.total_out(),
+            Decoder::Bzip2(decoder) => decoder.total_out(),
         }
-    };
+    }
+
+    pub fn into_source(self) -> R {
+        match self {
+            Decoder::Gzip(decoder) => decoder.into_inner(),
+            Decoder::Zstd(decoder) => decoder.into_inner(),
+            Decoder::Xz(decoder) => decoder.into_inner(),
+            Decoder::Bzip2(decoder) => decoder.into_inner(),
+        }
+    }
 }
 
-zlib_style!(
-    flate2::Decompress,
-    decompress(flate2::FlushDecompress::None),
-    flate2::Status::StreamEnd
-);
-zlib_style!(
-    liblzma::stream::Stream,
-    process(liblzma::stream::Action::Run),
-    liblzma::stream::Status::StreamEnd
-);
-zlib_style!(bzip2::Decompress, decompress(), bzip2::Status::StreamEnd);
+/// zstd reports nothing of a call that fails, so each call gets only the block that it asks for.
+pub struct BlockByBlock {
+    decoder: raw::Decoder<'static>,
+    wanted: usize,
+}
 
-impl Codec for zstd::stream::raw::Decoder<'static> {
-    fn step(&mut self, input: &[u8], output: &mut [u8]) -> Step {
-        use zstd::stream::raw::{InBuffer, Operation, OutBuffer};
-        // zstd reports nothing of a call that fails, so a call either drains or feeds, never both.
-        let mut output = OutBuffer::around(output);
-        let mut result = self.run(&mut InBuffer::around(&[]), &mut output);
-        let mut consumed = 0;
-        if let (&Ok(wanted @ 1..), 0) = (&result, output.pos()) {
-            let mut input = InBuffer::around(&input[..input.len().min(wanted)]);
-            result = self.run(&mut input, &mut output);
-            consumed = input.pos();
-        }
-        Step { consumed, produced: output.pos(), result: result.map(|wanted| wanted == 0) }
+impl Operation for BlockByBlock {
+    fn run<C: WriteBuf + ?Sized>(
+        &mut self,
+        input: &mut InBuffer<'_>,
+        output: &mut OutBuffer<'_, C>,
+    ) -> io::Result<usize> {
+        input.src = &input.src[..input.src.len().min(self.wanted)];
+        self.wanted = self.decoder.run(input, output)?;
+        Ok(self.wanted)
+    }
+
+    fn finish<C: WriteBuf + ?Sized>(
+        &mut self,
+        output: &mut OutBuffer<'_, C>,
+        is_finished: bool,
+    ) -> io::Result<usize> {
+        self.decoder.finish(output, is_finished)
     }
 }

@@ -1,8 +1,11 @@
 //! Peels compression and UTF-16 off a stream, going by its bytes.
 
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, Read};
 
-use super::codecs::{Codec, Format};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::codecs::{Decoder, Format};
+use crate::mail::separator::opens_message;
 use crate::mail::sniff::{self, Container, SNIFF_LIMIT};
 
 const LAYER_LIMIT: usize = 4;
@@ -20,53 +23,69 @@ pub struct Opened<'a> {
     pub early_fault: Option<String>,
 }
 
-/// The fault of a stream that ended properly, with something else after it.
+/// What is wrong with a compressed stream.
 #[derive(Debug)]
-pub struct TrailingBytes(Format);
+pub enum StreamFault {
+    Cut(Format),
+    Corrupt(Format, io::Error),
+    /// The stream ended properly, with something else after it.
+    TrailingBytes(Format),
+}
 
-impl std::fmt::Display for TrailingBytes {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "unknown bytes follow the {} stream", self.0.name())
+impl std::fmt::Display for StreamFault {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Cut(format) => write!(out, "the {} stream is cut short", format.name()),
+            Self::Corrupt(format, error) => {
+                write!(out, "the {} stream is corrupt or past a limit ({error})", format.name())
+            }
+            Self::TrailingBytes(format) => {
+                write!(out, "unknown bytes follow the {} stream", format.name())
+            }
+        }
     }
 }
 
-impl std::error::Error for TrailingBytes {}
+impl std::error::Error for StreamFault {}
+
+impl StreamFault {
+    pub fn within(error: &io::Error) -> Option<&Self> {
+        error.get_ref()?.downcast_ref()
+    }
+}
 
 pub fn open<'a>(reader: impl Read + 'a) -> io::Result<Opened<'a>> {
-    let mut stream: Stream<'a> = Box::new(reader);
+    let mut stream = Peekable::new(reader);
     let mut layers = 0;
-    loop {
-        let peeked = Peeked::new(stream, Format::MAGIC_LENGTH);
-        let (format, utf16) = (Format::of(peeked.head()), utf16(peeked.head()));
-        stream = match (format, utf16) {
-            (Some(_), _) if layers == LAYER_LIMIT => {
-                return Err(io::Error::other(format!(
-                    "it has more than {LAYER_LIMIT} layers of compression"
-                )));
-            }
-            (Some(format), _) => Box::new(Decompressed::new(format, Box::new(peeked))?),
-            (None, Some(encoding)) => {
-                return Ok(sniffed(Box::new(Transcoded::new(encoding, Box::new(peeked))), false));
-            }
-            (None, None) => return Ok(sniffed(Box::new(peeked), layers == 0)),
-        };
+    while let Some(format) = Format::of(stream.peek(Format::MAGIC_LENGTH)) {
+        if layers == LAYER_LIMIT {
+            return Err(io::Error::other(format!(
+                "it has more than {LAYER_LIMIT} layers of compression"
+            )));
+        }
+        stream = Peekable::new(Decompressed::Decoding(format, format.decoder(stream)?));
         layers += 1;
     }
-}
-
-fn sniffed(stream: Stream<'_>, mut is_plain: bool) -> Opened<'_> {
-    let mut text = Peeked::new(stream, 4096);
-    // One byte short, which may be half a CRLF.
-    let whole = text.head().split_last().map_or(&[][..], |(_, whole)| whole);
-    if whole.contains(&b'\r') && !text.head().contains(&b'\n') {
-        (text, is_plain) = (Peeked::new(Box::new(OldMacLines(Box::new(text))), 4096), false);
+    let mut is_plain = layers == 0;
+    if let Some(encoding) = utf16(stream.peek(Format::MAGIC_LENGTH)) {
+        stream =
+            Peekable::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(stream));
+        is_plain = false;
+    }
+    // The last byte may be half a CRLF.
+    if let Some((last, before)) = stream.peek(4096).split_last()
+        && before.contains(&b'\r')
+        && !before.contains(&b'\n')
+        && *last != b'\n'
+    {
+        stream = Peekable::new(OldMacLines(stream));
+        is_plain = false;
     }
     // Nearly every archive starts with its first message.
-    if !crate::mail::separator::opens_message(text.head()) {
-        text = Peeked::new(Box::new(text), SNIFF_LIMIT);
-    }
-    let early_fault = text.fault.as_ref().map(io::Error::to_string);
-    Opened { container: sniff::container(text.head()), text: Box::new(text), is_plain, early_fault }
+    let length = if opens_message(stream.peek(4096)) { 4096 } else { SNIFF_LIMIT };
+    let container = sniff::container(stream.peek(length));
+    let early_fault = stream.fault.as_ref().map(io::Error::to_string);
+    Ok(Opened { container, text: Box::new(stream), is_plain, early_fault })
 }
 
 /// By its byte order mark, or by the zeros in ASCII text.
@@ -82,165 +101,119 @@ fn utf16(head: &[u8]) -> Option<&'static encoding_rs::Encoding> {
     }
 }
 
-/// A stream whose first bytes have been looked at. A fault among them comes after them.
-struct Peeked<'a> {
-    head: Cursor<Vec<u8>>,
+/// A stream whose next bytes can be looked at. A fault among them comes after them.
+struct Peekable<'a> {
+    ahead: Vec<u8>,
+    position: usize,
     fault: Option<io::Error>,
     rest: Stream<'a>,
 }
 
-impl<'a> Peeked<'a> {
-    fn new(mut rest: Stream<'a>, length: usize) -> Self {
-        let mut head = Vec::new();
-        let fault = rest.by_ref().take(length as u64).read_to_end(&mut head).err();
-        Self { head: Cursor::new(head), fault, rest }
+impl<'a> Peekable<'a> {
+    fn new(rest: impl Read + 'a) -> Self {
+        Self { ahead: Vec::new(), position: 0, fault: None, rest: Box::new(rest) }
     }
 
-    fn head(&self) -> &[u8] {
-        self.head.get_ref()
+    /// At least `length` bytes, unless the stream ends before.
+    fn peek(&mut self, length: usize) -> &[u8] {
+        let missing = length.saturating_sub(self.ahead.len() - self.position);
+        if missing > 0 && self.fault.is_none() {
+            self.ahead.drain(..std::mem::take(&mut self.position));
+            self.fault = self.rest.by_ref().take(missing as u64).read_to_end(&mut self.ahead).err();
+        }
+        &self.ahead[self.position..]
     }
 }
 
-impl Read for Peeked<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.head.read(buffer)? {
-            0 => self.fault.take().map_or_else(|| self.rest.read(buffer), Err),
-            count => Ok(count),
+impl Read for Peekable<'_> {
+    fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
+        let count = self.peek(0).read(output)?;
+        self.consume(count);
+        if count > 0 {
+            Ok(count)
+        } else {
+            self.fault.take().map_or_else(|| self.rest.read(output), Err)
         }
+    }
+}
+
+impl BufRead for Peekable<'_> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.peek(0).is_empty()
+            && self.peek(BUFFER).is_empty()
+            && let Some(fault) = self.fault.take()
+        {
+            return Err(fault);
+        }
+        Ok(self.peek(0))
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.position += count;
     }
 }
 
 /// Compressed streams one after another, as `cat` leaves them.
-struct Decompressed<'a> {
-    source: Stream<'a>,
-    input: Vec<u8>,
-    unread: std::ops::Range<usize>,
-    format: Format,
-    state: State,
-}
-
-enum State {
-    Decoding(Box<dyn Codec>),
-    BetweenStreams,
-    /// A plain volume was appended.
-    Plain,
-    Failed(Option<io::Error>),
+enum Decompressed<'a> {
+    Decoding(Format, Decoder<Peekable<'a>>),
+    /// A plain volume was appended, or nothing was.
+    Plain(Peekable<'a>),
+    Failed(io::Error),
+    Ended,
 }
 
 impl<'a> Decompressed<'a> {
-    fn new(format: Format, source: Stream<'a>) -> io::Result<Self> {
-        Ok(Self {
-            source,
-            input: vec![0; BUFFER],
-            unread: 0..0,
-            format,
-            state: State::Decoding(format.codec()?),
-        })
-    }
-
-    /// Returns whether there was more.
-    fn refill(&mut self) -> io::Result<bool> {
-        self.input.copy_within(self.unread.clone(), 0);
-        self.unread = 0..self.unread.len();
-        let count = self.source.read(&mut self.input[self.unread.end..])?;
-        self.unread.end += count;
-        Ok(count > 0)
-    }
-
-    fn next_state(&mut self) -> io::Result<State> {
-        loop {
-            // Zeros are padding.
-            self.unread.start +=
-                self.input[self.unread.clone()].iter().take_while(|byte| **byte == 0).count();
-            if self.unread.len() >= Format::MAGIC_LENGTH || !self.refill()? {
-                break;
-            }
+    /// What follows a stream that has ended properly.
+    fn after(ended: Format, mut source: Peekable<'a>) -> io::Result<Self> {
+        // Zeros are padding.
+        while source.peek(Format::MAGIC_LENGTH).starts_with(&[0]) {
+            let zeros = source.peek(BUFFER).iter().take_while(|byte| **byte == 0).count();
+            source.consume(zeros);
         }
-        let next = &self.input[self.unread.clone()];
+        let next = source.peek(64);
         if let Some(format) = Format::of(next) {
-            self.format = format;
-            Ok(State::Decoding(format.codec()?))
+            Ok(Self::Decoding(format, format.decoder(source)?))
         } else if next.trim_ascii().is_empty() || sniff::skip_padding(next).starts_with(b"From ") {
-            Ok(State::Plain)
+            Ok(Self::Plain(source))
         } else {
-            Err(io::Error::other(TrailingBytes(self.format)))
+            Err(io::Error::other(StreamFault::TrailingBytes(ended)))
         }
+    }
+
+    /// A fault of the file or of an outer layer stays as it is.
+    fn failed(format: Format, error: io::Error) -> Self {
+        Self::Failed(match error.kind() {
+            _ if error.raw_os_error().is_some() || StreamFault::within(&error).is_some() => error,
+            io::ErrorKind::UnexpectedEof => io::Error::other(StreamFault::Cut(format)),
+            _ => io::Error::other(StreamFault::Corrupt(format, error)),
+        })
     }
 }
 
 impl Read for Decompressed<'_> {
     fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
-        while !output.is_empty() {
-            let name = self.format.name();
-            match &mut self.state {
-                State::Failed(fault) => return fault.take().map_or(Ok(0), Err),
-                State::BetweenStreams => self.state = self.next_state()?,
-                State::Plain => {
-                    let mut held = &self.input[self.unread.clone()];
-                    let count = held.read(output)?;
-                    self.unread.start += count;
-                    return if count > 0 { Ok(count) } else { self.source.read(output) };
-                }
-                State::Decoding(codec) => {
-                    let step = codec.step(&self.input[self.unread.clone()], output);
-                    self.unread.start += step.consumed;
-                    match step.result {
-                        Err(error) => {
-                            let fault = io::Error::other(format!(
-                                "the {name} stream is corrupt or past a limit ({error})"
-                            ));
-                            self.state = State::Failed(Some(fault));
-                        }
-                        Ok(true) => self.state = State::BetweenStreams,
-                        Ok(false) if step.consumed + step.produced == 0 && !self.refill()? => {
-                            return Err(io::Error::other(format!(
-                                "the {name} stream is cut short"
-                            )));
-                        }
-                        Ok(false) => {}
-                    }
-                    if step.produced > 0 {
-                        return Ok(step.produced);
-                    }
-                }
-            }
+        let mut count = 0;
+        while count == 0 && !output.is_empty() {
+            (count, *self) = match std::mem::replace(self, Self::Ended) {
+                Self::Decoding(format, mut decoder) => match decoder.read(output) {
+                    Ok(0) => (0, Self::after(format, decoder.into_source())?),
+                    Ok(count) => (count, Self::Decoding(format, decoder)),
+                    Err((count, error)) => (count, Self::failed(format, error)),
+                },
+                Self::Plain(mut source) => match source.read(output)? {
+                    0 => break,
+                    count => (count, Self::Plain(source)),
+                },
+                Self::Failed(fault) => return Err(fault),
+                Self::Ended => break,
+            };
         }
-        Ok(0)
-    }
-}
-
-/// UTF-16 as UTF-8.
-struct Transcoded<'a> {
-    source: BufReader<Stream<'a>>,
-    decoder: encoding_rs::Decoder,
-    text: Cursor<String>,
-}
-
-impl<'a> Transcoded<'a> {
-    fn new(encoding: &'static encoding_rs::Encoding, source: Stream<'a>) -> Self {
-        let source = BufReader::with_capacity(BUFFER, source);
-        Self { source, decoder: encoding.new_decoder(), text: Cursor::default() }
-    }
-}
-
-impl Read for Transcoded<'_> {
-    fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
-        while self.text.fill_buf()?.is_empty() {
-            let input = self.source.fill_buf()?;
-            if input.is_empty() {
-                break;
-            }
-            let mut text = String::with_capacity(2 * input.len() + 16);
-            let (_, consumed, _) = self.decoder.decode_to_string(input, &mut text, false);
-            self.source.consume(consumed);
-            self.text = Cursor::new(text);
-        }
-        self.text.read(output)
+        Ok(count)
     }
 }
 
 /// Text whose lines end in a carriage return alone.
-struct OldMacLines<'a>(Stream<'a>);
+struct OldMacLines<'a>(Peekable<'a>);
 
 impl Read for OldMacLines<'_> {
     fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {

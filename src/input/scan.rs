@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 
-use super::decompress::TrailingBytes;
+use super::decompress::StreamFault;
 use crate::bots::closing_pull_request;
 use crate::facts::MessageKind;
 use crate::facts::harvest::Harvest;
@@ -114,7 +114,8 @@ fn add_record(harvest: &mut Harvest, record: &Record<'_>) {
     let offset = record.offset;
     let bytes = sniff::skip_padding(record.bytes);
     if let End::Error(error) = record.end {
-        let after_a_whole_stream = error.get_ref().is_some_and(|inner| inner.is::<TrailingBytes>());
+        let after_a_whole_stream =
+            matches!(StreamFault::within(error), Some(StreamFault::TrailingBytes(_)));
         let is_whole = after_a_whole_stream || is_finished_comment(bytes);
         let lost_from = if is_whole { offset + record.length } else { offset };
         harvest.add_damage(lost_from, format!("{error}; the messages from here on are lost"));

@@ -12,6 +12,13 @@ pub trait Row: Sized + 'static {
 
     /// `next` gives the values in the order of the columns. `None` if one is of the wrong type.
     fn from_values(next: &mut dyn FnMut() -> Value<'static>) -> Option<Self>;
+
+    /// The length of the text that its cells hold packed.
+    fn packed_size(&self) -> usize;
+
+    fn names() -> Vec<&'static str> {
+        Self::COLUMNS.iter().map(|column| column.name).collect()
+    }
 }
 
 pub struct Column<R> {
@@ -52,6 +59,10 @@ pub trait Cell: Sized {
 
     fn value(&self) -> Value<'_>;
     fn from_value(value: Value<'_>) -> Option<Self>;
+
+    fn packed_size(&self) -> usize {
+        0
+    }
 }
 
 /// An enum whose variants have names in tables and on the command line. See [`named_enum!`].
@@ -84,6 +95,10 @@ macro_rules! row {
 
             fn from_values(next: &mut dyn FnMut() -> $crate::model::Value<'static>) -> Option<Self> {
                 Some(Self { $($field: $crate::model::Cell::from_value(next())?),+ })
+            }
+
+            fn packed_size(&self) -> usize {
+                0 $(+ $crate::model::Cell::packed_size(&self.$field))+
             }
         }
     };
@@ -177,6 +192,10 @@ impl<T: Cell> Cell for Option<T> {
             Value::Null => Some(None),
             value => T::from_value(value).map(Some),
         }
+    }
+
+    fn packed_size(&self) -> usize {
+        self.as_ref().map_or(0, T::packed_size)
     }
 }
 

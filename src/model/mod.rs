@@ -1,10 +1,18 @@
 //! The rows of the public tables, and the types of their values. Nothing here knows polars.
 
 mod cell;
+mod evidence;
+mod names;
+mod packed;
 mod rows;
+mod table;
 pub mod time;
 
 pub use cell::{Cell, Column, Named, Row, Type, Value};
 pub(crate) use cell::{named_enum, row};
+pub use evidence::{Evidence, Side};
+pub use names::*;
+pub use packed::{Excerpt, Packed};
 pub use rows::*;
+pub use table::{PublicRow, RowVisitor, Rows, Table};
 pub use time::Time;

@@ -4,14 +4,16 @@
 
 use serde::Serialize;
 
-use super::{Time, row};
+use super::{
+    AuthorSource, Check, Evidence, Excerpt, Kind, Outcome, Position, Source, Time, Verdict, row,
+};
 
 row! {
     #[derive(Debug, Default, Clone)]
     pub struct Failure {
         pub failure_id: String,
         pub time: Option<Time>,
-        pub source: String,
+        pub source: Source,
         pub status: String,
         pub builder: String,
         pub builder_id: Option<i64>,
@@ -26,13 +28,13 @@ row! {
         pub pr: Option<i64>,
         pub pr_title: Option<String>,
         pub pr_author: Option<String>,
-        pub author_source: Option<String>,
+        pub author_source: Option<AuthorSource>,
         pub author_login: Option<String>,
         pub author_name: Option<String>,
         pub pr_targets: Option<Vec<String>>,
         pub pr_projects: Option<Vec<String>>,
         pub blamelist: Option<Vec<String>>,
-        pub kind: String,
+        pub kind: Kind,
         pub rule: Option<String>,
         pub message: Option<String>,
         pub file: Option<String>,
@@ -42,10 +44,10 @@ row! {
         pub substep: Option<String>,
         pub build_target: Option<String>,
         pub failing_target: Option<String>,
-        pub origin: Option<String>,
+        pub origin: Option<Position>,
         pub signature: Option<String>,
-        pub verdict: String,
-        pub evidence: Vec<String>,
+        pub verdict: Verdict,
+        pub evidence: Vec<Evidence>,
         pub input: String,
         pub offset: i64,
         pub message_id: Option<String>,
@@ -57,7 +59,7 @@ row! {
     pub struct Diagnostic {
         pub failure_id: String,
         pub position: i64,
-        pub kind: String,
+        pub kind: Kind,
         pub rule: String,
         pub message: Option<String>,
         pub file: Option<String>,
@@ -74,8 +76,8 @@ row! {
     #[derive(Debug, Clone)]
     pub struct Log {
         pub failure_id: String,
-        pub log: Option<String>,
-        pub command: Option<String>,
+        pub log: Option<Excerpt>,
+        pub command: Option<Excerpt>,
     }
 }
 
@@ -85,7 +87,7 @@ row! {
         pub pr: i64,
         pub title: Option<String>,
         pub author: Option<String>,
-        pub author_source: Option<String>,
+        pub author_source: Option<AuthorSource>,
         pub author_login: Option<String>,
         pub author_name: Option<String>,
         pub projects: Option<Vec<String>>,
@@ -128,18 +130,18 @@ row! {
         pub pr_author: Option<String>,
         pub pr_targets: Option<Vec<String>>,
         pub time: Option<Time>,
-        pub check: String,
+        pub check: Check,
         pub tool: Option<String>,
         pub platform: Option<String>,
         pub arch: Option<String>,
-        pub outcome: String,
+        pub outcome: Outcome,
         pub tests_passed: Option<i64>,
         pub tests_skipped: Option<i64>,
         pub tests_failed: Option<i64>,
         pub failed_tests: Vec<String>,
         pub build_errors: Vec<String>,
         pub likely_already_failing: Vec<String>,
-        pub kind: Option<String>,
+        pub kind: Option<Kind>,
         pub rule: Option<String>,
         pub message: Option<String>,
         pub file: Option<String>,

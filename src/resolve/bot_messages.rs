@@ -1,20 +1,19 @@
 //! Parses the bots' stored texts, and keeps one row for each build or premerge result.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::premerge;
 use crate::bots::{self, Bot, Report};
-use crate::diagnose::{Finding, Kind, Rules, diagnose};
+use crate::diagnose::{Finding, Rules, diagnose};
 use crate::facts::subject::Subject;
-use crate::facts::{BotMessage, Facts, Input, Packed};
+use crate::facts::{BotMessage, Facts, Input};
 use crate::llvm::platforms;
 use crate::model::time::{dated_first, earliest};
-use crate::model::{Diagnostic, Failure, Log, PremergeResult, Problem};
-use crate::text::{mangling, non_empty};
+use crate::model::{Diagnostic, Excerpt, Failure, Kind, Log, PremergeResult, Problem, Source};
+use crate::text::mangling;
 
 #[derive(Default)]
 pub struct Parsed {
@@ -29,25 +28,10 @@ pub struct Parsed {
 pub struct Build {
     pub failure: Failure,
     pub diagnostics: Vec<Diagnostic>,
-    pub log: LogSource,
+    pub log: Log,
 }
 
-/// Where a failure's log lies among the facts, so that only a batch of logs is ever unpacked.
-#[derive(Debug)]
-pub struct LogSource {
-    message: Packed,
-    range: Range<usize>,
-    command: Option<Command>,
-}
-
-/// Commands run to thousands of characters, so one is kept as a place in the log where it can be.
-#[derive(Debug)]
-enum Command {
-    InLog(Range<usize>),
-    Text(String),
-}
-
-enum Outcome {
+enum Said {
     Build(Box<Build>),
     /// With its identity among copies.
     Premerge(String, Box<PremergeResult>),
@@ -64,9 +48,9 @@ pub fn parse_all(facts: &Facts, rules: &Rules) -> Result<Parsed> {
         let text = message.text.unpack().context("a stored bot message is corrupt")?;
         Ok((mangling(&text), index, parse(input, message, &text, rules)))
     };
-    let mut outcomes = messages.par_iter().enumerate().map(parse).collect::<Result<Vec<_>>>()?;
+    let mut all_said = messages.par_iter().enumerate().map(parse).collect::<Result<Vec<_>>>()?;
     // The copy to keep comes first: a comment knows its PR, which direct mail doesn't.
-    outcomes.sort_by_key(|(mangling, index, _)| {
+    all_said.sort_by_key(|(mangling, index, _)| {
         let (input, message) = messages[*index];
         (message.bot, *mangling, dated_first(message.time), &input.origin.path, message.offset)
     });
@@ -74,23 +58,23 @@ pub fn parse_all(facts: &Facts, rules: &Rules) -> Result<Parsed> {
     let mut parsed = Parsed::default();
     let mut builds: BTreeMap<String, Build> = BTreeMap::new();
     let mut results: BTreeMap<String, PremergeResult> = BTreeMap::new();
-    for (_, index, outcome) in outcomes {
+    for (_, index, said) in all_said {
         let (input, message) = messages[index];
-        match outcome {
-            Outcome::Build(build) => {
+        match said {
+            Said::Build(build) => {
                 parsed.duplicates += message.copies as u64;
                 match builds.get_mut(&build.failure.failure_id) {
                     Some(kept) => kept.failure.complete_from(build.failure),
                     None => drop(builds.insert(build.failure.failure_id.clone(), *build)),
                 }
             }
-            Outcome::Premerge(identity, result) => {
+            Said::Premerge(identity, result) => {
                 let time = result.time;
                 let kept = results.entry(identity).or_insert(*result);
                 kept.time = earliest(kept.time, time);
             }
-            Outcome::NoFailure => {}
-            Outcome::Unparsed(reason) => parsed.add_unparsed(input, message, reason),
+            Said::NoFailure => {}
+            Said::Unparsed(reason) => parsed.add_unparsed(input, message, reason),
         }
     }
     parsed.duplicates = parsed.duplicates.saturating_sub(builds.len() as u64);
@@ -121,7 +105,7 @@ impl Parsed {
     }
 }
 
-fn parse(input: &Input, message: &BotMessage, text: &str, rules: &Rules) -> Outcome {
+fn parse(input: &Input, message: &BotMessage, text: &str, rules: &Rules) -> Said {
     let pr = Subject::parse(&message.subject).pr;
     let input = input.origin.path.clone();
     let report = match message.bot {
@@ -132,21 +116,19 @@ fn parse(input: &Input, message: &BotMessage, text: &str, rules: &Rules) -> Outc
                 Ok((identity, result)) => {
                     let (time, offset, message_id) =
                         (message.time, message.offset, message.message_id.clone());
-                    Outcome::Premerge(
+                    Said::Premerge(
                         identity,
                         Box::new(PremergeResult { time, input, offset, message_id, ..result }),
                     )
                 }
-                Err(reason) => Outcome::Unparsed(reason),
+                Err(reason) => Said::Unparsed(reason),
             };
         }
     };
     match report {
-        Ok(Some(report)) => {
-            Outcome::Build(Box::new(Build::new(message, input, report, text, rules)))
-        }
-        Ok(None) => Outcome::NoFailure,
-        Err(reason) => Outcome::Unparsed(reason),
+        Ok(Some(report)) => Said::Build(Box::new(Build::new(message, input, report, text, rules))),
+        Ok(None) => Said::NoFailure,
+        Err(reason) => Said::Unparsed(reason),
     }
 }
 
@@ -166,16 +148,20 @@ impl Build {
             cause.and_then(|cause| field(cause).clone())
         };
         let platform = platforms::of(&report.builder, report.worker.as_deref());
+        let within = |range| Excerpt::Within(message.text.clone(), range);
+        // Commands run to thousands of characters, so one is kept as a place in the log where it can be.
         let command = diagnosis.command.map(|command| {
-            match memchr::memmem::find(log.as_bytes(), command.as_bytes()) {
-                Some(start) => Command::InLog(start..start + command.len()),
-                None => Command::Text(command),
+            match memchr::memmem::find(text.as_bytes(), command.as_bytes()) {
+                Some(start) => within(start..start + command.len()),
+                None => Excerpt::Text(command),
             }
         });
+        let excerpt = if log.trim().is_empty() { None } else { Some(within(report.log.clone())) };
+        let log = Log { failure_id: failure_id.clone(), log: excerpt, command };
         let failure = Failure {
             failure_id,
             time: message.time,
-            source: if message.bot == Bot::LlvmCi { "comment" } else { "mail" }.to_owned(),
+            source: if message.bot == Bot::LlvmCi { Source::Comment } else { Source::Mail },
             builder_id: report.builder_id(),
             build: report.build(),
             status: report.status,
@@ -189,7 +175,7 @@ impl Build {
             os: platform.os.map(str::to_owned),
             pr: report.pr,
             blamelist: report.blamelist,
-            kind: cause.map_or(Kind::Unknown.name(), |cause| &cause.kind).to_owned(),
+            kind: cause.map_or(Kind::Unknown, |cause| cause.kind),
             rule: cause.map(|cause| cause.rule.clone()),
             message: of_cause(|cause| &cause.message),
             file: of_cause(|cause| &cause.file),
@@ -205,11 +191,7 @@ impl Build {
             message_id: message.message_id.clone(),
             ..Failure::default()
         };
-        Build {
-            failure,
-            diagnostics,
-            log: LogSource { message: message.text.clone(), range: report.log, command },
-        }
+        Build { failure, diagnostics, log }
     }
 }
 
@@ -217,7 +199,7 @@ fn diagnostic(failure_id: &str, position: i64, finding: Finding) -> Diagnostic {
     Diagnostic {
         failure_id: failure_id.to_owned(),
         position,
-        kind: finding.kind.name().to_owned(),
+        kind: finding.kind,
         rule: finding.rule,
         message: finding.message,
         file: finding.file,
@@ -235,21 +217,5 @@ impl Failure {
     fn complete_from(&mut self, copy: Failure) {
         self.time = self.time.or(copy.time);
         self.blamelist = self.blamelist.take().or(copy.blamelist);
-    }
-}
-
-impl LogSource {
-    pub fn size(&self) -> usize {
-        self.range.len()
-    }
-
-    pub fn load(&self, failure_id: &str) -> Result<Log> {
-        let text = self.message.unpack()?;
-        let log = &text[self.range.clone()];
-        let command = self.command.as_ref().and_then(|command| match command {
-            Command::InLog(range) => non_empty(&log[range.clone()]),
-            Command::Text(text) => non_empty(text),
-        });
-        Ok(Log { failure_id: failure_id.to_owned(), log: non_empty(log), command })
     }
 }

@@ -1,7 +1,7 @@
 //! What a failure takes from its PR.
 
 use crate::bots::NEW_FAILURE;
-use crate::model::{Failure, PullRequest};
+use crate::model::{Failure, Position, PullRequest};
 
 impl Failure {
     /// Only these feed verdicts and rates: other mail repeats a failure that was already there.
@@ -13,7 +13,7 @@ impl Failure {
     pub fn describe(&mut self, pull_request: &PullRequest) {
         self.pr_title = pull_request.title.clone();
         self.pr_author = pull_request.author.clone();
-        self.author_source = pull_request.author_source.clone();
+        self.author_source = pull_request.author_source;
         self.author_login = pull_request.author_login.clone();
         self.author_name = pull_request.author_name.clone();
         self.pr_targets = pull_request.targets.clone();
@@ -21,7 +21,7 @@ impl Failure {
         let is_inside =
             self.failing_target.as_deref().and_then(|backend| pull_request.touches(backend));
         self.origin =
-            is_inside.map(|is_inside| if is_inside { "inside" } else { "outside" }.to_owned());
+            is_inside.map(|is_inside| if is_inside { Position::Inside } else { Position::Outside });
     }
 }
 

@@ -7,30 +7,22 @@ mod people;
 mod premerge;
 mod pull_requests;
 mod reverts;
-pub mod verdict;
+mod verdict;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use bot_messages::LogSource;
 use changes::AllChanges;
 
 use crate::diagnose::Rules;
 use crate::facts::{Facts, PROBLEM_LIMIT, UnreadFile};
-use crate::model::{CommitRow, Diagnostic, Failure, PremergeResult, Problem, PullRequest};
+use crate::model::{Problem, PullRequest, Rows};
 
-/// The rows of the public tables.
 #[derive(Debug)]
 pub struct Resolved {
-    pub failures: Vec<Failure>,
-    /// In the order of `failures`.
-    pub logs: Vec<LogSource>,
-    pub diagnostics: Vec<Diagnostic>,
-    pub pull_requests: Vec<PullRequest>,
-    pub commits: Vec<CommitRow>,
-    pub premerge: Vec<PremergeResult>,
-    pub problems: Vec<Problem>,
+    pub rows: Arc<Rows>,
     /// Copies of reports beyond the one that is kept.
     pub duplicates: u64,
     /// How many of llvm-ci's messages didn't parse, by input hash.
@@ -63,7 +55,7 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
     }
     verdict::judge(&mut failures, &pull_requests, &families);
 
-    Ok(Resolved {
+    let rows = Rows {
         premerge: premerge::join(parsed.premerge, &pull_requests, &diagnostics),
         failures,
         logs,
@@ -71,6 +63,9 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
         pull_requests: pull_requests.into_values().collect(),
         commits,
         problems: all_problems(facts, parsed.problems),
+    };
+    Ok(Resolved {
+        rows: Arc::new(rows),
         duplicates: parsed.duplicates,
         unparsed_comments: parsed.unparsed_comments,
     })

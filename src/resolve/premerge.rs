@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::bots::closing_pull_request;
 use crate::bots::premerge::{self, Item};
-use crate::diagnose::{Finding, Kind, Rules, diagnose, diagnose_test};
-use crate::model::{Diagnostic, PremergeResult, PullRequest};
+use crate::diagnose::{Finding, Rules, diagnose, diagnose_test};
+use crate::model::{Check, Diagnostic, Kind, Outcome, PremergeResult, PullRequest};
 use crate::text::{short_hash, unmangled_key};
 
 /// The row, and what identifies it among the copies that lists carry.
@@ -14,37 +14,37 @@ pub fn result(
     pr: Option<i64>,
     rules: &Rules,
 ) -> Result<(String, PremergeResult), &'static str> {
-    let outcome = premerge::parse(text)?;
+    let comment = premerge::parse(text)?;
     let pr = pr.or_else(|| closing_pull_request(text)).ok_or("it names no PR")?;
     // A list's footer may follow the PR's link.
-    let comment = &text[..text.rfind("\nhttps://github.com/").unwrap_or(text.len())];
-    let identity = short_hash(&[&pr.to_string(), &unmangled_key(comment)]);
+    let own_text = &text[..text.rfind("\nhttps://github.com/").unwrap_or(text.len())];
+    let identity = short_hash(&[&pr.to_string(), &unmangled_key(own_text)]);
 
     let names = |wanted: fn(&Item<'_>) -> bool| {
-        outcome.items.iter().filter(|item| wanted(item)).map(|item| item.name.clone()).collect()
+        comment.items.iter().filter(|item| wanted(item)).map(|item| item.name.clone()).collect()
     };
-    let cause = outcome.items.iter().find_map(|item| cause_of(item, rules));
+    let cause = comment.items.iter().find_map(|item| cause_of(item, rules));
     let kind = cause
         .as_ref()
         .map(|cause| cause.kind)
-        .or((outcome.failed && outcome.check == "tests").then_some(Kind::Unknown));
+        .or((comment.failed && comment.check == Check::Tests).then_some(Kind::Unknown));
     let mut result = PremergeResult {
         pr,
-        check: outcome.check.to_owned(),
-        tool: outcome.tool.map(str::to_owned),
-        platform: outcome.platform.clone(),
-        arch: outcome
+        check: comment.check,
+        tool: comment.tool.map(str::to_owned),
+        platform: comment.platform.clone(),
+        arch: comment
             .arch
             .and_then(|arch| crate::llvm::platforms::of(arch, None).arch)
             .map(str::to_owned),
-        outcome: if outcome.failed { "failure" } else { "success" }.to_owned(),
-        tests_passed: outcome.tests_passed,
-        tests_skipped: outcome.tests_skipped,
-        tests_failed: outcome.tests_failed,
+        outcome: if comment.failed { Outcome::Failure } else { Outcome::Success },
+        tests_passed: comment.tests_passed,
+        tests_skipped: comment.tests_skipped,
+        tests_failed: comment.tests_failed,
         failed_tests: names(|item| item.is_test),
         build_errors: names(|item| !item.is_test),
         likely_already_failing: names(|item| item.likely_already_failing),
-        kind: kind.map(|kind| kind.name().to_owned()),
+        kind,
         ..PremergeResult::default()
     };
     if let Some(cause) = cause {

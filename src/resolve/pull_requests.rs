@@ -8,7 +8,7 @@ use super::people::People;
 use super::reverts;
 use crate::facts::{Authorship, Commit, PrMail, Title};
 use crate::llvm::backends;
-use crate::model::Named;
+use crate::model::AuthorSource;
 use crate::model::PullRequest;
 use crate::model::time::dated_first;
 use crate::text::{mangling, non_empty};
@@ -108,10 +108,18 @@ fn set_author(
     people: &People<'_>,
 ) {
     let (source, login) = match (authors.first(), commit_name) {
-        (Some(author), _) => (author.mail.name(), Some(people.spelling(&author.login))),
-        (None, Some(name)) => people
-            .login_of(name)
-            .map_or(("commit-name", None), |login| ("commit-login", Some(login))),
+        (Some(author), _) => {
+            let source = match author.mail {
+                PrMail::Created => AuthorSource::Created,
+                PrMail::Summary => AuthorSource::Summary,
+            };
+            (source, Some(people.spelling(&author.login)))
+        }
+        (None, Some(name)) => {
+            people.login_of(name).map_or((AuthorSource::CommitName, None), |login| {
+                (AuthorSource::CommitLogin, Some(login))
+            })
+        }
         (None, None) => return,
     };
     let is_author = |author: &&&Authorship| {
@@ -126,5 +134,5 @@ fn set_author(
     row.author_name = names.min_by_key(|name| mangling(name)).cloned();
     row.author = login.clone().or_else(|| commit_name.cloned());
     row.author_login = login;
-    row.author_source = Some(source.to_owned());
+    row.author_source = Some(source);
 }

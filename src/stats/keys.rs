@@ -1,14 +1,15 @@
 //! What statistics can be grouped and filtered by.
 
 use chrono::{Datelike, NaiveDate, Weekday};
+use polars::prelude::*;
+use polars_lazy::prelude::*;
 
-use crate::model::Time;
+use crate::model::{Cell, Table, Time};
+use crate::tables::columns::{column_of, to_values};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Key {
-    /// As the command line spells it.
-    pub name: &'static str,
-    /// Its column in the statistics.
+    /// Its column in the statistics. The command line spells it with `-` for `_`.
     pub column: &'static str,
     pub scope: Scope,
     /// The column that it comes from in `failures`, `pull_requests` and `premerge`, or empty.
@@ -19,93 +20,125 @@ pub struct Key {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     PullRequest,
-    Time,
+    Time(Period),
     Failure,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Table {
-    Failures,
-    PullRequests,
-    Premerge,
+pub enum Period {
+    Day,
+    Week,
+    Month,
 }
 
-const fn key(
-    name: &'static str,
-    column: &'static str,
-    scope: Scope,
-    sources: [&'static str; 3],
-    help: &'static str,
-) -> Key {
-    Key { name, column, scope, sources, help }
-}
-
-const fn failure_key(
-    name: &'static str,
-    column: &'static str,
-    in_premerge: &'static str,
-    help: &'static str,
-) -> Key {
-    key(name, column, Scope::Failure, [column, "", in_premerge], help)
-}
-
-const fn premerge_key(name: &'static str, help: &'static str) -> Key {
-    key(name, name, Scope::Failure, ["", "", name], help)
+macro_rules! keys {
+    ($($constant:ident = $column:literal, $scope:expr, $sources:expr, $help:literal;)+) => {
+        $(pub const $constant: Key = Key { column: $column, scope: $scope, sources: $sources, help: $help };)+
+        pub const KEYS: &[Key] = &[$($constant),+];
+    };
 }
 
 const TIMES: [&str; 3] = ["time", "merged_at", "time"];
 
-#[rustfmt::skip]
-pub const KEYS: &[Key] = &[
-    key("author", "author", Scope::PullRequest, ["pr_author", "author", "pr_author"], "The PR's author, in any case"),
-    key("target", "target", Scope::PullRequest, ["pr_targets", "targets", "pr_targets"], "A backend that the PR is about"),
-    key("project", "project", Scope::PullRequest, ["pr_projects", "projects", ""], "A top-level directory that the PR changes"),
-    key("day", "day", Scope::Time, TIMES, "The day, in UTC"),
-    key("week", "week", Scope::Time, TIMES, "The week, by its Monday"),
-    key("month", "month", Scope::Time, TIMES, "The month, by its first day"),
-    failure_key("builder", "builder", "", "The builder"),
-    failure_key("worker", "worker", "", "The machine that ran the build"),
-    failure_key("arch", "arch", "arch", "The builder's architecture"),
-    failure_key("os", "os", "platform", "The builder's operating system"),
-    failure_key("source", "source", "", "comment or mail"),
-    failure_key("status", "status", "", "\"new failure\", or what a direct mail says"),
-    failure_key("step", "step", "", "The step that failed"),
-    failure_key("kind", "kind", "kind", "The kind of cause"),
-    failure_key("rule", "rule", "rule", "The rule that found the cause"),
-    failure_key("failing-target", "failing_target", "", "The backend that holds the failing file or test"),
-    failure_key("origin", "origin", "", "Whether the PR is inside or outside the failing backend"),
-    failure_key("build-target", "build_target", "build_errors", "The ninja output that failed"),
-    failure_key("file", "file", "file", "The file with the first error"),
-    failure_key("test", "test", "failed_tests", "The test that failed"),
-    failure_key("signature", "signature", "signature", "The hash of the cause"),
-    failure_key("verdict", "verdict", "", "related, unrelated or unknown"),
-    premerge_key("check", "With --premerge: tests, format or lint"),
-    premerge_key("platform", "With --premerge: linux or windows"),
-    premerge_key("outcome", "With --premerge: failure or success"),
-];
+keys! {
+    AUTHOR = "author", Scope::PullRequest, ["pr_author", "author", "pr_author"], "The PR's author, in any case";
+    TARGET = "target", Scope::PullRequest, ["pr_targets", "targets", "pr_targets"], "A backend that the PR is about";
+    PROJECT = "project", Scope::PullRequest, ["pr_projects", "projects", ""],
+        "A top-level directory that the PR changes";
+    DAY = "day", Scope::Time(Period::Day), TIMES, "The day, in UTC";
+    WEEK = "week", Scope::Time(Period::Week), TIMES, "The week, by its Monday";
+    MONTH = "month", Scope::Time(Period::Month), TIMES, "The month, by its first day";
+    BUILDER = "builder", Scope::Failure, ["builder", "", ""], "The builder";
+    WORKER = "worker", Scope::Failure, ["worker", "", ""], "The machine that ran the build";
+    ARCH = "arch", Scope::Failure, ["arch", "", "arch"], "The builder's architecture";
+    OS = "os", Scope::Failure, ["os", "", "platform"], "The builder's operating system";
+    SOURCE = "source", Scope::Failure, ["source", "", ""], "comment or mail";
+    STATUS = "status", Scope::Failure, ["status", "", ""], "\"new failure\", or what a direct mail says";
+    STEP = "step", Scope::Failure, ["step", "", ""], "The step that failed";
+    KIND = "kind", Scope::Failure, ["kind", "", "kind"], "The kind of cause";
+    RULE = "rule", Scope::Failure, ["rule", "", "rule"], "The rule that found the cause";
+    FAILING_TARGET = "failing_target", Scope::Failure, ["failing_target", "", ""],
+        "The backend that holds the failing file or test";
+    ORIGIN = "origin", Scope::Failure, ["origin", "", ""], "Whether the PR is inside or outside the failing backend";
+    BUILD_TARGET = "build_target", Scope::Failure, ["build_target", "", "build_errors"],
+        "The ninja output that failed";
+    FILE = "file", Scope::Failure, ["file", "", "file"], "The file with the first error";
+    TEST = "test", Scope::Failure, ["test", "", "failed_tests"], "The test that failed";
+    SIGNATURE = "signature", Scope::Failure, ["signature", "", "signature"], "The hash of the cause";
+    VERDICT = "verdict", Scope::Failure, ["verdict", "", ""], "related, unrelated or unknown";
+    CHECK = "check", Scope::Failure, ["", "", "check"], "With --premerge: tests, format or lint";
+    PLATFORM = "platform", Scope::Failure, ["", "", "platform"], "With --premerge: linux or windows";
+    OUTCOME = "outcome", Scope::Failure, ["", "", "outcome"], "With --premerge: failure or success";
+}
 
 impl Key {
     /// Takes the name of the key or of its column.
     pub fn named(name: &str) -> Option<Key> {
-        KEYS.iter().copied().find(|key| key.name == name || key.column == name)
+        KEYS.iter().copied().find(|key| key.column == name.replace('-', "_"))
     }
 
-    /// For a name that is written in the code.
-    pub fn of(name: &'static str) -> Key {
-        Key::named(name).expect("the code names only keys that exist")
+    /// As the command line spells it.
+    pub fn name(&self) -> String {
+        self.column.replace('_', "-")
     }
 
+    pub fn is_time(&self) -> bool {
+        matches!(self.scope, Scope::Time(_))
+    }
+
+    /// The column that gives this key in a table, if one does.
     pub fn source(&self, table: Table) -> Option<&'static str> {
-        Some(self.sources[table as usize]).filter(|source| !source.is_empty())
+        let source = match table {
+            Table::Failures => self.sources[0],
+            Table::PullRequests => self.sources[1],
+            Table::Premerge => self.sources[2],
+            _ => "",
+        };
+        if source.is_empty() { None } else { Some(source) }
     }
 
-    /// The first day of the period that a time key puts `time` in.
-    pub fn period_of(&self, time: Time) -> Option<NaiveDate> {
-        let day = time.date_naive();
-        match self.name {
-            "week" => day.week(Weekday::Mon).checked_first_day(),
-            "month" => day.with_day(1),
-            _ => Some(day),
+    /// The key's column, from its `source`. It is a list if the source is.
+    pub fn expression(&self, source: &str) -> Expr {
+        let values = match self.scope {
+            Scope::Time(period) => period.of(col(source)),
+            _ => col(source),
+        };
+        values.alias(self.column)
+    }
+
+    /// Refuses a key that the table doesn't have.
+    pub fn check(&self, table: Table) -> anyhow::Result<()> {
+        match (self.source(table), table) {
+            (Some(_), _) => Ok(()),
+            (None, Table::Premerge) => anyhow::bail!("premerge results have no {}", self.name()),
+            (None, _) => anyhow::bail!(
+                "only premerge results have the key {}; use `stats --premerge`",
+                self.name()
+            ),
         }
     }
+}
+
+impl Period {
+    /// The first day of the period that holds `day`.
+    pub fn start(self, day: NaiveDate) -> Option<NaiveDate> {
+        match self {
+            Period::Day => Some(day),
+            Period::Week => day.week(Weekday::Mon).checked_first_day(),
+            Period::Month => day.with_day(1),
+        }
+    }
+
+    /// The first day of the period that holds each time.
+    pub fn of(self, times: Expr) -> Expr {
+        let starts = move |times: Column| {
+            let start = |time| self.start(Time::from_value(time)?.date_naive());
+            Ok(column_of(times.name(), &Vec::from_iter(to_values(&times)?.into_iter().map(start))))
+        };
+        times.map(starts, |_, times| Ok(Field::new(times.name().clone(), DataType::Date)))
+    }
+}
+
+pub fn columns(keys: &[Key]) -> Vec<&'static str> {
+    keys.iter().map(|key| key.column).collect()
 }

@@ -1,151 +1,62 @@
-//! Statistics over the tables. docs/statistics.md defines every column.
+//! Statistics over the tables, one file for each family of columns. docs/statistics.md defines them.
 
 mod builders;
+pub mod expressions;
+mod failures;
+mod filters;
 pub mod keys;
-mod merges;
+pub mod merges;
 pub mod premerge;
-pub mod selection;
+mod pseudonyms;
+pub mod quiet_days;
+mod verdicts;
 
 use polars::prelude::*;
+use polars_lazy::prelude::*;
 
+pub use filters::{Filters, Match, ROW};
 pub use keys::Key;
-use keys::{Scope, Table};
-pub use merges::{quiet_days_note, select_merged};
-pub use selection::Filters;
-use selection::{columns, select};
+pub use pseudonyms::use_pseudonyms;
 
-use crate::tables::frame::{self, attach, attach_count, count, count_distinct, keep_equal, sorted};
+use crate::tables::Tables;
+use expressions::sorted;
+use keys::{AUTHOR, BUILDER, Scope, TARGET, VERDICT};
 
-/// The columns of `pull_requests` that statistics need.
-pub const PULL_REQUEST_COLUMNS: &[&str] =
-    &["pr", "author", "projects", "targets", "commit", "merged_at", "revert_commit"];
+/// The keys that have a `by_<key>` table in a dataset.
+pub const SUMMARY_KEYS: [Key; 3] = [BUILDER, TARGET, AUTHOR];
 
-const FAILURE_COLUMNS: &[&str] = &[
-    "time",
-    "status",
-    "builder",
-    "builder_id",
-    "build",
-    "pr",
-    "pr_author",
-    "kind",
-    "message",
-    "verdict",
-];
-
-#[derive(Debug, Clone)]
-pub struct Frames {
-    pub failures: DataFrame,
-    pub pull_requests: DataFrame,
-}
-
-impl Frames {
-    /// With no comment anywhere, the input more likely lacks the bot than its PRs lack failures.
-    pub fn has_comments(&self) -> bool {
-        self.failures.column("pr").is_ok_and(|prs| prs.null_count() < prs.len())
-    }
-}
-
-/// The columns of `failures` that statistics on these keys need.
-pub fn failure_columns_for(keys: &[Key]) -> Vec<&'static str> {
-    let sources = keys.iter().filter_map(|key| key.source(Table::Failures));
-    sources.fold(FAILURE_COLUMNS.to_vec(), |columns, source| frame::with(&columns, source))
+/// What is to be counted.
+#[derive(Clone, Copy)]
+pub struct Query<'a> {
+    pub tables: &'a Tables,
+    pub by: &'a [Key],
+    pub filters: &'a Filters,
 }
 
 /// One row for each value of the keys.
-pub fn by(frames: &Frames, by: &[Key], filters: &Filters) -> PolarsResult<DataFrame> {
-    let keys = columns(by);
-    let failures =
-        sorted(&select(&frames.failures, Table::Failures, by, filters)?, &[("time", false)])?;
-    let are_pr_keys = by.iter().all(|key| key.scope != Scope::Failure);
-    let merged = are_pr_keys.then(|| merges::select_merged(frames, by, filters)).transpose()?;
-
-    let mut rows = failures.select(&keys)?;
-    if let Some(merged) = &merged {
-        rows.vstack_mut(&merged.select(&keys)?)?;
+pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<DataFrame> {
+    let query = Query { tables, by, filters };
+    let mut rows = failures::count(query)?;
+    if by.iter().all(|key| key.scope != Scope::Failure) {
+        rows = merges::add_columns(rows, query)?;
     }
-    let mut rows = failure_columns(frame::first_of_each(&rows, &keys)?, &failures, &keys)?;
-    if let Some(merged) = &merged {
-        rows = merges::add_columns(rows, merged, frames, by, filters)?;
+    if let [Key { scope: Scope::Time(period), .. }] = by {
+        rows = quiet_days::add_column(rows, query, *period)?;
     }
-    if keys.contains(&"verdict") {
-        rows = merges::add_reverts_by_verdict(rows, &failures, frames, &keys)?;
+    if by.contains(&VERDICT) {
+        rows = verdicts::add_columns(rows, query)?;
     }
-    if keys.contains(&"builder") {
-        rows = builders::add_columns(rows, &failures, frames, &keys, filters)?;
+    if by.contains(&BUILDER) {
+        rows = builders::add_columns(rows, query)?;
     }
-    if keys.contains(&"signature") {
-        rows = attach(
-            &rows,
-            &frame::first(
-                &frame::keep_known(&failures, "signature")?,
-                &keys,
-                "message",
-                "example",
-            )?,
-            &keys,
-        )?;
-    }
-    in_order(&rows, by)
-}
-
-fn failure_columns(
-    mut rows: DataFrame,
-    failures: &DataFrame,
-    keys: &[&str],
-) -> PolarsResult<DataFrame> {
-    for counts in [
-        count(failures, keys, "failures")?,
-        count_distinct(failures, keys, "pr", "prs")?,
-        count_distinct(failures, keys, "builder", "builders")?,
-        count_distinct(failures, keys, "pr_author", "authors")?,
-        count(&keep_equal(failures, "verdict", "related")?, keys, "related")?,
-        count(&keep_equal(failures, "verdict", "unrelated")?, keys, "unrelated")?,
-    ] {
-        rows = attach_count(&rows, &counts, keys)?;
-    }
-    let kinds = sorted(
-        &count(failures, &frame::with(keys, "kind"), "count")?,
-        &[("count", true), ("kind", false)],
-    )?;
-    attach(
-        &with_span(rows, failures, keys)?,
-        &frame::first(&kinds, keys, "kind", "top_kind")?,
-        keys,
-    )
-}
-
-/// Adds `first_seen` and `last_seen` from `events`, which are in time order.
-fn with_span(rows: DataFrame, events: &DataFrame, keys: &[&str]) -> PolarsResult<DataFrame> {
-    let times = events.select(frame::with(keys, "time"))?;
-    let rows = attach(&rows, &frame::first(&times, keys, "time", "first_seen")?, keys)?;
-    attach(&rows, &frame::first(&times.reverse(), keys, "time", "last_seen")?, keys)
+    in_order(failures::add_example(rows, query)?, by)
 }
 
 /// By time where there is a time key, then by failures, then by key.
-fn in_order(rows: &DataFrame, by: &[Key]) -> PolarsResult<DataFrame> {
-    let (times, others): (Vec<&Key>, Vec<&Key>) =
-        by.iter().partition(|key| key.scope == Scope::Time);
-    let ascending = |key: &Key| (key.column, false);
-    let order = times
-        .into_iter()
-        .map(ascending)
-        .chain([("failures", true)])
-        .chain(others.into_iter().map(ascending));
-    sorted(rows, &order.collect::<Vec<_>>())
-}
-
-/// The columns that fit a terminal: rates carry their intervals, and the rarely needed are left out.
-pub fn terminal_columns<'a>(rows: &'a DataFrame, by: &[Key]) -> Vec<&'a str> {
-    let names: Vec<&str> = rows.get_column_names().into_iter().map(PlSmallStr::as_str).collect();
-    let has_rates = names.contains(&"notified_rate");
-    let is_shown = |name: &&str| match *name {
-        "rate_low" | "rate_high" => false,
-        "first_seen" | "last_seen" | "prs" => !has_rates,
-        "builders" | "authors" => {
-            !has_rates && !by.iter().any(|key| name.strip_suffix('s') == Some(key.name))
-        }
-        _ => true,
+fn in_order(rows: LazyFrame, by: &[Key]) -> PolarsResult<DataFrame> {
+    let ascending = |is_time: bool| {
+        by.iter().filter(move |key| key.is_time() == is_time).map(|key| (key.column, false))
     };
-    names.iter().copied().filter(is_shown).collect()
+    let order = ascending(true).chain([("failures", true)]).chain(ascending(false));
+    sorted(rows, &order.collect::<Vec<_>>()).collect()
 }

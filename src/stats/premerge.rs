@@ -1,36 +1,32 @@
 //! Statistics over premerge results, which never mix with the post-merge ones.
 
 use polars::prelude::*;
+use polars_lazy::prelude::*;
 
-use super::keys::{Key, Table};
-use super::selection::{columns, select};
-use super::{Filters, in_order, with_span};
-use crate::tables::frame::{attach_count, count, count_distinct, keep_equal, sorted, with};
+use super::expressions::{cols_named, count_all, count_distinct, count_where, is, only_if};
+use super::keys::{BUILD_TARGET, Key, TEST, columns};
+use super::{Filters, in_order};
+use crate::model::{Outcome, Table};
+use crate::tables::Tables;
 
 /// To be shown wherever premerge results are.
 pub const CAVEAT: &str = "The lists probably carry only each check's first result: later runs edit the comment, and edits are not mailed.";
 
-pub fn by(results: &DataFrame, by: &[Key], filters: &Filters) -> PolarsResult<DataFrame> {
-    let keys = &columns(by);
-    // Exploding a list repeats the rest of its row, so the rest has to be small.
-    let used = by.iter().chain(filters.matches.iter().map(|(key, _)| key));
-    let sources = used.filter_map(|key| key.source(Table::Premerge));
-    let results = &results.select(
-        sources.fold(vec!["time", "outcome", "pr"], |names, source| with(&names, source)),
-    )?;
-    let mut results = sorted(&select(results, Table::Premerge, by, filters)?, &[("time", false)])?;
+pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<DataFrame> {
+    let failed = || is("outcome", Outcome::Failure);
+    let mut results = filters.select(tables, Table::Premerge, by, &["time", "outcome", "pr"])?;
     // A pass has no test to name, and would only swell the null row.
-    if keys.iter().any(|key| ["test", "build_target"].contains(key)) {
-        results = keep_equal(&results, "outcome", "failure")?;
+    if by.contains(&TEST) || by.contains(&BUILD_TARGET) {
+        results = results.filter(failed());
     }
-    let failed = keep_equal(&results, "outcome", "failure")?;
-    let mut rows = count(&results, keys, "results")?;
-    for counts in [
-        count(&failed, keys, "failures")?,
-        count_distinct(&results, keys, "pr", "prs")?,
-        count_distinct(&failed, keys, "pr", "failed_prs")?,
-    ] {
-        rows = attach_count(&rows, &counts, keys)?;
-    }
-    in_order(&with_span(rows, &results, keys)?, by)
+    let results = results.with_column(only_if(failed(), col("pr")).alias("failed_pr"));
+    let rows = results.group_by(cols_named(&columns(by))).agg([
+        count_all().alias("results"),
+        count_where(failed()).alias("failures"),
+        count_distinct(col("pr")).alias("prs"),
+        count_distinct(col("failed_pr")).alias("failed_prs"),
+        col("time").min().alias("first_seen"),
+        col("time").max().alias("last_seen"),
+    ]);
+    in_order(rows, by)
 }

@@ -6,10 +6,20 @@ use polars::prelude::*;
 use crate::model::{Cell, Row, Time, Type, Value};
 
 pub fn to_frame<R: Row>(rows: &[&R]) -> PolarsResult<DataFrame> {
-    let columns = R::COLUMNS.iter().map(|column| {
-        to_column(column.name, column.cell_type, &mut rows.iter().map(|row| (column.value)(row)))
-    });
-    DataFrame::new(rows.len(), columns.collect())
+    DataFrame::new(rows.len(), to_columns(rows, &|_| true))
+}
+
+pub fn to_columns<R: Row>(rows: &[&R], is_wanted: &dyn Fn(&str) -> bool) -> Vec<Column> {
+    let wanted = R::COLUMNS.iter().filter(|column| is_wanted(column.name));
+    wanted
+        .map(|column| {
+            to_column(
+                column.name,
+                column.cell_type,
+                &mut rows.iter().map(|row| (column.value)(row)),
+            )
+        })
+        .collect()
 }
 
 /// A column that the frame lacks reads as null, as in a dataset from before it was added.

@@ -1,9 +1,7 @@
 //! Frames as Parquet, CSV and JSON.
 
-use std::io::Write;
 use std::sync::PoisonError;
 
-use polars::io::parquet::write::BatchedWriter;
 use polars::prelude::*;
 use serde_json::{Map, Value};
 
@@ -13,45 +11,28 @@ use crate::text::strip_escapes;
 
 pub type JsonRow = Map<String, Value>;
 
-/// A Parquet file being written, a row group at a time.
-pub struct Parquet<W: Write>(BatchedWriter<W>);
-
-impl<W: Write> Parquet<W> {
-    pub fn new(out: W, schema: &Schema) -> PolarsResult<Self> {
-        let level = polars::polars_utils::compression::ZstdLevel::try_new(1)?;
-        let writer = ParquetWriter::new(out)
-            .with_compression(ParquetCompression::Zstd(Some(level)))
-            .with_statistics(StatisticsOptions::empty())
-            // Tables are written side by side, so each takes one thread.
-            .set_parallel(false);
-        writer.batched(schema).map(Parquet)
-    }
-
-    pub fn write(&mut self, batch: &DataFrame) -> PolarsResult<()> {
-        self.0.write_batch(batch).map_err(plain_cause)
-    }
-
-    /// Leaves out polars' Arrow schema. It declares string views, and pandas can't read lists of them.
-    pub fn finish(self) -> PolarsResult<()> {
-        let mut file = self.0.get_writer().lock().unwrap_or_else(PoisonError::into_inner);
-        file.end(Some(Vec::new())).map(drop).map_err(plain_cause)
-    }
-}
-
-/// polars words a full disk as "File out of specification", with the real cause at the end.
-fn plain_cause(error: PolarsError) -> PolarsError {
-    match error.to_string().split_once("underlying IO error: ") {
-        Some((_, cause)) => std::io::Error::other(cause).into(),
-        None => error,
-    }
-}
-
-pub fn parquet(frame: &DataFrame) -> PolarsResult<Vec<u8>> {
+/// A Parquet file with a row group for each batch that has rows. The first gives the columns.
+///
+/// It is made in memory, since polars would word a full disk as a fault in the file's format.
+pub fn parquet(
+    mut batches: impl Iterator<Item = PolarsResult<DataFrame>>,
+) -> PolarsResult<Vec<u8>> {
+    let first = batches.next().ok_or_else(|| polars_err!(NoData: "a table has no columns"))??;
+    let level = polars::polars_utils::compression::ZstdLevel::try_new(1)?;
     let mut bytes = Vec::new();
-    let mut file = Parquet::new(&mut bytes, frame.schema())?;
-    // One chunk, so that the bytes don't depend on how many threads built the frame.
-    file.write(frame.clone().rechunk_mut())?;
-    file.finish()?;
+    let mut writer = ParquetWriter::new(&mut bytes)
+        .with_compression(ParquetCompression::Zstd(Some(level)))
+        .with_statistics(StatisticsOptions::empty())
+        // Tables are written side by side, so each takes one thread.
+        .set_parallel(false)
+        .batched(first.schema())?;
+    for batch in [Ok(first)].into_iter().chain(batches) {
+        // One chunk, so that the bytes don't depend on how many threads built the frame.
+        writer.write_batch(batch?.rechunk_mut())?;
+    }
+    // This leaves out polars' Arrow schema, whose lists of string views pandas can't read.
+    writer.get_writer().lock().unwrap_or_else(PoisonError::into_inner).end(Some(Vec::new()))?;
+    drop(writer);
     Ok(bytes)
 }
 

@@ -1,57 +1,159 @@
-//! Rows to polars frames, and frames to files and the terminal. Nothing upstream knows polars.
+//! The public tables as polars frames, and frames as files. Nothing upstream knows polars.
 
 pub mod columns;
 pub mod export;
-pub mod frame;
-pub mod terminal;
 
-use anyhow::Result;
+use std::collections::HashMap;
+use std::io::Cursor;
+use std::sync::{Arc, Mutex, PoisonError};
+
 use polars::prelude::*;
+use polars_lazy::prelude::*;
 
-use crate::model::{
-    CommitRow, Diagnostic, Failure, Log, PremergeResult, Problem, PullRequest, Row,
-};
+use crate::model::{PublicRow, Row, RowVisitor, Rows, Table};
+use columns::{to_columns, to_frame, to_rows};
 
 /// Tables are written a batch at a time, so that none is in memory twice.
 const BATCH_ROWS: usize = 4096;
+/// The packed text in one batch, all of which is decoded to show one log.
+const BATCH_BYTES: usize = 1 << 20;
 
 /// A table's frames. The first has no rows, so that an empty table still has its columns.
-pub type Batches<'a> = Box<dyn Iterator<Item = Result<DataFrame>> + 'a>;
+pub type Batches<'a> = Box<dyn Iterator<Item = PolarsResult<DataFrame>> + 'a>;
 
-pub fn batches<'a, R: Row>(rows: impl Iterator<Item = R> + 'a) -> Batches<'a> {
-    Box::new(in_batches(rows).map(|batch| Ok(columns::to_frame(&Vec::from_iter(&batch))?)))
+/// What every command reads. A column becomes part of a frame only when it is asked for.
+pub struct Tables {
+    content: Content,
+    columns: Mutex<HashMap<(Table, &'static str), Column>>,
+}
+
+enum Content {
+    Mined(Arc<Rows>),
+    /// The bytes of each table's Parquet file.
+    Stored(HashMap<Table, Vec<u8>>),
+}
+
+impl Tables {
+    pub fn mined(rows: Arc<Rows>) -> Self {
+        Tables { content: Content::Mined(rows), columns: Mutex::default() }
+    }
+
+    pub fn stored(files: HashMap<Table, Vec<u8>>) -> Self {
+        Tables { content: Content::Stored(files), columns: Mutex::default() }
+    }
+
+    /// Some of a table's columns. A name may repeat.
+    pub fn frame(&self, table: Table, names: &[&'static str]) -> PolarsResult<DataFrame> {
+        let mut names = names.to_vec();
+        names.sort_unstable();
+        names.dedup();
+        let held = || self.columns.lock().unwrap_or_else(PoisonError::into_inner);
+        let missing: Vec<&str> =
+            names.iter().copied().filter(|name| !held().contains_key(&(table, name))).collect();
+        if !missing.is_empty() {
+            let frame = self.read(table, &missing, 0..usize::MAX)?;
+            for name in missing {
+                held().insert((table, name), frame.column(name)?.clone());
+            }
+        }
+        DataFrame::new_infer_height(
+            names.iter().map(|name| held()[&(table, *name)].clone()).collect(),
+        )
+    }
+
+    pub fn lazy(&self, table: Table, names: &[&'static str]) -> PolarsResult<LazyFrame> {
+        Ok(self.frame(table, names)?.lazy())
+    }
+
+    /// Every later frame has this column in place of the table's own.
+    pub fn replace(&mut self, table: Table, name: &'static str, column: Column) {
+        self.columns
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert((table, name), column);
+    }
+
+    pub fn all<R: PublicRow>(&self) -> PolarsResult<Vec<R>> {
+        to_rows(&self.frame(R::TABLE, &R::names())?)
+    }
+
+    /// The rows whose value in a column passes a test. Only the stretch that holds them is decoded.
+    pub fn find<R: PublicRow>(
+        &self,
+        name: &'static str,
+        test: impl Fn(Expr) -> Expr,
+    ) -> PolarsResult<Vec<R>> {
+        let numbered = self.lazy(R::TABLE, &[name])?.with_row_index("row", None);
+        let found = numbered.filter(test(col(name))).collect()?;
+        let positions = found.column("row")?.idx()?;
+        let Some((first, last)) = positions.min_max() else { return Ok(Vec::new()) };
+        let stretch = self.read(R::TABLE, &R::names(), first as usize..last as usize + 1)?;
+        to_rows(&stretch.take(&(positions - first))?)
+    }
+
+    fn read(
+        &self,
+        table: Table,
+        names: &[&str],
+        rows: std::ops::Range<usize>,
+    ) -> PolarsResult<DataFrame> {
+        match &self.content {
+            Content::Mined(all) => all.visit(table, Projection { names, rows }),
+            Content::Stored(files) => ParquetReader::new(Cursor::new(&files[&table]))
+                .with_columns(Some(names.iter().map(|name| name.to_string()).collect()))
+                .with_slice(Some((rows.start, rows.len())))
+                .set_rechunk(true)
+                .finish(),
+        }
+    }
+}
+
+struct Projection<'a> {
+    names: &'a [&'a str],
+    rows: std::ops::Range<usize>,
+}
+
+impl RowVisitor<'_> for Projection<'_> {
+    type Output = PolarsResult<DataFrame>;
+
+    fn visit<R: Row>(self, rows: &[R]) -> Self::Output {
+        let rows = Vec::from_iter(rows.iter().take(self.rows.end).skip(self.rows.start));
+        DataFrame::new(rows.len(), to_columns(&rows, &|name| self.names.contains(&name)))
+    }
+}
+
+/// Turns a table's rows into [`Batches`].
+pub struct InBatches;
+
+impl<'a> RowVisitor<'a> for InBatches {
+    type Output = Batches<'a>;
+
+    fn visit<R: Row>(self, rows: &'a [R]) -> Batches<'a> {
+        Box::new(in_batches(rows.iter(), |row| row.packed_size()).map(|batch| to_frame(&batch)))
+    }
 }
 
 /// An empty batch, and then the items.
-pub fn in_batches<T>(mut items: impl Iterator<Item = T>) -> impl Iterator<Item = Vec<T>> {
-    let filled =
-        std::iter::repeat_with(move || items.by_ref().take(BATCH_ROWS).collect::<Vec<T>>());
+pub fn in_batches<T>(
+    mut items: impl Iterator<Item = T>,
+    size: fn(&T) -> usize,
+) -> impl Iterator<Item = Vec<T>> {
+    let filled = std::iter::repeat_with(move || {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while batch.len() < BATCH_ROWS
+            && bytes < BATCH_BYTES
+            && let Some(item) = items.next()
+        {
+            bytes += size(&item);
+            batch.push(item);
+        }
+        batch
+    });
     std::iter::once(Vec::new()).chain(filled.take_while(|batch| !batch.is_empty()))
 }
 
-/// The row of a public table.
-pub trait Record: Row {
-    /// The table's file in a dataset, without the extension.
-    const TABLE: &'static str;
-
-    fn to_frame(rows: &[Self]) -> PolarsResult<DataFrame> {
-        columns::to_frame(&Vec::from_iter(rows))
-    }
-
-    fn from_frame(frame: &DataFrame) -> PolarsResult<Vec<Self>> {
-        columns::to_rows(frame)
-    }
+/// Whether a column's value is one of `values`.
+pub fn is_among<T: crate::model::Cell>(column: Expr, values: &[T]) -> Expr {
+    column
+        .is_in(lit(columns::column_of("", values).take_materialized_series()).implode(true), false)
 }
-
-macro_rules! records {
-    ($($row:ty => $table:literal),+) => {$(
-        impl Record for $row {
-            const TABLE: &'static str = $table;
-        }
-    )+};
-}
-
-records!(
-    Failure => "failures", Diagnostic => "diagnostics", Log => "logs", PullRequest => "pull_requests",
-    CommitRow => "commits", PremergeResult => "premerge", Problem => "problems"
-);

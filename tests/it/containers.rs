@@ -157,8 +157,8 @@ fn a_mirror_counts_each_build_once_and_keeps_its_least_mangled_copy() {
     sandbox.write("mirror/a/index.html", "<html><a href=\"000001.html\">");
     sandbox.write("mirror/logo.png", b"\x89PNG\0\0");
     sandbox.write("mirror/empty", "");
-    sandbox.ok("mine mirror -o mirror/out --strict").says("Skipped 3 files");
-    sandbox.ok("mine mirror -o mirror/out --strict").says("Skipped 3 files");
+    sandbox.ok("mine mirror -o mirror/out --strict").prints("Skipped 3 files");
+    sandbox.ok("mine mirror -o mirror/out --strict").prints("Skipped 3 files");
     assert_eq!(
         pick(&sandbox.manifest("mirror/out"), &["messages", "failures", "duplicates"]),
         json!([4, 1, 3])
@@ -204,7 +204,7 @@ fn standard_input_and_odd_dates_are_read() {
         sandbox.command("mine - -o out").stdin(std::fs::File::open(sandbox.path("mail")).unwrap()),
     )
     .exits(0)
-    .says("date is unknown for 2");
+    .prints("date is unknown for 2");
     assert_eq!(
         json!(column(&sandbox.table("out/failures"), "time")),
         json!(["2025-01-01T03:00:00Z", null, null])

@@ -44,7 +44,7 @@ fn adding_a_week_twice_is_adding_it_once_and_a_fuller_copy_adds_what_is_new() {
     sandbox.ok("mine first -o out");
     fs::remove_file(sandbox.path("first")).unwrap();
     sandbox.ok("mine out week -o out");
-    sandbox.ok("mine out week -o out").says("added nothing");
+    sandbox.ok("mine out week -o out").warns("added nothing");
     sandbox.assert_same_bytes("expected", "out");
 
     sandbox.write("week", reports(4..9));
@@ -59,7 +59,7 @@ fn tables_of_several_batches_are_written_and_read_back_whole() {
     sandbox.ok("mine mail -o out --csv");
     assert_eq!(sandbox.read("out/failures.csv").lines().count(), 1 + 4200);
     assert_eq!(column(&sandbox.table("out/by_builder"), "prs"), [4200]);
-    sandbox.ok("explain 4200 out").says("error 4200").says("cc -c a.cpp");
+    sandbox.ok("explain 4200 out").prints("error 4200").prints("cc -c a.cpp");
     sandbox.ok("mine out -o again --csv");
     sandbox.assert_same_bytes("out", "again");
 }
@@ -75,10 +75,10 @@ fn a_dataset_is_replaced_only_where_nothing_is_lost() {
     let before = sandbox.files("out");
     for shrunk_or_changed in [reports(1..2), reports(2..5)] {
         sandbox.write("a", shrunk_or_changed);
-        sandbox.run("mine b -o out").exits(2).says("--replace");
+        sandbox.run("mine b -o out").exits(2).warns("--replace");
     }
     fs::remove_file(sandbox.path("a")).unwrap();
-    sandbox.run("mine b -o out").exits(2).says("such as a;");
+    sandbox.run("mine b -o out").exits(2).warns("such as a;");
     assert!(sandbox.files("out") == before);
     sandbox.ok("mine b -o out --replace");
     assert_eq!(sandbox.manifest("out")["failures"], 1);
@@ -94,9 +94,9 @@ fn the_users_own_files_stay_and_other_folders_are_refused() {
         sandbox.write(name, "{}");
     }
     sandbox.ok("mine out -o out");
-    sandbox.run("mine mail -o out --csv").exits(2).says("failures.csv is in the way");
-    sandbox.run("mine mail -o other --replace").exits(2).says("other: the folder is not empty");
-    sandbox.run("mine mail -o mail").exits(2).says("mail: this is a file");
+    sandbox.run("mine mail -o out --csv").exits(2).warns("failures.csv is in the way");
+    sandbox.run("mine mail -o other --replace").exits(2).warns("other: the folder is not empty");
+    sandbox.run("mine mail -o mail").exits(2).warns("mail: this is a file");
     for name in ["out/notes/a.txt", "out/facts/mine.txt", "out/failures.csv", "other/manifest.json"]
     {
         assert_eq!(sandbox.read(name), "{}");
@@ -119,7 +119,7 @@ fn the_folder_keeps_its_identity_and_loses_its_stale_csv() {
     let before = inode();
     finish(sandbox.command("mine . -o .").current_dir(sandbox.path("out")))
         .exits(0)
-        .says("CSV files were out of date");
+        .warns("CSV files were out of date");
     assert!(inode() == before && !sandbox.path("out/failures.csv").exists());
 }
 
@@ -129,12 +129,12 @@ fn a_newer_or_damaged_dataset_is_refused_untouched() {
     sandbox.write("mail", reports(1..3));
     sandbox.ok("mine mail -o out");
     sandbox.write("out/failures.parquet", "damaged");
-    sandbox.ok("stats out --by builder").says("failures.parquet is damaged");
+    sandbox.ok("stats out --by builder").warns("failures.parquet is damaged");
     sandbox.write("out/facts/titles.parquet", "damaged");
     sandbox
         .run("mine out mail -o out")
         .exits(2)
-        .says("out: the dataset's facts/titles.parquet is damaged");
+        .warns("out: the dataset's facts/titles.parquet is damaged");
 
     sandbox.write(
         "out/manifest.json",
@@ -142,7 +142,7 @@ fn a_newer_or_damaged_dataset_is_refused_untouched() {
     );
     let before = sandbox.files("out");
     for line in ["stats out --by builder", "mine out -o new", "mine mail -o out --replace"] {
-        sandbox.run(line).exits(2).says("out: the dataset has the newer format 3");
+        sandbox.run(line).exits(2).warns("out: the dataset has the newer format 3");
     }
     assert!(sandbox.files("out") == before);
 }
@@ -211,7 +211,7 @@ fn a_failed_write_leaves_the_old_dataset_and_no_litter() {
     ]);
     finish(limited.current_dir(sandbox.path("")))
         .exits(2)
-        .says("out: can't write the dataset: File too large");
+        .warns("out: can't write the dataset: File too large");
     assert!(sandbox.files("") == before);
 }
 
@@ -260,7 +260,7 @@ fn a_dataset_of_format_1_opens_whole() {
     let kept = ["messages", "duplicates", "inputs", "user_rules"];
     assert_eq!(pick(&sandbox.manifest("out"), &kept), pick(&sandbox.manifest(&released), &kept));
     assert_eq!(sandbox.stats(&format!("{RELEASED} --by source")), sandbox.stats("out --by source"));
-    sandbox.ok(&format!("explain 93090 {RELEASED}")).says("TheTracker");
+    sandbox.ok(&format!("explain 93090 {RELEASED}")).prints("TheTracker");
 }
 
 #[test]
@@ -276,8 +276,8 @@ fn every_column_keeps_its_name_and_type_and_is_documented() {
     );
     sandbox
         .ok("mine no-reports -o empty --csv")
-        .says("No Buildbot failure reports were found")
-        .says("1 other");
+        .prints("No Buildbot failure reports were found")
+        .prints("1 other");
     sandbox.ok("mine ~/data/real -o full");
     let docs = ["dataset", "statistics"]
         .map(|page| fs::read_to_string(repository(&format!("docs/{page}.md"))).unwrap())

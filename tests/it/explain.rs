@@ -46,11 +46,11 @@ fn reports_fold_into_causes_with_builders_evidence_command_and_history() {
     ] {
         let run = sandbox
             .ok(&format!("explain {name} out"))
-            .says("probably caused by this PR")
-            .says("the PR changed the file that fails");
-        run.says("hours after the merge")
-            .says("relanded 2025")
-            .says(&breakages(&world, pr.number).next().unwrap().url);
+            .prints("probably caused by this PR")
+            .prints("the PR changed the file that fails");
+        run.prints("hours after the merge")
+            .prints("relanded 2025")
+            .prints(&breakages(&world, pr.number).next().unwrap().url);
     }
 }
 
@@ -67,7 +67,10 @@ fn sightings_on_other_prs_are_split_into_earlier_and_later() {
         json!([prs("earlier_sightings"), prs("later_sightings")]),
         json!([[100, 200], [400]])
     );
-    sandbox.ok("explain 300 mail").says("probably not caused by this PR").says("Earlier   #200");
+    sandbox
+        .ok("explain 300 mail")
+        .prints("probably not caused by this PR")
+        .prints("Earlier   #200");
 }
 
 #[test]
@@ -77,14 +80,14 @@ fn a_missing_pr_gets_the_span_and_lists_and_a_quiet_one_is_no_error() {
     sandbox
         .run("explain 7 mail")
         .exits(1)
-        .says("PR 7 is not in the input")
-        .says("cfe-commits")
-        .says(&format!("to {last}"));
+        .warns("PR 7 is not in the input")
+        .warns("cfe-commits")
+        .warns(&format!("to {last}"));
     let quiet = world
         .prs
         .iter()
         .find(|pr| world.failures.iter().all(|failure| failure.pr != Some(pr.number)))
         .unwrap();
-    sandbox.ok(&format!("explain {} mail", quiet.number)).says("none in the input");
+    sandbox.ok(&format!("explain {} mail", quiet.number)).prints("none in the input");
     sandbox.run("explain seven mail").exits(2);
 }

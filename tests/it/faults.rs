@@ -20,7 +20,7 @@ fn a_cut_or_corrupt_archive_keeps_every_whole_message_before_the_damage() {
             sandbox
                 .run(&format!("mine {name} -o out --replace"))
                 .exits(1)
-                .says(&format!("{name}: at byte {}: ", reports(1..40).len()));
+                .warns(&format!("{name}: at byte {}: ", reports(1..40).len()));
             assert_eq!(
                 pick(&sandbox.manifest("out"), &["failures", "problems"]),
                 json!([39, 1]),
@@ -40,7 +40,7 @@ fn damage_in_the_middle_of_a_gzip_stream_costs_nothing_before_it() {
     encoder.flush().unwrap();
     for (ending, fault) in [(&[][..], "cut short"), (&[0xff; 64], "corrupt")] {
         sandbox.write("mail", [encoder.get_ref(), ending].concat());
-        sandbox.run("mine mail -o out --replace").exits(1).says(fault);
+        sandbox.run("mine mail -o out --replace").exits(1).warns(fault);
         assert_eq!(sandbox.manifest("out")["messages"], 39);
     }
 }
@@ -49,7 +49,7 @@ fn damage_in_the_middle_of_a_gzip_stream_costs_nothing_before_it() {
 fn a_plain_volume_that_is_cut_in_a_report_says_so() {
     let (sandbox, whole) = (Sandbox::new(), reports(1..50));
     sandbox.write("mail", &whole[..whole.len() - 100]);
-    sandbox.run("mine mail -o out").exits(1).says("mail: at byte").says("cut short");
+    sandbox.run("mine mail -o out").exits(1).warns("mail: at byte").warns("cut short");
     assert_eq!(sandbox.manifest("out")["failures"], 48);
 }
 
@@ -70,13 +70,13 @@ fn a_change_in_the_bots_wording_never_looks_like_a_quiet_week() {
         sandbox
             .run("mine mail -o out --replace")
             .exits(1)
-            .says("3 of 40 messages from llvm-ci didn't parse");
+            .warns("3 of 40 messages from llvm-ci didn't parse");
         assert_eq!(sandbox.table("out/problems").len(), 3);
     }
-    sandbox.ok("mine out -o out --strict").says("3 messages from llvm-ci didn't parse");
+    sandbox.ok("mine out -o out --strict").prints("3 messages from llvm-ci didn't parse");
 
     sandbox.write("mail", text.replacen("has detected", "has found", 2));
-    sandbox.ok("mine mail -o out --replace").says("2 messages from llvm-ci didn't parse");
+    sandbox.ok("mine mail -o out --replace").prints("2 messages from llvm-ci didn't parse");
     sandbox.run("mine mail -o out --strict").exits(1);
 }
 
@@ -94,7 +94,7 @@ fn one_bad_message_costs_only_itself() {
     let sandbox = Sandbox::new();
     let bad = b"From a@b Thu Dec 18 03:47:34 2025\nFrom: a\nContent-Transfer-Encoding: base64\n\n\xff*!\n\n";
     sandbox.write("mail", [&reports(1..2), &bad[..], &reports(2..3)].concat());
-    sandbox.ok("mine mail -o out").says("bad transfer encoding");
+    sandbox.ok("mine mail -o out").warns("bad transfer encoding");
     assert_eq!(
         pick(&sandbox.manifest("out"), &["messages", "failures", "problems"]),
         json!([3, 2, 1])
@@ -109,7 +109,7 @@ fn a_patch_past_the_limit_still_gives_its_author_and_files() {
         world.mails.iter().find(|mail| mail.body.contains(" created ")).unwrap().clone();
     created.body += &format!("{}\ndiff --git a/last.cpp b/last.cpp\n", "x".repeat(17 << 20));
     sandbox.write("mail", [volume([&created]), reports(1..2)].concat());
-    sandbox.ok("mine mail -o out").says("limit of 16 MiB");
+    sandbox.ok("mine mail -o out").warns("limit of 16 MiB");
     let pr = sandbox.table("out/pull_requests").pop().unwrap();
     assert!(
         pr["author_source"] == "created"
@@ -130,7 +130,7 @@ fn bundles_and_endless_layers_are_refused_with_the_reason() {
         (gzip(&vec![0; 3 << 20]), "not mail"),
     ] {
         sandbox.write("input", bytes);
-        sandbox.run("mine input").exits(2).says("input: ").says(reason);
+        sandbox.run("mine input").exits(2).warns("input: ").warns(reason);
     }
 }
 

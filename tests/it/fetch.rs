@@ -23,15 +23,15 @@ fn it_gets_the_volumes_in_the_dates_and_then_only_what_changed() {
     let fetch = format!("fetch --since 2025-01-01 --base-url {address}/");
     sandbox.ok(&format!("{fetch} --until 2025-01-05"));
     assert_eq!(volumes(&sandbox), [gz(1)]);
-    sandbox.ok(&fetch).says("2 downloaded, 1 unchanged");
+    sandbox.ok(&fetch).prints("2 downloaded, 1 unchanged");
     assert_eq!(volumes(&sandbox), [gz(1), gz(2), gz(3).replace(".gz", "")]);
-    sandbox.ok(&fetch).says("0 downloaded, 3 unchanged");
+    sandbox.ok(&fetch).prints("0 downloaded, 3 unchanged");
     assert_eq!(site.files_sent.load(SeqCst), 3);
-    sandbox.ok("mine archives --strict").says("Found 9 failures");
+    sandbox.ok("mine archives --strict").prints("Found 9 failures");
 
     site.set(gz(3).trim_end_matches(".gz"), [Answer::File([week(3), week(4)].concat())]);
-    sandbox.ok(&fetch.replace("2025-01-01", "2020-01-01")).says("2 downloaded, 2 unchanged");
-    sandbox.ok("mine archives --strict").says("Found 15 failures");
+    sandbox.ok(&fetch.replace("2025-01-01", "2020-01-01")).prints("2 downloaded, 2 unchanged");
+    sandbox.ok("mine archives --strict").prints("Found 15 failures");
     assert!(site.most_busy.load(SeqCst) <= 2);
     assert!(
         site.requests
@@ -84,11 +84,11 @@ fn a_volume_that_fails_leaves_no_file_and_spares_an_earlier_copy() {
     site.set(&gz(1), [Answer::File(b"<html>Down for repairs</html>".into())]);
     site.set(&gz(2), [Answer::File(gzip(&week(2))[..200].into())]);
     site.set(gz(3).trim_end_matches(".gz"), [Answer::Drop(week(9))]);
-    let run = sandbox.run(&format!("{fetch} 2024-01-01")).exits(1).says("4 failed");
-    run.says(&format!("{}: the server answered 404", gz(0)))
-        .says("not a mail archive")
-        .says("cut short")
-        .says("broke off");
+    let run = sandbox.run(&format!("{fetch} 2024-01-01")).exits(1).prints("4 failed");
+    run.warns(&format!("{}: the server answered 404", gz(0)))
+        .warns("not a mail archive")
+        .warns("cut short")
+        .warns("broke off");
     assert!(sandbox.files("archives") == before);
 }
 
@@ -99,14 +99,14 @@ fn lists_are_fetched_one_by_one_and_cant_name_other_folders() {
     sandbox
         .run(&format!("{fetch} all"))
         .exits(1)
-        .says("/cfe-commits/: the server answered 404")
-        .says("1 downloaded");
+        .warns("/cfe-commits/: the server answered 404")
+        .prints("1 downloaded");
     assert_eq!(
         site.requests.lock().unwrap().iter().filter(|(_, path, _)| path.ends_with('/')).count(),
         8
     );
     sandbox.run(&format!("{fetch} nonesuch")).exits(2);
-    sandbox.run(&format!("{fetch} ../up")).exits(2).says("a list's name");
+    sandbox.run(&format!("{fetch} ../up")).exits(2).warns("a list's name");
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn proxy_variables_are_honoured() {
         assert_eq!((asked(&proxy), asked(&origin)), (is_proxied, !is_proxied), "{variables:?}");
     }
     for unusable in ["socks5://me:secret@127.0.0.1:1", "ftp://127.0.0.1:1"] {
-        let run = finish(fetch().env("ALL_PROXY", unusable)).exits(2).says("ALL_PROXY");
+        let run = finish(fetch().env("ALL_PROXY", unusable)).exits(2).warns("ALL_PROXY");
         assert!(!run.err.contains("secret") && !asked(&origin));
     }
 }
@@ -149,23 +149,23 @@ fn a_download_never_replaces_a_file_with_less_than_it_held() {
     let serve = |bytes: &[u8]| site.set(&current(), [Answer::Unsized("200 OK", bytes.into())]);
     let whole = reports(31..38);
     serve(&whole[..whole.len() - 100]);
-    sandbox.run(&fetch).exits(1).says("cut short");
+    sandbox.run(&fetch).exits(1).warns("cut short");
     assert!(volumes(&sandbox).is_empty());
 
     for good in [reports(31..34), whole.clone()] {
         serve(&good);
-        sandbox.ok(&fetch).says("1 downloaded");
+        sandbox.ok(&fetch).prints("1 downloaded");
     }
     assert!(site.requests.lock().unwrap().iter().all(|(.., head)| !head.contains("same")));
     for less in [Answer::Unsized("200 OK", reports(31..37)), Answer::File(reports(31..37))] {
         site.set(&current(), [less]);
-        sandbox.run(&fetch).exits(1).says("the server sent less");
+        sandbox.run(&fetch).exits(1).warns("the server sent less");
         assert_eq!(sandbox.files("archives")[&current()[1..]], whole);
     }
 
     serve(&reports(32..45));
-    sandbox.ok(&fetch).says("the earlier one is kept");
-    sandbox.ok("mine archives").says("Found 14 failures");
+    sandbox.ok(&fetch).warns("the earlier one is kept");
+    sandbox.ok("mine archives").prints("Found 14 failures");
 }
 
 #[test]
@@ -181,7 +181,7 @@ fn a_cut_index_and_a_bot_check_are_errors_that_say_so() {
         (Answer::Unsized("403 Forbidden", check.into()), "a bot check"),
     ] {
         site.set("/llvm-commits/", [answer]);
-        sandbox.run(&fetch).exits(2).says(words);
+        sandbox.run(&fetch).exits(2).warns(words);
     }
     site.set("/llvm-commits/", [Answer::Unsized("200 OK", (index + "</table>").into())]);
     sandbox.ok(&fetch);

@@ -120,7 +120,7 @@ fn a_larger_file_of_the_same_name_has_grown_only_if_it_holds_the_old_mail() {
         String::from_utf8(reports(1..9)).unwrap().replace("error 3", "error X").into_bytes();
     for other in [reports(11..19), reports(2..9), edited] {
         sandbox.write("week", other);
-        sandbox.run("mine week -o out").exits(2).says("such as week;");
+        sandbox.run("mine week -o out").exits(2).warns("such as week;");
         assert!(sandbox.files("out") == before);
     }
     sandbox.write("week", gzip(&reports(1..9)));
@@ -179,9 +179,9 @@ fn after_an_upgrade_the_archives_that_are_given_are_read_again() {
 
     sandbox
         .ok("mine out b -o out")
-        .says("another release read 1 archive")
-        .says("mine out ARCHIVES -o out");
-    sandbox.ok("stats out --by kind").says("another release read 1 archive");
+        .warns("another release read 1 archive")
+        .warns("mine out ARCHIVES -o out");
+    sandbox.ok("stats out --by kind").warns("another release read 1 archive");
     assert_eq!(sandbox.ok("mine out a -o out").err, "");
     sandbox.assert_same_bytes("fresh", "out");
 }
@@ -189,7 +189,7 @@ fn after_an_upgrade_the_archives_that_are_given_are_read_again() {
 #[test]
 fn the_inputs_of_format_1_are_replaced_by_their_archives_even_grown_or_moved() {
     let sandbox = Sandbox::new();
-    sandbox.ok("mine ~/tests/fixtures/format-1 -o out").says("another release read");
+    sandbox.ok("mine ~/tests/fixtures/format-1 -o out").warns("another release read");
     let (before, outdated) =
         (totals(&sandbox, "out"), sandbox.manifest("out")["outdated_inputs"].as_u64().unwrap());
     let page = |pr: &str| fs::read(repository(&format!("data/real/pr-{pr}.txt"))).unwrap();

@@ -27,7 +27,7 @@ fn an_oversize_page_costs_no_other_page() {
     let mut mails = [1, 2, 3].map(|number| report(number, "b", &compile_error("x")));
     mails[1].body += &"a long list footer\n".repeat(1 << 20);
     sandbox.write("pages", Container::TextPage.write_all(&mails, "llvm-commits"));
-    sandbox.ok("mine pages -o out").says("limit of 16 MiB");
+    sandbox.ok("mine pages -o out").warns("limit of 16 MiB");
     assert_eq!(sandbox.manifest("out")["failures"], 3);
 }
 
@@ -54,7 +54,7 @@ fn a_flood_of_comments_that_dont_parse_is_counted_past_the_limit() {
         "mail",
         String::from_utf8(reports(1..10_051)).unwrap().replace("has detected", "has found"),
     );
-    sandbox.run("mine mail -o out").exits(1).says("10,050 of 10,050 messages");
+    sandbox.run("mine mail -o out").exits(1).warns("10,050 of 10,050 messages");
     let reasons = column(&sandbox.table("out/problems"), "reason");
     assert_eq!((reasons.len(), &reasons[0]), (10_001, &"50 more problems are not listed".into()));
 }
@@ -68,9 +68,9 @@ fn the_manifest_of_many_files_lists_the_first_and_the_dataset_keeps_them_all() {
             Container::Eml.write(&report(number, "b", ""), "llvm-commits"),
         );
     }
-    sandbox.ok("mine mail -o out").says("in 2,600 inputs");
+    sandbox.ok("mine mail -o out").prints("in 2,600 inputs");
     assert_eq!(sandbox.manifest("out")["unlisted_inputs"], 100);
     std::fs::remove_file(sandbox.path("mail/2600")).unwrap();
-    sandbox.run("mine mail -o out").exits(2).says("such as mail/2600");
-    sandbox.ok("mine out mail -o out").says("2,600 messages in 2,600 inputs");
+    sandbox.run("mine mail -o out").exits(2).warns("such as mail/2600");
+    sandbox.ok("mine out mail -o out").prints("2,600 messages in 2,600 inputs");
 }

@@ -153,9 +153,9 @@ fn a_bad_rule_is_named_with_its_file_and_fault() {
         sandbox
             .run("mine mail --rules rules.toml")
             .exits(2)
-            .says("rules.toml: rule `gpu-hang`")
-            .says(fault);
+            .warns("rules.toml: rule `gpu-hang`")
+            .warns(fault);
     }
     sandbox.write("rules.toml", "\n[[rule]\n");
-    sandbox.run("mine mail --rules rules.toml").exits(2).says("rules.toml: line 2");
+    sandbox.run("mine mail --rules rules.toml").exits(2).warns("rules.toml: line 2");
 }

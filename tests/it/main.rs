@@ -10,6 +10,7 @@ mod faults;
 mod fetch;
 mod generated;
 mod growth;
+mod layers;
 mod limits;
 mod logs;
 mod other_bots;

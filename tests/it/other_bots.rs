@@ -13,7 +13,7 @@ fn config() -> Config {
 #[test]
 fn premerge_results_match_the_generator_and_change_no_post_merge_figure() {
     let (sandbox, mut world) = Sandbox::with(&Config { premerge: true, ..config() });
-    sandbox.ok("mine mail -o out --strict").says("only each check's first");
+    sandbox.ok("mine mail -o out --strict").prints("only each check's first");
     world.premerge.sort_by_key(|result| result.time);
     let rows = sandbox.table("out/premerge");
     assert_eq!(rows.len(), world.premerge.len());
@@ -69,7 +69,7 @@ fn premerge_results_match_the_generator_and_change_no_post_merge_figure() {
             .count()
     );
     for key in ["target", "author", "week"] {
-        sandbox.ok(&format!("stats out --premerge --by {key}")).says("first result");
+        sandbox.ok(&format!("stats out --premerge --by {key}")).prints("first result");
     }
 
     write_archive(&synth::generate(&config()), &sandbox.path("without")).unwrap();
@@ -90,8 +90,8 @@ fn premerge_results_match_the_generator_and_change_no_post_merge_figure() {
         })
     };
     let failure = world.failures.iter().find(warned).unwrap();
-    let run = sandbox.ok(&format!("explain {} out", failure.pr.unwrap())).says("first result");
-    run.says(&format!("{} had already failed before the merge", failure.test.as_ref().unwrap()));
+    let run = sandbox.ok(&format!("explain {} out", failure.pr.unwrap())).prints("first result");
+    run.prints(&format!("{} had already failed before the merge", failure.test.as_ref().unwrap()));
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn near_misses_go_to_problems() {
     ]));
     sandbox
         .ok("mine mail -o out")
-        .says("a premerge comment didn't parse")
-        .says("a mail from Buildbot didn't parse");
+        .warns("a premerge comment didn't parse")
+        .warns("a mail from Buildbot didn't parse");
     assert_eq!(sandbox.table("out/problems").len(), 2);
 }

@@ -39,10 +39,10 @@ fn what_is_write_protected_is_refused_before_anything_moves() {
     sandbox.write("kept.csv", "mine");
     set_mode(&sandbox, "kept.csv", 0o444);
     let before = sandbox.files("");
-    sandbox.run("stats mail --by kind -o kept.csv").exits(2).says("write-protected");
+    sandbox.run("stats mail --by kind -o kept.csv").exits(2).warns("write-protected");
     for name in ["out", "out/facts", "out/failures.parquet"] {
         set_mode(&sandbox, name, 0o555);
-        sandbox.run("mine mail -o out --replace").exits(2).says("out: it is write-protected");
+        sandbox.run("mine mail -o out --replace").exits(2).warns("out: it is write-protected");
         assert!(
             sandbox.files("") == before && fs::read_dir(sandbox.path("")).unwrap().count() == 3
         );

@@ -56,9 +56,9 @@ fn the_readmes_command_reads_all_of_data_without_a_problem() {
     let sandbox = Sandbox::new();
     sandbox
         .ok("mine ~/data --csv --strict")
-        .says("Top builders")
-        .says("Top targets")
-        .says("Top authors");
+        .prints("Top builders")
+        .prints("Top targets")
+        .prints("Top authors");
     let expected = synth::generate(&synth::Config::SAMPLE).failures.len() + 3;
     assert_eq!(sandbox.manifest("buildsift-out")["failures"], expected);
 }

@@ -300,7 +300,7 @@ fn a_builders_rate_counts_reports_after_its_first_over_the_span_of_them_all() {
 #[test]
 fn a_day_with_many_merges_and_no_reports_is_pointed_out() {
     let (sandbox, world) = mined();
-    sandbox.ok("stats out --by week").says(&format!("probably down: {} (", world.outage));
+    sandbox.ok("stats out --by week").prints(&format!("probably down: {} (", world.outage));
     let days = sandbox.stats("out --by day");
     let quiet: Vec<_> =
         days.iter().filter(|row| row["quiet_days"] == 1).map(|row| row["day"].clone()).collect();
@@ -334,7 +334,7 @@ fn rates_are_null_without_reports_and_merges_before_the_bot_are_left_out() {
 fn only_a_table_is_cut_unasked_and_pseudonyms_hide_every_name() {
     let (sandbox, _) = mined();
     let rows = sandbox.stats("out --by signature").len();
-    sandbox.ok("stats out --by signature").says(&format!("(the top 20 of {rows} rows)"));
+    sandbox.ok("stats out --by signature").prints(&format!("(the top 20 of {rows} rows)"));
     assert_eq!(
         sandbox.ok("stats out --by signature --format csv").out.split("\r\n").count(),
         rows + 2
@@ -346,7 +346,7 @@ fn only_a_table_is_cut_unasked_and_pseudonyms_hide_every_name() {
     );
 
     let hidden =
-        sandbox.ok("stats out --by author --pseudonyms --format csv").says("author-1,").out;
+        sandbox.ok("stats out --by author --pseudonyms --format csv").prints("author-1,").out;
     assert!(!hidden.contains("Sim"));
     let counts = |flags| column(&sandbox.stats(&format!("out --by author {flags}")), "failures");
     assert_eq!(counts("--pseudonyms"), counts(""));

@@ -26,8 +26,15 @@ impl Run {
     }
 
     #[track_caller]
-    pub fn says(self, words: &str) -> Self {
-        assert!(self.out.contains(words) || self.err.contains(words), "no `{words}` in {self:?}");
+    pub fn prints(self, words: &str) -> Self {
+        assert!(self.out.contains(words), "no `{words}` on stdout in {self:?}");
+        self
+    }
+
+    #[track_caller]
+    pub fn warns(self, words: &str) -> Self {
+        assert!(self.err.contains(words), "no `{words}` on stderr in {self:?}");
+        assert!(!self.out.contains(words), "`{words}` is on stdout too in {self:?}");
         self
     }
 }

@@ -26,7 +26,7 @@ fn what_cant_be_read_or_written_gets_one_line_naming_the_path() {
         );
     }
     assert_eq!(sandbox.files("").len(), 2, "nothing was written");
-    sandbox.run("mine mail missing.txt").exits(1).says("missing.txt");
+    sandbox.run("mine mail missing.txt").exits(1).warns("missing.txt");
     assert_eq!(column(&sandbox.table("buildsift-out/problems"), "input"), ["missing.txt"]);
     sandbox.run("report mail -o buildsift-out/manifest.json").exits(2);
 }
@@ -34,17 +34,17 @@ fn what_cant_be_read_or_written_gets_one_line_naming_the_path() {
 #[test]
 fn misspellings_get_suggestions_and_wrong_usage_exits_2() {
     let sandbox = Sandbox::new();
-    sandbox.run("stats ~/data/real --by bilder").exits(2).says("similar value exists: 'builder'");
+    sandbox.run("stats ~/data/real --by bilder").exits(2).warns("similar value exists: 'builder'");
     sandbox
         .run("stats ~/data/real --by os --sort failurs")
         .exits(2)
-        .says("did you mean `failures`");
+        .warns("did you mean `failures`");
     sandbox
         .ok("stats ~/data/real --by os --builder clang-arch64-quik")
-        .says("did you mean `clang-aarch64-quick`");
+        .warns("did you mean `clang-aarch64-quick`");
     sandbox
         .ok("stats ~/data/real --by os --since 2025-01-01")
-        .says("leave out 3 reports with no date");
+        .warns("leave out 3 reports with no date");
     for flags in [
         "--by os,os",
         "--by os,arch,kind",
@@ -61,10 +61,12 @@ fn misspellings_get_suggestions_and_wrong_usage_exits_2() {
 fn every_command_has_examples_and_completions() {
     let sandbox = Sandbox::new();
     for command in ["", "fetch", "mine", "stats", "explain", "report", "completions"] {
-        sandbox.ok(&format!("{command} --help")).says(&format!("Examples:\n  buildsift {command}"));
+        sandbox
+            .ok(&format!("{command} --help"))
+            .prints(&format!("Examples:\n  buildsift {command}"));
     }
     for shell in ["bash", "zsh", "fish", "powershell"] {
-        sandbox.ok(&format!("completions {shell}")).says("failing-target");
+        sandbox.ok(&format!("completions {shell}")).prints("failing-target");
     }
 }
 
@@ -77,4 +79,12 @@ fn a_closed_pipe_is_success() {
     )
     .exits(0);
     assert_eq!(run.err, "");
+}
+
+#[test]
+fn notes_and_warnings_stay_out_of_piped_csv() {
+    let run = Sandbox::new().ok("stats ~/data/synthetic --by week --builder nonesuch --format csv");
+    let run = run.warns("probably down").warns("nothing in the input has the builder");
+    let commas: Vec<usize> = run.out.lines().map(|line| line.matches(',').count()).collect();
+    assert!(commas.len() > 1 && commas.iter().all(|count| *count == commas[0]), "{run:?}");
 }

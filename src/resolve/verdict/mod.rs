@@ -7,117 +7,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use chrono::TimeDelta;
 
 use super::reverts::Families;
-use crate::diagnose::Kind;
 use crate::llvm::BOT_BEGAN;
-use crate::model::{Failure, PullRequest};
+use crate::model::{Evidence, Failure, Kind, Named, Position, PullRequest, Side, Verdict};
 use sightings::{Sighting, Sightings};
-
-pub const VERDICTS: [&str; 3] = ["related", "unrelated", "unknown"];
 
 /// How much history it takes for a failure's absence elsewhere to mean something.
 const HISTORY: TimeDelta = TimeDelta::days(14);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Evidence {
-    ChangedFile,
-    ChangedTest,
-    SeveralBuilders,
-    TouchedBackend,
-    NewError,
-    RecurringFailure,
-    RecurringTest,
-    DiskFull,
-    CompilerKilled,
-    CheckoutFailed,
-    MachineFault,
-    SharedWithNeighbour,
-}
-
-#[derive(PartialEq)]
-enum Side {
-    /// The PR changed the very thing that fails.
-    Direct,
-    Circumstantial,
-    Unrelated,
-    /// Cancels circumstantial evidence.
-    Doubt,
-}
-
-/// Each reason with its name, its side, and its meaning in plain words.
-const EVIDENCE: [(Evidence, &str, Side, &str); 12] = [
-    (Evidence::ChangedFile, "changed-file", Side::Direct, "the PR changed the file that fails"),
-    (Evidence::ChangedTest, "changed-test", Side::Direct, "the PR changed the test that fails"),
-    (
-        Evidence::SeveralBuilders,
-        "several-builders",
-        Side::Circumstantial,
-        "several builders report this same failure on the PR",
-    ),
-    (
-        Evidence::TouchedBackend,
-        "touched-backend",
-        Side::Circumstantial,
-        "it fails in a backend that the PR touches",
-    ),
-    (
-        Evidence::NewError,
-        "new-error",
-        Side::Circumstantial,
-        "no other PR drew this error, in two weeks of mail or more",
-    ),
-    (
-        Evidence::RecurringFailure,
-        "recurring-failure",
-        Side::Unrelated,
-        "the same failure hit other authors' PRs, more than two days apart",
-    ),
-    (
-        Evidence::RecurringTest,
-        "recurring-test",
-        Side::Unrelated,
-        "this test failed on this builder for other authors' PRs, more than two days apart",
-    ),
-    (Evidence::DiskFull, "disk-full", Side::Unrelated, "the worker's disk was full"),
-    (
-        Evidence::CompilerKilled,
-        "compiler-killed",
-        Side::Unrelated,
-        "the compiler was killed, as happens when a worker runs out of memory",
-    ),
-    (
-        Evidence::CheckoutFailed,
-        "checkout-failed",
-        Side::Unrelated,
-        "the worker couldn't check out the source",
-    ),
-    (
-        Evidence::MachineFault,
-        "machine-fault",
-        Side::Unrelated,
-        "the log shows a fault of the machine",
-    ),
-    (
-        Evidence::SharedWithNeighbour,
-        "shared-with-neighbour",
-        Side::Doubt,
-        "another PR drew the same failure within two days, and is at least as likely to have caused it",
-    ),
-];
-
-impl Evidence {
-    fn name(self) -> &'static str {
-        EVIDENCE[self as usize].1
-    }
-
-    fn is(self, side: Side) -> bool {
-        EVIDENCE[self as usize].2 == side
-    }
-}
-
-/// A name from the `evidence` column, in plain words.
-pub fn in_words(name: &str) -> &str {
-    EVIDENCE.iter().find(|entry| entry.1 == name).map_or(name, |entry| entry.3)
-}
 
 pub fn judge(
     failures: &mut [Failure],
@@ -126,13 +21,14 @@ pub fn judge(
 ) {
     let evidence = gather(failures, pull_requests, families);
     for (failure, evidence) in failures.iter_mut().zip(evidence) {
-        let any = |side: fn() -> Side| evidence.iter().any(|reason| reason.is(side()));
-        let related =
-            any(|| Side::Direct) || (any(|| Side::Circumstantial) && !any(|| Side::Doubt));
-        let unrelated = any(|| Side::Unrelated);
-        failure.verdict =
-            VERDICTS[if related == unrelated { 2 } else { usize::from(unrelated) }].to_owned();
-        failure.evidence = evidence.into_iter().map(|reason| reason.name().to_owned()).collect();
+        let any = |side: Side| evidence.iter().any(|reason| reason.side() == side);
+        let related = any(Side::Direct) || (any(Side::Circumstantial) && !any(Side::Doubt));
+        failure.verdict = match (related, any(Side::Unrelated)) {
+            (true, false) => Verdict::Related,
+            (false, true) => Verdict::Unrelated,
+            _ => Verdict::Unknown,
+        };
+        failure.evidence = evidence;
     }
 }
 
@@ -151,7 +47,7 @@ fn gather(
         .map(|failure| {
             match (telling_signature(failure), failure.pr.and_then(|pr| pull_requests.get(&pr))) {
                 (Some(signature), Some(pull_request)) => {
-                    against(failure, pull_request, builders[&(failure.pr, signature)].len())
+                    own_evidence(failure, pull_request, builders[&(failure.pr, signature)].len())
                 }
                 _ => machine_fault(failure).into_iter().collect(),
             }
@@ -165,7 +61,7 @@ fn gather(
             time: failure.time,
             suspicion: evidence
                 .iter()
-                .map(|reason| if reason.is(Side::Direct) { 3 } else { 1 })
+                .map(|reason| if reason.side() == Side::Direct { 3 } else { 1 })
                 .sum::<usize>()
                 .min(3),
         })
@@ -181,8 +77,7 @@ fn gather(
 
     for ((failure, sighting), evidence) in keyed().zip(&mut evidence) {
         let Some(signature) = telling_signature(failure) else { continue };
-        let is_build_error =
-            [Kind::Compile, Kind::Link].iter().any(|kind| failure.kind == kind.name());
+        let is_build_error = matches!(failure.kind, Kind::Compile | Kind::Link);
         // An undated report may come from outside the history.
         let has_history = has_history && failure.time.is_some();
         if is_build_error && has_history && by_signature.is_alone(&signature, sighting) {
@@ -194,9 +89,10 @@ fn gather(
         if test_on_builder(failure).is_some_and(|key| by_test.recurs(&key, sighting)) {
             evidence.push(Evidence::RecurringTest);
         }
-        let is_settled =
-            evidence.iter().any(|reason| reason.is(Side::Direct) || reason.is(Side::Unrelated));
-        if !is_settled && by_signature.has_likelier_neighbour(&signature, sighting) {
+        let is_decided = evidence
+            .iter()
+            .any(|reason| reason.side() == Side::Direct || reason.side() == Side::Unrelated);
+        if !is_decided && by_signature.has_likelier_neighbour(&signature, sighting) {
             evidence.push(Evidence::SharedWithNeighbour);
         }
     }
@@ -207,7 +103,7 @@ fn gather(
 /// fault speaks for itself.
 fn telling_signature(failure: &Failure) -> Option<&str> {
     let is_telling = failure.is_green_to_red()
-        && failure.kind != Kind::Timeout.name()
+        && failure.kind != Kind::Timeout
         && machine_fault(failure).is_none();
     failure.signature.as_deref().filter(|_| is_telling)
 }
@@ -221,13 +117,12 @@ fn machine_fault(failure: &Failure) -> Option<Evidence> {
     let named = [Evidence::DiskFull, Evidence::CompilerKilled, Evidence::CheckoutFailed]
         .into_iter()
         .find(|reason| failure.rule.as_deref() == Some(reason.name()));
-    let fault =
-        named.or((failure.kind == Kind::Infrastructure.name()).then_some(Evidence::MachineFault));
+    let fault = named.or((failure.kind == Kind::Infrastructure).then_some(Evidence::MachineFault));
     fault.filter(|_| failure.is_green_to_red() && failure.signature.is_some())
 }
 
 /// The evidence that needs no other PR.
-fn against(failure: &Failure, pull_request: &PullRequest, builders: usize) -> Vec<Evidence> {
+fn own_evidence(failure: &Failure, pull_request: &PullRequest, builders: usize) -> Vec<Evidence> {
     let files = pull_request.files.as_deref().unwrap_or_default();
     // lit names a test by its path within the suite.
     let test_path = failure
@@ -250,7 +145,7 @@ fn against(failure: &Failure, pull_request: &PullRequest, builders: usize) -> Ve
         (changed_file, Evidence::ChangedFile),
         (changed_test, Evidence::ChangedTest),
         (builders > 1, Evidence::SeveralBuilders),
-        (failure.origin.as_deref() == Some("inside"), Evidence::TouchedBackend),
+        (failure.origin == Some(Position::Inside), Evidence::TouchedBackend),
     ]
     .into_iter()
     .filter_map(|(holds, reason)| holds.then_some(reason))

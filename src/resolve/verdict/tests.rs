@@ -8,7 +8,7 @@ fn report(pr: i64, author: &str, hour: i64) -> Failure {
         time: Some(BOT_BEGAN + TimeDelta::hours(hour)),
         status: NEW_FAILURE.into(),
         builder: "b".into(),
-        kind: "test".into(),
+        kind: Kind::Test,
         test: Some("LLVM :: CodeGen/a.ll".into()),
         signature: Some("s".into()),
         ..Failure::default()
@@ -26,7 +26,15 @@ fn judged(mut failures: Vec<Failure>, changed: &str) -> Vec<String> {
     judge(&mut failures, &rows, &Families::default());
     failures
         .iter()
-        .map(|failure| format!("{} {}", failure.verdict, failure.evidence.join(" ")).trim().into())
+        .map(|failure| {
+            format!(
+                "{} {}",
+                failure.verdict,
+                Vec::from_iter(failure.evidence.iter().map(|reason| reason.name())).join(" ")
+            )
+            .trim()
+            .into()
+        })
         .collect()
 }
 
@@ -36,11 +44,6 @@ fn first(failures: Vec<Failure>) -> String {
 
 fn flaky() -> Vec<Failure> {
     vec![report(1, "a", 0), report(2, "b", 100), report(3, "c", 200)]
-}
-
-#[test]
-fn the_table_is_in_the_order_of_the_enum() {
-    assert!(EVIDENCE.iter().enumerate().all(|(index, entry)| entry.0 as usize == index));
 }
 
 #[test]
@@ -80,7 +83,7 @@ fn thin_evidence_is_unknown() {
 fn null_signatures_timeouts_and_repeated_failures_are_no_evidence() {
     let spoilers: [fn(&mut Failure); 3] = [
         |failure| failure.signature = None,
-        |failure| failure.kind = "timeout".into(),
+        |failure| failure.kind = Kind::Timeout,
         |failure| failure.status = "failed build".into(),
     ];
     for spoil in spoilers {
@@ -117,7 +120,7 @@ fn one_breakage_pinned_on_neighbours_blames_only_its_cause() {
 #[test]
 fn absence_counts_only_with_two_weeks_of_history() {
     let error = || Failure {
-        kind: "compile".into(),
+        kind: Kind::Compile,
         signature: Some("new".into()),
         test: None,
         ..report(1, "a", 0)

@@ -1,7 +1,7 @@
 //! An explanation in plain words.
 
 use super::explain::{Cause, Explanation, Sighting};
-use crate::model::Time;
+use crate::model::{Kind, Named, Time, Verdict};
 use crate::model::{PremergeResult, PullRequest};
 use crate::text::{counted, printable};
 use crate::ui::heading;
@@ -46,7 +46,7 @@ pub fn render(explanation: &Explanation) -> String {
     }
     if let Some(note) = explanation.premerge_note {
         page.heading("Premerge checks");
-        premerge.iter().for_each(|result| page.field(&result.check, premerge_lines(result)));
+        premerge.iter().for_each(|result| page.field(result.check.name(), premerge_lines(result)));
         page.field("Note", [note.to_owned()]);
     }
     if !causes.is_empty() {
@@ -88,9 +88,9 @@ fn history(row: &PullRequest) -> Vec<String> {
 
 fn describe(page: &mut Page, cause: &Cause, number: usize) {
     let answer = match cause.verdict {
-        "related" => "probably caused by this PR",
-        "unrelated" => "probably not caused by this PR",
-        _ => "the mail can't tell",
+        Verdict::Related => "probably caused by this PR",
+        Verdict::Unrelated => "probably not caused by this PR",
+        Verdict::Unknown => "the mail can't tell",
     };
     page.heading(&format!("{number}. {} failure: {answer}", cause.kind));
     page.field("Test", cause.test.clone());
@@ -110,7 +110,7 @@ fn describe(page: &mut Page, cause: &Cause, number: usize) {
     );
     page.field("Raised in", cause.raised_in.clone());
     page.field("Step", cause.step.clone());
-    page.field("Verdict", [cause.verdict.to_owned()]);
+    page.field("Verdict", [cause.verdict.to_string()]);
     let mut evidence: Vec<String> = cause
         .evidence_in_words
         .iter()
@@ -119,7 +119,7 @@ fn describe(page: &mut Page, cause: &Cause, number: usize) {
         .collect();
     if evidence.is_empty() {
         evidence.push(
-            if cause.kind == "timeout" {
+            if cause.kind == Kind::Timeout {
                 "none: a timeout alone proves nothing"
             } else {
                 "none either way"

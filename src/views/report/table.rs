@@ -8,13 +8,14 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::llvm::pull_request_url;
-use crate::model::Failure;
-use crate::stats::keys::Table;
-use crate::stats::selection::{ROW, select};
-use crate::stats::{Filters, Frames, Key};
+use crate::model::{Failure, Table, Verdict};
+use crate::stats::keys::TEST;
+use crate::stats::{Filters, Key, ROW};
+use crate::tables::Tables;
+use crate::tables::columns::cells;
 use crate::tables::export::{JsonRow, json_rows};
-use crate::tables::{frame, terminal};
 use crate::text::{printable, shorten};
+use crate::views::terminal;
 
 // These keep a year's page under 5 MB.
 const ROW_LIMIT: usize = 4000;
@@ -25,8 +26,8 @@ const ROWS_WITH_SEVERAL_EXAMPLES: usize = 100;
 /// and rows below this none.
 const ROWS_WITH_EXAMPLES: usize = 1200;
 
-pub struct Tables<'a> {
-    pub frames: &'a Frames,
+pub struct Examples<'a> {
+    pub tables: &'a Tables,
     pub failures: &'a [Failure],
     /// A title can name a person.
     pub show_titles: bool,
@@ -62,7 +63,7 @@ struct Cell {
 struct Example {
     place: Option<String>,
     message: String,
-    verdict: String,
+    verdict: Verdict,
     pr: Option<i64>,
     pr_url: Option<String>,
     title: Option<String>,
@@ -88,35 +89,34 @@ pub fn plain(stats: &DataFrame, columns: &[&str], failures_are: &str) -> Result<
     })
 }
 
-impl Tables<'_> {
+impl Examples<'_> {
     /// `stats` are by `key` under `filters`. Each row gets its latest distinct errors.
     pub fn of(
         &self,
         stats: &DataFrame,
-        key: &'static str,
+        key: Key,
         filters: &Filters,
         columns: &[&str],
     ) -> Result<View> {
-        let key = Key::of(key);
         let mut view = plain(stats, &[&[key.column], columns].concat(), "reports")?;
-        let selected = select(&self.frames.failures, Table::Failures, &[key], filters)?;
+        let selected = filters.select(self.tables, Table::Failures, &[key], &[])?.collect()?;
         let positions = Vec::from_iter(selected.column(ROW)?.idx()?.iter());
         let mut latest: HashMap<Option<String>, Vec<&Failure>> = HashMap::new();
         for (value, position) in
-            frame::values::<String>(&selected, key.column)?.into_iter().zip(positions).rev()
+            cells::<String>(&selected, key.column)?.into_iter().zip(positions).rev()
         {
             let Some(failure) = position.and_then(|position| self.failures.get(position as usize))
             else {
                 continue;
             };
             let chosen = latest.entry(value).or_default();
-            let is_repeat = key.name != "test"
-                && chosen.iter().any(|other| other.signature == failure.signature);
+            let is_repeat =
+                key != TEST && chosen.iter().any(|other| other.signature == failure.signature);
             if chosen.len() < EXAMPLES && !is_repeat {
                 chosen.push(failure);
             }
         }
-        let values = frame::values::<String>(stats, key.column)?;
+        let values = cells::<String>(stats, key.column)?;
         for (index, (row, value)) in
             view.rows.iter_mut().zip(values).enumerate().take(ROWS_WITH_EXAMPLES)
         {
@@ -138,14 +138,9 @@ impl Tables<'_> {
             .as_ref()
             .map(|file| failure.line.map_or(file.clone(), |line| format!("{file}:{line}")));
         Example {
-            place: failure
-                .test
-                .clone()
-                .or(file)
-                .filter(|_| key.name != "test")
-                .map(|place| tidy(&place)),
+            place: failure.test.clone().or(file).filter(|_| key != TEST).map(|place| tidy(&place)),
             message: tidy(failure.message.as_deref().unwrap_or("The excerpt shows no cause.")),
-            verdict: failure.verdict.clone(),
+            verdict: failure.verdict,
             pr: failure.pr,
             pr_url: failure.pr.map(pull_request_url),
             title: failure.pr_title.as_deref().filter(|_| self.show_titles).map(tidy),

@@ -4,7 +4,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use polars::prelude::*;
 use serde_json::Value;
 
-use super::export::{JsonRow, as_text, json_rows};
+use crate::tables::export::{JsonRow, as_text, json_rows};
 use crate::text::{printable, shorten, thousands};
 
 const CELL_WIDTH: usize = 90;

@@ -2,14 +2,16 @@
 
 use std::cell::RefCell;
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 
 use zstd::bulk::{Compressor, Decompressor};
 
-use crate::model::{Cell, Type, Value};
+use super::{Cell, Type, Value};
 
-/// A byte of Latin-1 can become three of UTF-8, and a message can pass its limit by its file names.
-const TEXT_LIMIT: u64 = 8 * crate::mail::MESSAGE_LIMIT as u64;
+/// Eight times the limit of a message. A byte of Latin-1 can become three of UTF-8, and a message
+/// can pass its limit by its file names.
+const TEXT_LIMIT: u64 = 128 << 20;
 
 /// Skips entropy coding, whose tables cost more than they save on a text this short.
 const LEVEL: i32 = -1;
@@ -37,7 +39,7 @@ impl Packed {
     }
 
     /// The length of the text.
-    pub fn size(&self) -> usize {
+    fn size(&self) -> usize {
         let size = zstd::zstd_safe::get_frame_content_size(&self.0).ok().flatten();
         size.map_or(0, |size| size.min(TEXT_LIMIT) as usize)
     }
@@ -59,5 +61,41 @@ impl Cell for Packed {
     fn from_value(value: Value<'_>) -> Option<Self> {
         let Value::Bytes(bytes) = value else { return None };
         Some(Packed(bytes.into()))
+    }
+}
+
+/// A log or a command. It stays a place in its message until it is written or shown.
+#[derive(Debug, Clone)]
+pub enum Excerpt {
+    /// Of a text that has been unpacked once, and so is sound.
+    Within(Packed, Range<usize>),
+    Text(String),
+}
+
+impl Cell for Excerpt {
+    const TYPE: Type = Type::Text;
+
+    fn value(&self) -> Value<'_> {
+        match self {
+            Excerpt::Text(text) => text.value(),
+            Excerpt::Within(packed, range) => match packed.unpack() {
+                Ok(text) => Value::Text(text[range.clone()].trim().to_owned().into()),
+                Err(_) => Value::Null,
+            },
+        }
+    }
+
+    fn from_value(value: Value<'_>) -> Option<Self> {
+        String::from_value(value).map(Excerpt::Text)
+    }
+
+    fn packed_size(&self) -> usize {
+        if let Excerpt::Within(_, range) = self { range.len() } else { 0 }
+    }
+}
+
+impl Excerpt {
+    pub fn text(&self) -> String {
+        String::from_value(self.value()).unwrap_or_default()
     }
 }

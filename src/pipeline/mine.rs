@@ -1,4 +1,4 @@
-//! From the INPUT arguments to resolved rows, saying on the way what went wrong.
+//! Gathers the facts of datasets and archives, and resolves them into rows.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
-use super::Done;
-use crate::cli::Inputs;
+use super::{Done, Inputs, note_outdated};
 use crate::dataset::{Dataset, Manifest};
 use crate::diagnose::Rules;
 use crate::facts::{Facts, MessageKind, UnreadFile};
@@ -99,6 +98,7 @@ pub fn mine(inputs: &Inputs, found: Discovered) -> Result<Option<Mined>> {
         None => !inherited_problems.contains(problem),
     };
     let problems: Vec<&Problem> = resolved
+        .rows
         .problems
         .iter()
         .filter(is_new)
@@ -117,16 +117,6 @@ pub fn mine(inputs: &Inputs, found: Discovered) -> Result<Option<Mined>> {
         datasets,
         done: if in_part { Done::InPart } else { Done::Whole },
     }))
-}
-
-/// Says how to bring in what this release reads better than the one that wrote the dataset.
-pub fn note_outdated(manifest: &Manifest, dataset: &str) {
-    if manifest.outdated_inputs > 0 {
-        ui::note(&format!(
-            "another release read {} here, and what it found is kept; to refresh that, give the archives again: buildsift mine {dataset} ARCHIVES -o {dataset}",
-            counted(manifest.outdated_inputs, "archive")
-        ));
-    }
 }
 
 /// Reads again if another run replaces the dataset meanwhile.
@@ -155,7 +145,7 @@ fn read_rules(path: &Path) -> Result<Vec<String>> {
     let text = decode_lines(&bytes);
     let text = text.trim_start_matches('\u{feff}').trim_end();
     Rules::check(text)?;
-    Ok(Some(text.to_owned()).filter(|text| !text.is_empty()).into_iter().collect())
+    Ok(if text.is_empty() { Vec::new() } else { vec![text.to_owned()] })
 }
 
 fn describe(problem: &Problem) -> String {

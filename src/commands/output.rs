@@ -1,0 +1,110 @@
+//! The flags of the commands that print or export rows.
+
+use std::fs::File;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+use polars::prelude::DataFrame;
+
+use crate::files::name_of;
+use crate::mail::sniff::Container;
+use crate::pipeline::Inputs;
+use crate::tables::export::{self, Csv};
+use crate::text::printable;
+use crate::views::terminal;
+use crate::{dataset, input, ui};
+
+#[derive(Debug, clap::Args)]
+pub struct Output {
+    /// [default: by the extension of --output, or else table]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Write to a file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Keep only the first rows [default: 20 in a table, 60 by time, and all in other formats]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+    /// In CSV, keep formulas and escape sequences as the mail has them
+    #[arg(long)]
+    verbatim: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Table,
+    Csv,
+    Json,
+    Parquet,
+}
+
+impl Output {
+    /// Refuses what can't be written, before any input is read.
+    pub fn check(&self, inputs: &Inputs) -> Result<()> {
+        if self.format() == Format::Parquet
+            && self.output.is_none()
+            && std::io::stdout().is_terminal()
+        {
+            bail!("Parquet is no text for a terminal; name a file with -o");
+        }
+        self.output.iter().try_for_each(|path| check_destination(path, inputs))
+    }
+
+    fn format(&self) -> Format {
+        let by_extension =
+            || Format::from_str(self.output.as_ref()?.extension()?.to_str()?, true).ok();
+        self.format.or_else(by_extension).unwrap_or(Format::Table)
+    }
+
+    /// A table shows only `columns`, and `top` rows unless the user says otherwise. The notes follow
+    /// a table, and go to stderr beside any other format.
+    pub fn write(
+        &self,
+        rows: &DataFrame,
+        columns: &[&str],
+        top: usize,
+        notes: &[String],
+    ) -> Result<()> {
+        let kept = rows.head(Some(self.top.unwrap_or(usize::MAX).min(rows.height())));
+        let bytes = match self.format() {
+            Format::Table => {
+                let mut text =
+                    terminal::table(rows, columns, self.top.unwrap_or(top).min(rows.height()))?;
+                text.extend(notes.iter().map(|note| format!("\n{}\n", printable(note))));
+                return ui::deliver(text.as_bytes(), self.output.as_deref());
+            }
+            Format::Csv => Csv { verbatim: self.verbatim }.bytes(&kept, true)?,
+            Format::Json => export::json_text(&export::json_rows(&kept)?)?.into_bytes(),
+            Format::Parquet => export::parquet([Ok(kept)].into_iter())?,
+        };
+        ui::deliver(&bytes, self.output.as_deref())?;
+        notes.iter().for_each(|note| ui::note(note));
+        Ok(())
+    }
+}
+
+/// Refuses an output file that would take the place of an input, of any mail or of a dataset's table.
+pub fn check_destination(path: &Path, inputs: &Inputs) -> Result<()> {
+    if !path.is_file() {
+        return Ok(());
+    }
+    let real = path.canonicalize()?;
+    let is_mail = File::open(&real).and_then(input::open).is_ok_and(|opened| {
+        opened.early_fault.is_some()
+            || !matches!(opened.container, Container::NotMail | Container::Empty)
+    });
+    if is_mail || dataset::owns(&real) {
+        bail!("{}: this is an archive or part of a dataset, so it is left alone", name_of(path));
+    }
+    if inputs
+        .paths
+        .iter()
+        .chain(&inputs.rules)
+        .any(|input| input.canonicalize().is_ok_and(|input| input == real))
+    {
+        bail!("{}: this is an input, so it is left alone", name_of(path));
+    }
+    Ok(())
+}

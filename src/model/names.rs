@@ -1,0 +1,79 @@
+//! The columns whose values come from a fixed set.
+
+use super::named_enum;
+
+named_enum! {
+    /// The kind of a failure's cause.
+    #[derive(Default)]
+    pub enum Kind {
+        Compile = "compile",
+        Link = "link",
+        Configure = "configure",
+        Docs = "docs",
+        Test = "test",
+        Timeout = "timeout",
+        Infrastructure = "infrastructure",
+        #[default]
+        Unknown = "unknown",
+    }
+}
+
+named_enum! {
+    /// Whether a PR caused a failure. The verdict that points most at the PR comes first.
+    #[derive(Default)]
+    pub enum Verdict {
+        Related = "related",
+        #[default]
+        Unknown = "unknown",
+        Unrelated = "unrelated",
+    }
+}
+
+named_enum! {
+    /// How a report was sent.
+    #[derive(Default)]
+    pub enum Source {
+        #[default]
+        Comment = "comment",
+        Mail = "mail",
+    }
+}
+
+named_enum! {
+    /// What told who a PR's author is.
+    pub enum AuthorSource {
+        Created = "created",
+        Summary = "summary",
+        CommitLogin = "commit-login",
+        CommitName = "commit-name",
+    }
+}
+
+named_enum! {
+    /// Where a PR lies, seen from the backend that fails.
+    pub enum Position {
+        Inside = "inside",
+        Outside = "outside",
+    }
+}
+
+named_enum! {
+    /// What runs on a PR before it merges.
+    #[derive(Default)]
+    pub enum Check {
+        #[default]
+        Tests = "tests",
+        Format = "format",
+        Lint = "lint",
+    }
+}
+
+named_enum! {
+    /// How a check ended.
+    #[derive(Default)]
+    pub enum Outcome {
+        #[default]
+        Failure = "failure",
+        Success = "success",
+    }
+}

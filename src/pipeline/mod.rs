@@ -1,0 +1,95 @@
+//! From the INPUT arguments to tables, saying on the way what went wrong.
+
+mod mine;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+pub use mine::{Mined, mine};
+
+use crate::dataset::{self, Dataset, Manifest};
+use crate::files::name_of;
+use crate::input::discover::{Discovered, discover};
+use crate::tables::Tables;
+use crate::text::counted;
+use crate::ui;
+
+#[derive(Debug, clap::Args)]
+pub struct Inputs {
+    /// Archives, folders of them, datasets, or - for standard input
+    #[arg(value_name = "INPUT", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// A TOML file of log rules, tried before the built-in ones
+    #[arg(long, value_name = "FILE")]
+    pub rules: Option<PathBuf>,
+    /// Exit with 1 on any problem in the archives
+    #[arg(long)]
+    pub strict: bool,
+}
+
+/// How much of its work a command did. Whatever it left undone, it has already reported.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Done {
+    Whole,
+    InPart,
+    Nothing,
+}
+
+pub struct Loaded {
+    pub tables: Tables,
+    pub manifest: Manifest,
+    pub done: Done,
+}
+
+impl Inputs {
+    /// `output` is skipped where a folder holds it.
+    pub fn discover(&self, output: Option<&Path>) -> Discovered {
+        discover(&self.paths, output, dataset::is_dataset)
+    }
+}
+
+/// The inputs' tables, or `None` if nothing could be read.
+///
+/// This alone decides whether stored tables are current. Those of a lone dataset are, if this
+/// release wrote them under the same rules and they are sound. Any others are derived again.
+pub fn load(inputs: &Inputs) -> Result<Option<Loaded>> {
+    let found = inputs.discover(None);
+    let is_alone =
+        found.datasets.len() == 1 && found.archives.is_empty() && found.unreadable.is_empty();
+    if is_alone
+        && inputs.rules.is_none()
+        && let Some(folder) = found.datasets.values().next()
+    {
+        let name = name_of(folder);
+        let dataset = Dataset::open(folder).context(name.clone())?;
+        if dataset.manifest.is_current() {
+            match dataset.tables() {
+                Ok(tables) => {
+                    note_outdated(&dataset.manifest, &name);
+                    return Ok(Some(Loaded {
+                        tables,
+                        manifest: dataset.manifest,
+                        done: Done::Whole,
+                    }));
+                }
+                Err(_) if dataset.was_replaced() => {}
+                Err(error) => ui::warn(&format!("{name}: {error:#}; deriving it again")),
+            }
+        }
+    }
+    let Some(Mined { resolved, manifest, done, .. }) = mine(inputs, found)? else {
+        return Ok(None);
+    };
+    Ok(Some(Loaded { tables: Tables::mined(resolved.rows), manifest, done }))
+}
+
+/// Says how to bring in what this release reads better than the one that wrote the dataset.
+fn note_outdated(manifest: &Manifest, dataset: &str) {
+    if manifest.outdated_inputs > 0 {
+        ui::note(&format!(
+            "another release read {} here, and what it found is kept; to refresh that, give the archives again: buildsift mine {dataset} ARCHIVES -o {dataset}",
+            counted(manifest.outdated_inputs, "archive")
+        ));
+    }
+}

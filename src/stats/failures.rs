@@ -1,0 +1,52 @@
+//! The columns that every statistic on failures has.
+
+use polars::prelude::*;
+use polars_lazy::prelude::*;
+
+use super::Query;
+use super::expressions::{cols_named, count_all, count_distinct, count_where, is, join, sorted};
+use super::keys::{KIND, SIGNATURE, columns};
+use crate::model::{Table, Verdict};
+
+/// The columns that are 0 for a row with no failures.
+pub const COUNTS: &[&str] = &["failures", "prs", "builders", "authors", "related", "unrelated"];
+
+pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame> {
+    let names = ["time", "pr", "builder", "pr_author", "verdict", "kind"];
+    let failures = filters.select(tables, Table::Failures, by, &names)?;
+    let mut keys_and_kind = columns(by);
+    if !by.contains(&KIND) {
+        keys_and_kind.push("kind");
+    }
+    // With the commonest kind first, each group's first row has its top kind.
+    let failures = failures.with_column(len().over(cols_named(&keys_and_kind))?.alias("of_kind"));
+    Ok(sorted(failures, &[("of_kind", true), ("kind", false)])
+        .group_by(cols_named(&columns(by)))
+        .agg([
+            count_all().alias("failures"),
+            count_distinct(col("pr")).alias("prs"),
+            count_distinct(col("builder")).alias("builders"),
+            count_distinct(col("pr_author")).alias("authors"),
+            count_where(is("verdict", Verdict::Related)).alias("related"),
+            count_where(is("verdict", Verdict::Unrelated)).alias("unrelated"),
+            col("time").min().alias("first_seen"),
+            col("time").max().alias("last_seen"),
+            col("kind").first().alias("top_kind"),
+        ]))
+}
+
+/// A signature is a hash, so its row shows its earliest message.
+pub fn add_example(
+    rows: LazyFrame,
+    Query { tables, by, filters }: Query<'_>,
+) -> PolarsResult<LazyFrame> {
+    if !by.contains(&SIGNATURE) {
+        return Ok(rows);
+    }
+    let examples = filters
+        .select(tables, Table::Failures, by, &["message"])?
+        .filter(col("signature").is_not_null().and(col("message").is_not_null()))
+        .group_by(cols_named(&columns(by)))
+        .agg([col("message").first().alias("example")]);
+    Ok(join(rows, examples, &columns(by), JoinType::Left))
+}
