@@ -1,7 +1,5 @@
 //! The filter flags and the `--by` values, made from the table of keys.
 
-use std::ffi::OsStr;
-
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, Error, FromArgMatches};
 
@@ -83,25 +81,9 @@ impl FromArgMatches for Filters {
 }
 
 /// Gives clap the keys as possible values, for help, completions and suggestions.
-#[derive(Clone)]
-pub struct KeyParser;
-
-impl TypedValueParser for KeyParser {
-    type Value = Key;
-
-    fn parse_ref(&self, command: &Command, arg: Option<&Arg>, value: &OsStr) -> Result<Key, Error> {
-        let name = PossibleValuesParser::new(KEYS.iter().map(possible_value))
-            .parse_ref(command, arg, value)?;
-        Key::named(&name).ok_or_else(|| Error::new(clap::error::ErrorKind::InvalidValue))
-    }
-
-    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        Some(Box::new(KEYS.iter().map(possible_value)))
-    }
-}
-
-fn possible_value(key: &Key) -> PossibleValue {
-    PossibleValue::new(key.name()).alias(key.column)
+pub fn key_parser() -> impl TypedValueParser<Value = Key> {
+    let names = KEYS.iter().map(|key| PossibleValue::new(key.name()).alias(key.column));
+    PossibleValuesParser::new(names).try_map(|name| Key::named(&name).ok_or("no such key"))
 }
 
 /// A day or a time, in UTC unless it names a zone.

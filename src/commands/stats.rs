@@ -2,7 +2,7 @@ use anyhow::{Result, bail, ensure};
 use polars::prelude::DataFrame;
 use polars_lazy::prelude::IntoLazy;
 
-use super::filters::{KeyParser, load_filtered};
+use super::filters::{key_parser, load_filtered};
 use super::output::Output;
 use crate::model::Table;
 use crate::pipeline::{Done, Inputs, Loaded};
@@ -29,7 +29,7 @@ pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
     /// One key, or two with a comma between
-    #[arg(long, value_name = "KEY", required = true, value_delimiter = ',', value_parser = KeyParser)]
+    #[arg(long, value_name = "KEY", required = true, value_delimiter = ',', value_parser = key_parser())]
     by: Vec<Key>,
     /// Count premerge results instead of failures
     #[arg(long)]

@@ -1,6 +1,6 @@
 //! What one input says about PRs, people and commits.
 
-use crate::model::{Time, named_enum, row};
+use crate::model::{AuthorSource, Time, row};
 
 #[derive(Debug, Default)]
 pub struct Changes {
@@ -10,14 +10,6 @@ pub struct Changes {
     pub files: Vec<ChangedFiles>,
     pub references: Vec<Reference>,
     pub commits: Vec<Commit>,
-}
-
-named_enum! {
-    /// A kind of PR mail that names the author and the files. The more trusted for authors is first.
-    pub enum PrMail {
-        Created = "created",
-        Summary = "summary",
-    }
 }
 
 row! {
@@ -35,7 +27,7 @@ row! {
     #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
     pub struct Authorship {
         pub pr: i64,
-        pub mail: PrMail,
+        pub mail: AuthorSource,
         pub login: String,
         pub name: Option<String>,
     }
@@ -53,7 +45,7 @@ row! {
     #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
     pub struct ChangedFiles {
         pub pr: i64,
-        pub mail: PrMail,
+        pub mail: AuthorSource,
         pub files: Vec<String>,
     }
 }

@@ -7,13 +7,13 @@ use super::pull_request::{self, Opening};
 use super::subject::Subject;
 use super::{
     Authorship, BotMessage, ChangedFiles, Changes, Contents, Input, MessageKind, PROBLEM_LIMIT,
-    Person, PrMail, ReadingProblem, Reference, Tally, Title, commit, make_set,
+    Person, ReadingProblem, Reference, Tally, Title, commit, make_set,
 };
 use crate::bots::{Bot, buildbot_mail, llvm_ci, premerge};
 use crate::llvm;
 use crate::mail::Message;
-use crate::model::Packed;
 use crate::model::time::{Time, dated_first};
+use crate::model::{AuthorSource, Packed};
 use crate::text::{decode, decode_lines, non_empty, regex, shorten};
 
 /// Enough of a body to tell its kind.
@@ -199,8 +199,8 @@ impl Harvest {
     }
 
     fn add_created(&mut self, pr: i64, login: &str, message: &Message<'_>, body: &[u8]) {
-        self.add_author(pr, PrMail::Created, login, &message.sender);
-        self.add_files(pr, PrMail::Created, pull_request::patched_files(body));
+        self.add_author(pr, AuthorSource::Created, login, &message.sender);
+        self.add_files(pr, AuthorSource::Created, pull_request::patched_files(body));
         let references = commit::revert_references(&decode_lines(pull_request::description(body)));
         self.changes
             .references
@@ -212,17 +212,17 @@ impl Harvest {
             Some(summary) => {
                 self.add_author(
                     pr,
-                    PrMail::Summary,
+                    AuthorSource::Summary,
                     summary.login,
                     summary.name.unwrap_or_default(),
                 );
-                self.add_files(pr, PrMail::Summary, summary.files);
+                self.add_files(pr, AuthorSource::Summary, summary.files);
             }
             None => self.add_problem(offset, format!("the summary of PR {pr} names no author")),
         }
     }
 
-    fn add_author(&mut self, pr: i64, mail: PrMail, login: &str, name: &str) {
+    fn add_author(&mut self, pr: i64, mail: AuthorSource, login: &str, name: &str) {
         self.changes.authors.push(Authorship {
             pr,
             mail,
@@ -232,7 +232,7 @@ impl Harvest {
         self.add_person(name, login);
     }
 
-    fn add_files(&mut self, pr: i64, mail: PrMail, mut files: Vec<String>) {
+    fn add_files(&mut self, pr: i64, mail: AuthorSource, mut files: Vec<String>) {
         make_set(&mut files);
         self.changes.files.push(ChangedFiles { pr, mail, files });
     }

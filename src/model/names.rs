@@ -40,7 +40,7 @@ named_enum! {
 }
 
 named_enum! {
-    /// What told who a PR's author is.
+    /// What told who a PR's author is, the most trusted first.
     pub enum AuthorSource {
         Created = "created",
         Summary = "summary",

@@ -6,8 +6,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::Hash;
 
 use crate::facts::{
-    Authorship, ChangedFiles, Changes, Commit, Facts, Person, PrMail, Reference, Title, make_set,
+    Authorship, ChangedFiles, Changes, Commit, Facts, Person, Reference, Title, make_set,
 };
+use crate::model::AuthorSource;
 use crate::model::time::earliest;
 use crate::text::mangling;
 
@@ -16,7 +17,7 @@ pub struct AllChanges<'a> {
     pub titles: Vec<&'a Title>,
     pub authors: Vec<&'a Authorship>,
     pub people: Vec<&'a Person>,
-    pub files: BTreeMap<(i64, PrMail), Cow<'a, ChangedFiles>>,
+    pub files: BTreeMap<(i64, AuthorSource), Cow<'a, ChangedFiles>>,
     pub references: BTreeSet<&'a Reference>,
     /// By hash.
     pub commits: BTreeMap<&'a str, Cow<'a, Commit>>,

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::changes::AllChanges;
 use super::people::People;
 use super::reverts;
-use crate::facts::{Authorship, Commit, PrMail, Title};
+use crate::facts::{Authorship, Commit, Title};
 use crate::llvm::backends;
 use crate::model::AuthorSource;
 use crate::model::PullRequest;
@@ -75,8 +75,8 @@ fn pull_request(
     };
     let files: Option<Vec<String>> =
         (merge.map(|merge| merge.files.clone()).filter(|files| !files.is_empty()))
-            .or_else(|| listed_by(PrMail::Summary))
-            .or_else(|| listed_by(PrMail::Created));
+            .or_else(|| listed_by(AuthorSource::Summary))
+            .or_else(|| listed_by(AuthorSource::Created));
     let targets: Option<BTreeSet<&str>> =
         (title.as_deref().map(backends::in_title).filter(|named| !named.is_empty()))
             .or_else(|| files.as_deref().map(backends::changed_in));
@@ -108,13 +108,7 @@ fn set_author(
     people: &People<'_>,
 ) {
     let (source, login) = match (authors.first(), commit_name) {
-        (Some(author), _) => {
-            let source = match author.mail {
-                PrMail::Created => AuthorSource::Created,
-                PrMail::Summary => AuthorSource::Summary,
-            };
-            (source, Some(people.spelling(&author.login)))
-        }
+        (Some(author), _) => (author.mail, Some(people.spelling(&author.login))),
         (None, Some(name)) => {
             people.login_of(name).map_or((AuthorSource::CommitName, None), |login| {
                 (AuthorSource::CommitLogin, Some(login))
