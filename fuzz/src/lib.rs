@@ -71,7 +71,7 @@ pub fn messages(data: &[u8]) {
             assert!(text.get(report.log.clone()).is_some() && !report.builder.is_empty());
             assert_eq!(report.failure_id().len(), 16);
             assert!(report.build().or(report.builder_id()).is_none_or(|number| number >= 0));
-            llvm::platforms::of(&report.builder, report.worker.as_deref());
+            llvm::platforms::of(&report.builder, report.worker.as_deref(), &[]);
         }
         bots::premerge::parse(&text).ok();
     }

@@ -1,11 +1,13 @@
-//! The mail that Buildbot sends to builder owners and blamed authors, in LLVM's and the stock wordings.
+//! The mail that Buildbot itself sends, from 0.7 to 4.x, in LLVM's wording and the stock ones.
 
 use super::{Report, build_url, comma_list};
 use crate::diagnose::step_heading;
 use crate::mail::Message;
 use crate::text::{non_empty, regex, squeeze};
 
-const FAILED: &[&str] = &["new failure", "failed build", "failure", "build exception", "exception"];
+/// The status of a failure where the mail doesn't say how the build before went.
+const FAILED_BUILD: &str = "failed build";
+const FAILED: &[&str] = &["new failure", FAILED_BUILD, "failure", "build exception", "exception"];
 const NOT_FAILED: &[&str] = &[
     "restored build",
     "passing build",
@@ -14,7 +16,10 @@ const NOT_FAILED: &[&str] = &[
     "retry build",
     "cancelled build",
     "skipped build",
+    "not finished build",
 ];
+/// What pipermail leaves of a message that is only HTML.
+const SCRUBBED: &str = "An HTML attachment was scrubbed";
 
 /// Whether this is Buildbot's own mail or a near miss, and no reply to one. `head` opens the body.
 pub fn wrote(message: &Message<'_>, head: &str) -> bool {
@@ -28,48 +33,113 @@ pub fn wrote(message: &Message<'_>, head: &str) -> bool {
         r"^(?:The\s+Buildbot\s+has\s|An?\s[a-z ]{1,30}\shas\s+been\s+detected\s+on\s+builder\s)"
     )
     .is_match(head);
-    if from_buildbot {
-        opens_as_report || (!message.has_parent && head.contains("uilder"))
+    let is_scrubbed_failure = head.starts_with(SCRUBBED)
+        && regex!(r"(?i)buildbot (?:\(.*)?(?:fail|exception)").is_match(&message.subject);
+    let is_near_miss = is_scrubbed_failure || (from_buildbot && head.contains("uilder"));
+    if message.has_parent {
+        from_buildbot && opens_as_report
     } else {
-        opens_as_report && !message.has_parent
+        opens_as_report || is_near_miss
     }
 }
 
 /// `None` for a build that did not fail. The error says what is missing.
 pub fn parse(text: &str) -> Result<Option<Report>, &'static str> {
-    let signed = text.rfind("\nSincerely,").unwrap_or(text.len());
-    let first_step = first_step(&text[..signed]);
-    let log_start = first_step.map_or(signed, |(at, ..)| at);
-    let head = &text[..log_start];
-    let sentence = squeeze(head);
-    let found = [
-        regex!(r"The Buildbot has detected an? (?<status>[a-z ]+?) on builder (?<builder>.+?)(?: while building (?<projects>.*?))?\.(?: |$)"),
-        regex!(r"The Buildbot has detected an? (?<status>[a-z ]+?) of (?<builder>.+?) on (?<projects>.*?)\.(?: |$)"),
-        regex!(r"An? (?<status>[a-z ]+?) has been detected on builder (?<builder>.+?)(?: while building (?<projects>.*?))?\.(?: |$)"),
-    ]
-    .into_iter()
-    .find_map(|wording| wording.captures(&sentence))
-    .ok_or("it doesn't announce a build on a builder")?;
-    let status = &found["status"];
-    if NOT_FAILED.contains(&status) {
-        return Ok(None);
+    if text.starts_with(SCRUBBED) {
+        return Err("it was HTML, which the archive has removed");
     }
-    if !FAILED.contains(&status) {
-        return Err("its status is unknown");
-    }
-    let worker = regex!(r"(?m)^(?:Worker|Buildslave) for this Build:(.*)$").captures(head);
+    let signed = regex!(r"(?m)^[Ss]incerely,")
+        .find_iter(text)
+        .last()
+        .map_or(text.len(), |line| line.start());
+    let step_block = first_step(&text[..signed]);
+    let before_steps = &text[..step_block.map_or(signed, |(at, ..)| at)];
+    let result = regex!(
+        r"(?m)^(?:BUILD FAILED:?(.*)|Build succeeded!|Build Had Warnings|Build was cancelled)"
+    )
+    .captures(before_steps);
+    let result_end = result.as_ref().map(|line| line.get_match().end());
+    let head = &before_steps[..result_end.unwrap_or(before_steps.len())];
+
+    let announced = announcement(head).ok_or("it doesn't announce a build on a builder")?;
+    // The result decides, since old versions announce a new failure of mere warnings too.
+    let summary = result.as_ref().map(|line| line.get(1));
+    let status = match (announced.status, summary) {
+        (_, Some(None)) => return Ok(None),
+        (Some(status), _) if NOT_FAILED.contains(&status.as_str()) => return Ok(None),
+        (Some(status), _) if FAILED.contains(&status.as_str()) => status,
+        (_, Some(Some(_))) => FAILED_BUILD.to_owned(),
+        (_, None) => return Err("its status is unknown"),
+    };
+    let field = |label: &regex::Regex| non_empty(&label.captures(head)?[1]);
+    let state = field(regex!(r"(?m)^\s*(?:BUILD FAILED|Build state):(.*)$"));
+    let (step_number, step) =
+        match step_block.map(|(_, number, name)| (number, name)).or_else(|| listed_step(head)) {
+            Some((number, name)) => (Some(number), non_empty(name)),
+            None => (None, state.and_then(|state| named_step(&state))),
+        };
+    let log_start = step_block.map(|(at, ..)| at).or(result_end).unwrap_or(signed);
     Ok(Some(Report {
-        status: status.to_owned(),
-        builder: found["builder"].to_owned(),
-        worker: worker.and_then(|found| non_empty(&found[1])),
+        status,
+        builder: announced.builder,
+        worker: field(regex!(r"(?m)^[ \t]*(?:Worker|Buildslave)(?: for this Build)?:(.*)$")),
         url: build_url(head).ok_or("it has no link to the build")?,
-        projects: found.name("projects").map(|list| comma_list(list.as_str())).unwrap_or_default(),
-        step_number: first_step.map(|(_, number, _)| number),
-        step: first_step.and_then(|(.., name)| non_empty(name)),
+        projects: announced.projects,
+        step_number,
+        step,
         pr: None,
         blamelist: blamelist(head),
         log: log_start..log_start + text[log_start..signed].trim_end().len(),
     }))
+}
+
+/// What the first sentence says.
+struct Announcement {
+    /// 0.7 can say only that it has finished a build.
+    status: Option<String>,
+    builder: String,
+    projects: Vec<String>,
+}
+
+fn announcement(head: &str) -> Option<Announcement> {
+    // A builder's name can hold full stops, so the sentence ends only with one that ends a line.
+    let end = regex!(r"\.[ \t]*(?:\n|$|Full details)").find(head)?.start();
+    let sentence = squeeze(&regex!(r"<https?://[^>]*>").replace_all(&head[..end], ""));
+    let wordings = [
+        regex!(
+            r"^The Buildbot has detected an? (?<status>[a-z ]+?) on builder (?<builder>.+?)(?: while building ?(?<projects>.*))?$"
+        ),
+        regex!(
+            r"^An? (?<status>[a-z ]+?) has been detected on builder (?<builder>.+?)(?: while building ?(?<projects>.*))?$"
+        ),
+        regex!(
+            r"^The Buildbot has (?:detected an? (?<status>[a-z ]+?)|finished a build) of (?<builder>.+) on (?<projects>.+)$"
+        ),
+        regex!(
+            r"^The Buildbot has (?:detected an? (?<status>[a-z ]+?)|finished a build) of (?<builder>.+)$"
+        ),
+    ];
+    let found = wordings.into_iter().find_map(|wording| wording.captures(&sentence))?;
+    let projects = found.name("projects").map_or("", |list| list.as_str());
+    Some(Announcement {
+        status: found.name("status").map(|status| status.as_str().to_owned()),
+        builder: non_empty(&found["builder"])?,
+        projects: comma_list(projects.split(". ").next().unwrap_or_default()),
+    })
+}
+
+/// The first step that failed in the `Steps:` list of 3.5 and later.
+fn listed_step(head: &str) -> Option<(i64, &str)> {
+    let found = regex!(r"(?m)^[ \t-]*([0-9]+): (.*) \( (?:failure|exception) \)").captures(head)?;
+    Some((found[1].parse().ok()?, found.get(2)?.as_str()))
+}
+
+/// The first step in `failed compile failed test` or `failed test (failure)`. A quoted command is
+/// no step's name.
+fn named_step(state: &str) -> Option<String> {
+    let found = regex!(r"(?:^| )(?:failed|exception) ([^'\x22(]+?)(?: \(| failed | exception |$)")
+        .captures(state)?;
+    non_empty(&found[1])
 }
 
 /// The offset, number and name of the first step block.
@@ -82,10 +152,11 @@ fn first_step(text: &str) -> Option<(usize, i64, &str)> {
 }
 
 fn blamelist(head: &str) -> Option<Vec<String>> {
-    let (_, rest) = head.split_once("\nBlamelist:")?;
+    let rest = &head[regex!(r"(?m)^[ \t]*Blamelist:").find(head)?.end()..];
     let (first, others) = rest.split_once('\n').unwrap_or((rest, ""));
-    let others =
-        others.lines().take_while(|line| !line.trim().is_empty() && !line.starts_with("BUILD "));
+    let others = others.lines().take_while(|line| {
+        !line.trim().is_empty() && !line.starts_with("BUILD ") && line.trim() != "Steps:"
+    });
     let people = squeeze(&std::iter::once(first).chain(others).collect::<Vec<_>>().join(" "));
     // A name may hold a comma; an address ends its person.
     if people.ends_with(['>', ',']) && people.contains('>') {
@@ -139,6 +210,26 @@ mod tests {
             assert_eq!(
                 (report.projects, report.blamelist.unwrap()),
                 (vec!["Python".into()], vec!["al".into(), "jo".into()])
+            );
+        }
+    }
+
+    #[test]
+    fn the_last_line_decides_and_names_the_step() {
+        for (ending, step) in [
+            ("Build Had Warnings: warnings test", None),
+            ("BUILD FAILED: failed make install failed test", Some(Some("make install"))),
+            ("BUILD FAILED: exception svn", Some(Some("svn"))),
+            ("BUILD FAILED: 3 tests failed (failure)", Some(None)),
+            ("BUILD FAILED: failed './run.sh ...' (failure)", Some(None)),
+        ] {
+            let text =
+                format!("The Buildbot has detected a new failure of a v1. b.\n{LINK}{ending}\n");
+            let read = parse(&text).unwrap().map(|report| (report.builder, report.step));
+            assert_eq!(
+                read,
+                step.map(|step| ("a v1. b".to_owned(), step.map(str::to_owned))),
+                "{ending}"
             );
         }
     }

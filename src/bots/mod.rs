@@ -63,8 +63,8 @@ impl Report {
 }
 
 /// The first link to a build in `text`.
-fn build_url(text: &str) -> Option<String> {
-    let found = regex!(r#"https?://[^ \t\n<>"()]+/builds/[0-9]+/?"#).find(text)?;
+pub fn build_url(text: &str) -> Option<String> {
+    let found = regex!(r#"https?://[^ \t\n<>"]+?/builds/[0-9]+/?"#).find(text)?;
     Some(found.as_str().to_owned())
 }
 

@@ -1,5 +1,6 @@
-//! The test, format and lint results that `github-actions[bot]` posts on a PR before it merges.
+//! The test, format, lint and ABI results that `github-actions[bot]` posts on a PR before it merges.
 
+use crate::diagnose::without_exit_code;
 use crate::model::Check;
 use crate::text::regex;
 
@@ -36,7 +37,7 @@ pub fn wrote(login: &str, comment: &str) -> bool {
     login.ends_with("github-actions[bot]")
         && !GREETINGS.iter().any(|greeting| comment.starts_with(greeting))
         && comment.lines().filter(|line| !line.trim().is_empty()).take(3).any(|line| {
-            regex!(r"(?i)<!--\s*(?:PREMERGE|LLVM CODE)|^#.* Results|found issues|passed the .*(?:formatter|linter|deprecator)").is_match(line)
+            regex!(r"(?i)<!--\s*(?:PREMERGE|LLVM CODE|LLVM IDS)|^#.* Results|found issues|passed the .*(?:formatter|linter|deprecator)").is_match(line)
         })
 }
 
@@ -45,10 +46,15 @@ pub fn parse(text: &str) -> Result<Comment<'_>, &'static str> {
     let head =
         &text[..text.find("\n<details>").or_else(|| text.find("\n```")).unwrap_or(text.len())];
     if let Some(marker) =
-        regex!(r"<!--LLVM CODE (FORMAT|LINT) COMMENT:? *\{?([^}>\n]*?)\}? *-->").captures(head)
+        regex!(r"<!--LLVM (CODE FORMAT|CODE LINT|IDS CHECK) COMMENT:? *\{?([^}>\n]*?)\}? *-->")
+            .captures(head)
     {
-        let check = if &marker[1] == "FORMAT" { Check::Format } else { Check::Lint };
-        let tool = marker.get(2).map(|tool| tool.as_str()).filter(|tool| !tool.is_empty());
+        let named = marker.get(2).map(|tool| tool.as_str()).filter(|tool| !tool.is_empty());
+        let (check, tool) = match &marker[1] {
+            "CODE FORMAT" => (Check::Format, named),
+            "CODE LINT" => (Check::Lint, named),
+            _ => (Check::Abi, named.or(Some("ids-check"))),
+        };
         let failed = head.contains("found issues");
         if !failed && !head.contains(":white_check_mark:") {
             return Err("it says neither that the check passed nor that it failed");
@@ -99,7 +105,7 @@ fn items(text: &str, are_tests: bool) -> Vec<Item<'_>> {
             let name = summary.trim_end_matches(LIKELY_FAILING).trim();
             let fenced = rest.split_once("```\n").map_or("", |(_, output)| output);
             Some(Item {
-                name: if are_tests { lit_name(name) } else { name.to_owned() },
+                name: if are_tests { lit_name(name) } else { without_exit_code(name).to_owned() },
                 is_test: are_tests,
                 likely_already_failing: summary.ends_with(LIKELY_FAILING),
                 output: fenced.rsplit_once("\n```").map_or(fenced, |(output, _)| output),

@@ -74,7 +74,11 @@ pub fn run(
         if is_by_time {
             notes.extend(quiet_days::note(&tables, &filters)?);
         }
-        stats::by(&tables, &by, &filters)?
+        let rows = stats::by(&tables, &by, &filters)?;
+        if rows.column("unseen_merges").is_ok() {
+            notes.extend(stats::merges::unseen_note(&tables, &filters)?);
+        }
+        rows
     };
     if let Some(column) = sort {
         rows = sorted_by(rows, &column)?;

@@ -9,7 +9,7 @@ mod test_block;
 use std::collections::HashMap;
 
 pub use rules::Rules;
-pub use structure::step_heading;
+pub use structure::{step_heading, without_exit_code};
 
 use rules::Hit;
 use structure::{Block, Scope};

@@ -5,6 +5,7 @@ use regex::{Captures, Regex, RegexBuilder};
 use serde::Deserialize;
 
 use super::structure::{Block, Scope};
+use crate::llvm::platforms::KnownBuilder;
 use crate::model::Kind;
 use crate::text::{regex, squeeze};
 
@@ -13,6 +14,8 @@ const BUILT_IN: &str = include_str!("rules.toml");
 /// The user's rules, then the built-in ones.
 pub struct Rules {
     pub(super) rules: Vec<Rule>,
+    /// The platforms that the user's files give.
+    pub builders: Vec<KnownBuilder>,
 }
 
 pub struct Rule {
@@ -43,6 +46,8 @@ pub struct Hit<'a> {
 struct RuleFile {
     #[serde(default)]
     rule: Vec<toml::Table>,
+    #[serde(default)]
+    builder: Vec<KnownBuilder>,
 }
 
 #[derive(Deserialize)]
@@ -85,12 +90,15 @@ impl OneOrMore {
 impl Rules {
     /// `user_rules` are the texts of rule files.
     pub fn new(user_rules: &[String]) -> Result<Self> {
-        let mut rules = Vec::new();
-        for text in user_rules {
-            rules.extend(parse(text, true)?);
+        let mut all = Rules { rules: Vec::new(), builders: Vec::new() };
+        for (text, is_users) in
+            user_rules.iter().map(|text| (text.as_str(), true)).chain([(BUILT_IN, false)])
+        {
+            let file = parse(text, is_users)?;
+            all.rules.extend(file.rules);
+            all.builders.extend(file.builders);
         }
-        rules.extend(parse(BUILT_IN, false)?);
-        Ok(Rules { rules })
+        Ok(all)
     }
 
     /// Says what is wrong with a user's rule file.
@@ -109,7 +117,7 @@ impl Rules {
     }
 }
 
-fn parse(text: &str, is_users: bool) -> Result<Vec<Rule>> {
+fn parse(text: &str, is_users: bool) -> Result<Rules> {
     let file: RuleFile = toml::from_str(text).map_err(|error| {
         let line = error
             .span()
@@ -131,7 +139,7 @@ fn parse(text: &str, is_users: bool) -> Result<Vec<Rule>> {
         }
         rules.push(rule);
     }
-    Ok(rules)
+    Ok(Rules { rules, builders: file.builder })
 }
 
 fn compile(pattern: &str) -> Result<Regex> {

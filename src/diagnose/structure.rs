@@ -48,6 +48,12 @@ pub fn step_heading(line: &str) -> Option<(i64, &str)> {
     Some((number.parse().ok()?, &rest[..end.start()]))
 }
 
+/// Since 1.13, ninja puts `[code=1]` before the outputs that failed.
+pub fn without_exit_code(outputs: &str) -> &str {
+    let after_code = outputs.strip_prefix("[code=").and_then(|rest| rest.split_once("] "));
+    after_code.map_or(outputs, |(_, outputs)| outputs)
+}
+
 pub fn steps(log: &str) -> Vec<Step<'_>> {
     let mut steps = Vec::new();
     let mut reader = StepReader::new("", "");
@@ -175,10 +181,7 @@ impl<'a> StepReader<'a> {
         if let Some(outputs) = line.strip_prefix("FAILED: ") {
             self.close();
             self.block.scope = Scope::Build;
-            self.block.outputs = outputs
-                .strip_prefix("[code=")
-                .and_then(|rest| rest.split_once("] "))
-                .map_or(outputs, |(_, outputs)| outputs);
+            self.block.outputs = without_exit_code(outputs);
         } else if self.block.scope == Scope::Build && self.block.command.is_none() {
             self.block.command = Some(line);
         } else if is_progress(line) || line.starts_with("ninja: build stopped") {

@@ -1,5 +1,6 @@
 //! What one input says about PRs, people and commits.
 
+use super::mentions::Mention;
 use crate::model::{AuthorSource, Time, row};
 
 #[derive(Debug, Default)]
@@ -16,7 +17,9 @@ row! {
     #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
     pub struct Title {
         pub pr: i64,
+        /// Without the `projects`.
         pub title: String,
+        /// The leading tags that could be the mailer's, in order.
         pub projects: Vec<String>,
         pub from_premerge: bool,
         pub last_seen: Option<Time>,
@@ -47,16 +50,17 @@ row! {
         pub pr: i64,
         pub mail: AuthorSource,
         pub files: Vec<String>,
+        pub lines_added: Option<i64>,
+        pub lines_removed: Option<i64>,
     }
 }
 
 row! {
-    /// What a PR's description says that it reverts or relands.
+    /// What a PR's description says that it does to an earlier change.
     #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
     pub struct Reference {
         pub pr: i64,
-        /// `#N` or a hash.
-        pub target: String,
+        pub target: Mention,
     }
 }
 
@@ -72,8 +76,7 @@ row! {
         pub on_main: bool,
         pub projects: Vec<String>,
         pub files: Vec<String>,
-        /// What the message says that it reverts or relands: `#N` or a hash.
-        pub references: Vec<String>,
+        pub references: Vec<Mention>,
     }
 }
 

@@ -1,10 +1,10 @@
 //! The mail sent for every pushed commit.
 
 use super::subject::{Subject, split_merged_pr};
-use super::{Commit, make_set};
+use super::{Commit, make_set, mentions};
 use crate::llvm;
 use crate::mail::{Message, date};
-use crate::text::{decode_lines, finder, non_empty, regex};
+use crate::text::{decode_lines, finder, non_empty};
 
 /// Ends the message and the lists of files. The diff follows.
 const RULER: &[u8] =
@@ -24,8 +24,8 @@ pub fn parse(message: &Message<'_>, subject: &Subject<'_>, body: &[u8]) -> Optio
     let lists =
         ["\nAdded:", "\nModified:", "\nRemoved:"].into_iter().find_map(|label| rest.rfind(label));
     let (log, lists) = rest.split_at(lists.unwrap_or(rest.len()));
-    let first_line = log.trim_start().lines().next().unwrap_or_default().trim();
-    let (title, pr) = split_merged_pr(first_line);
+    let (first_line, rest) = log.trim_start().split_once('\n').unwrap_or((log, ""));
+    let (title, pr) = split_merged_pr(first_line.trim());
     let on_branch = [&message.list, &subject.list]
         .into_iter()
         .any(|list| list.as_deref() == Some(llvm::lists::BRANCHES));
@@ -33,9 +33,7 @@ pub fn parse(message: &Message<'_>, subject: &Subject<'_>, body: &[u8]) -> Optio
     let elsewhere = field("URL:").is_some_and(|url| !url.starts_with(llvm::REPOSITORY));
     let is_listed = |line: &&str| line.starts_with([' ', '\t']);
     let mut files = lists.lines().filter(is_listed).filter_map(non_empty).collect();
-    let mut references = revert_references(log);
     make_set(&mut files);
-    make_set(&mut references);
     Some(Commit {
         hash: hash.to_lowercase(),
         time: message.time.or_else(|| date::parse(&field("Date:")?)),
@@ -45,28 +43,8 @@ pub fn parse(message: &Message<'_>, subject: &Subject<'_>, body: &[u8]) -> Optio
         on_main: !on_branch && !elsewhere,
         projects: subject.projects.iter().map(|project| project.to_string()).collect(),
         files,
-        references,
+        references: mentions::find(title, rest),
     })
-}
-
-/// What a commit message or description says it reverts or relands: `#N`, or a hash.
-pub fn revert_references(text: &str) -> Vec<String> {
-    let statements = regex!(concat!(
-        r"(?im-u)^[ \t*>-]*(?:this\s+(?:commit\s+|patch\s+|PR\s+)?)?(?:reverts|re-?lands?|re-?appl(?:y|ies))\s+(?:of\s+)?(?:commits?\s+|PR\s+)?",
-        r"(?:(?:(?:llvm/llvm-project)?#|https://github\.com/llvm/llvm-project/pull/)(?<pr>[0-9]+)|(?<hashes>(?:[0-9a-f]{7,64}\b(?:,?\s+(?:and\s+)?)?)+))"
-    ));
-    let mut references = Vec::new();
-    for found in statements.captures_iter(text) {
-        references.extend(found.name("pr").map(|pr| format!("#{}", pr.as_str())));
-        let hashes = found.name("hashes").map_or("", |hashes| hashes.as_str());
-        references.extend(
-            hashes
-                .split([',', ' ', '\t', '\n'])
-                .filter(|word| word.len() >= 7)
-                .map(str::to_lowercase),
-        );
-    }
-    references
 }
 
 #[cfg(test)]
@@ -92,13 +70,7 @@ mod tests {
         assert_eq!(commit.time.map(crate::model::time::iso).unwrap(), "2025-01-02T11:04:05Z");
         assert_eq!(
             (commit.files, commit.references),
-            (vec!["a.cpp".into(), "b.cpp".into()], vec!["#1".into()])
+            (vec!["a.cpp".into(), "b.cpp".into()], mentions::find("Revert #1", ""))
         );
-    }
-
-    #[test]
-    fn references_are_statements_and_not_mentions() {
-        let text = "This reverts commit abc1234 and\ndef5678.\nIf it fails, someone reverts #9.\nRelands #7";
-        assert_eq!(revert_references(text), ["abc1234", "def5678", "#7"]);
     }
 }

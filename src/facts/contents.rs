@@ -74,10 +74,11 @@ impl Contents {
         if !self.digests.starts_with(before) || same_place.headers != last.headers {
             return false;
         }
-        let may_be_cut = other.ends_open || !before.is_empty();
         match last.length.cmp(&same_place.length) {
             std::cmp::Ordering::Equal => last == same_place,
-            std::cmp::Ordering::Less => may_be_cut,
+            // Headers alone are too little to go by, since made-up or bare mail can share them.
+            _ if before.is_empty() => false,
+            std::cmp::Ordering::Less => true,
             // A cut in the next separator leaves its start behind as the end of this message.
             std::cmp::Ordering::Greater => {
                 other.ends_open

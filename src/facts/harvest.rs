@@ -7,7 +7,7 @@ use super::pull_request::{self, Opening};
 use super::subject::Subject;
 use super::{
     Authorship, BotMessage, ChangedFiles, Changes, Contents, Input, MessageKind, PROBLEM_LIMIT,
-    Person, ReadingProblem, Reference, Tally, Title, commit, make_set,
+    Person, ReadingProblem, Reference, Tally, Title, commit, make_set, mentions,
 };
 use crate::bots::{Bot, buildbot_mail, llvm_ci, premerge};
 use crate::llvm;
@@ -200,8 +200,8 @@ impl Harvest {
 
     fn add_created(&mut self, pr: i64, login: &str, message: &Message<'_>, body: &[u8]) {
         self.add_author(pr, AuthorSource::Created, login, &message.sender);
-        self.add_files(pr, AuthorSource::Created, pull_request::patched_files(body));
-        let references = commit::revert_references(&decode_lines(pull_request::description(body)));
+        self.add_files(pr, AuthorSource::Created, pull_request::patched_files(body), None);
+        let references = mentions::find("", &decode_lines(pull_request::description(body)));
         self.changes
             .references
             .extend(references.into_iter().map(|target| Reference { pr, target }));
@@ -216,7 +216,7 @@ impl Harvest {
                     summary.login,
                     summary.name.unwrap_or_default(),
                 );
-                self.add_files(pr, AuthorSource::Summary, summary.files);
+                self.add_files(pr, AuthorSource::Summary, summary.files, summary.lines);
             }
             None => self.add_problem(offset, format!("the summary of PR {pr} names no author")),
         }
@@ -232,9 +232,16 @@ impl Harvest {
         self.add_person(name, login);
     }
 
-    fn add_files(&mut self, pr: i64, mail: AuthorSource, mut files: Vec<String>) {
+    fn add_files(
+        &mut self,
+        pr: i64,
+        mail: AuthorSource,
+        mut files: Vec<String>,
+        lines: Option<(i64, i64)>,
+    ) {
         make_set(&mut files);
-        self.changes.files.push(ChangedFiles { pr, mail, files });
+        let (lines_added, lines_removed) = lines.unzip();
+        self.changes.files.push(ChangedFiles { pr, mail, files, lines_added, lines_removed });
     }
 
     fn add_person(&mut self, name: &str, login: &str) {

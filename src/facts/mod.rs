@@ -7,6 +7,7 @@ mod changes;
 mod commit;
 mod contents;
 pub mod harvest;
+pub mod mentions;
 mod pull_request;
 pub mod subject;
 mod tally;

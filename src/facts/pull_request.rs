@@ -27,7 +27,7 @@ pub fn opening(line: &str) -> Option<Opening<'_>> {
     if let Some(action) = line.strip_prefix("https://github.com/") {
         let (login, rest) = action.split_once(' ')?;
         let (verb, rest) = rest.split_once(' ').unwrap_or((rest, ""));
-        return Some(Opening::Action { login, verb, rest });
+        return Some(Opening::Action { login, verb: verb.trim_end_matches([':', '.']), rest });
     }
     if line == "================" {
         return Some(Opening::ReviewComment);
@@ -37,21 +37,24 @@ pub fn opening(line: &str) -> Option<Opening<'_>> {
 }
 
 /// The body from its real first line on. Where a PR's commits have a non-ASCII author, the end of
-/// the header block can leak into the body: addresses, `Message-ID:` and `In-Reply-To:`.
+/// the header block can leak into the body: addresses, `Message-ID:` and `In-Reply-To:`, or the
+/// addresses alone.
 pub fn skip_header_leak(body: &[u8]) -> &[u8] {
     let body = body.trim_ascii_start();
-    let mut leaked = false;
+    let (mut leaked, mut only_addresses) = (false, true);
     let mut at = 0;
     for line in body.split_inclusive(|byte| *byte == b'\n').take(LEAK_LINE_LIMIT) {
         let text = decode(&line[..line.len().min(1024)]);
         if opening(&text).is_some() {
-            return if leaked { &body[at..] } else { body };
+            return if leaked || only_addresses { &body[at..] } else { body };
         }
         // A person's reply, which quotes a mail with its headers.
-        if text.starts_with('>') || text.starts_with("From:") {
+        if text.starts_with('>') || text.starts_with("From:") || text.starts_with("On ") {
             break;
         }
         leaked |= text.starts_with("Message-ID:") || text.starts_with("In-Reply-To:");
+        only_addresses &=
+            regex!(r"(?:^|<[^<>]+(?: at |@|\(a\))[^<>]+>|\?=),?$").is_match(text.trim());
         at += line.len();
     }
     body
@@ -60,7 +63,11 @@ pub fn skip_header_leak(body: &[u8]) -> &[u8] {
 /// The description in a `created` mail: what comes before its patches.
 pub fn description(body: &[u8]) -> &[u8] {
     let end = finder!(b" Mon Sep 17 00:00:00 2001").find(body).unwrap_or(body.len());
-    &body[..end.min(1 << 16)]
+    // The patch's first line holds a hash, which is no part of the description.
+    &body[..memchr::memrchr(b'\n', &body[..end])
+        .filter(|_| end < body.len())
+        .unwrap_or(end)
+        .min(1 << 16)]
 }
 
 /// The files that the patches in a mail change.
@@ -79,6 +86,8 @@ pub struct Summary<'a> {
     pub login: &'a str,
     pub name: Option<&'a str>,
     pub files: Vec<String>,
+    /// Added and removed, in all the files.
+    pub lines: Option<(i64, i64)>,
 }
 
 /// The poster has been llvmbot, and may be another bot.
@@ -102,7 +111,17 @@ pub fn summary(text: &str) -> Option<Summary<'_>> {
         let (_, path) = line.strip_prefix("- (")?.split_once(") ")?;
         non_empty(path.rsplit_once(" (").map_or(path, |(path, _)| path))
     };
+    let mut lines = None;
+    for counts in
+        regex!(r"(?m)^- \(.* \((?:\+([0-9]{1,12}))?(?:-([0-9]{1,12}))?\) *$").captures_iter(list)
+    {
+        let count =
+            |group| counts.get(group).map_or(0, |digits| digits.as_str().parse().unwrap_or(0));
+        let (added, removed) = lines.get_or_insert((0, 0));
+        (*added, *removed) = (*added + count(1), *removed + count(2));
+    }
     Some(Summary {
+        lines,
         login: Some(login).filter(|login| !login.is_empty())?,
         name: Some(name.trim()).filter(|name| !matches!(*name, "" | "None")),
         files: list.lines().filter_map(file).collect(),
@@ -129,7 +148,12 @@ mod tests {
         let files = vec!["a/b (1).cpp".into(), "c.ll".into()];
         assert_eq!(
             summary(text),
-            Some(Summary { login: "jo-d", name: Some("Jo (Joe) Doe"), files })
+            Some(Summary {
+                login: "jo-d",
+                name: Some("Jo (Joe) Doe"),
+                files,
+                lines: Some((10, 2))
+            })
         );
         assert_eq!(summary("Author: None (x)").unwrap().name, None);
     }

@@ -5,6 +5,7 @@ use crate::llvm::projects;
 #[derive(Debug, PartialEq)]
 pub struct Subject<'a> {
     pub list: Option<String>,
+    /// The leading tags that could be the mailer's, in order.
     pub projects: Vec<&'a str>,
     pub title: &'a str,
     pub pr: Option<i64>,
@@ -33,14 +34,13 @@ impl<'a> Subject<'a> {
                     list = Some(tag.to_lowercase());
                     title = rest;
                 }
-                Some((tag, rest)) if projects::is_top_level(tag) && !projects.contains(&tag) => {
+                Some((tag, rest)) if projects::is_mailers_tag(tag) && !projects.contains(&tag) => {
                     projects.push(tag);
                     title = rest;
                 }
                 _ => break,
             }
         }
-        projects.sort_unstable();
         Subject { list, projects, title: title.trim(), pr }
     }
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use super::fingerprint::Fingerprint;
 use super::open;
 use super::read::read_file;
-use crate::facts::{Contents, Facts, Input};
+use crate::facts::{BotMessage, Contents, Facts, Input};
 use crate::files::path_named;
 use crate::model::Time;
 
@@ -57,7 +57,10 @@ fn is_still_in_its_file(input: &Input) -> bool {
 /// Whether nothing is lost if `whole` takes the place of `part`.
 fn holds(whole: &Input, part: &Input) -> bool {
     if let Some((all, some)) = whole.contents.as_ref().zip(part.contents.as_ref()) {
-        if some.first().is_some() && all.starts_with(some) {
+        if some.first().is_some()
+            && all.starts_with(some)
+            && (all == some || has_the_last_report_of(whole, part))
+        {
             return true;
         }
         // Corruption can garble messages long before a checksum shows it.
@@ -71,27 +74,43 @@ fn holds(whole: &Input, part: &Input) -> bool {
             return true;
         }
     }
-    // Another release made no digests, or may have split the messages otherwise.
-    part.is_outdated
-        && whole.is_given
-        && !whole.is_outdated
-        && (has_the_reports_of(whole, part)
-            || whole.origin.location.as_ref().is_some_and(|path| starts_with_bytes_of(path, part)))
+    if !whole.is_given || whole.is_outdated {
+        return false;
+    }
+    let has_its_bytes =
+        || whole.origin.location.as_ref().is_some_and(|path| starts_with_bytes_of(path, part));
+    if part.is_outdated {
+        // Another release made no digests, or may have split the messages otherwise.
+        return has_the_reports_of(whole, part) || has_its_bytes();
+    }
+    // Digests can't show that a lone message was cut.
+    part.tally.messages() == 1 && !part.is_given && has_its_bytes()
+}
+
+/// A digest shows only the headers of a message that was cut, but a report's text is at hand.
+fn has_the_last_report_of(whole: &Input, part: &Input) -> bool {
+    let Some(last) = part.bot_messages.last() else { return true };
+    let texts = report_at(whole, last.offset)
+        .and_then(|same| same.text.unpack().ok().zip(last.text.unpack().ok()));
+    texts.is_some_and(|(one, other)| one.starts_with(&other) || other.starts_with(&one))
+}
+
+fn report_at(input: &Input, offset: i64) -> Option<&BotMessage> {
+    let index = input.bot_messages.binary_search_by_key(&offset, |report| report.offset).ok()?;
+    Some(&input.bot_messages[index])
 }
 
 /// Pipermail compresses a volume anew each night, so its reports are all that can be compared.
 fn has_the_reports_of(whole: &Input, part: &Input) -> bool {
     !part.bot_messages.is_empty()
         && whole.tally.messages() >= part.tally.messages()
-        && part.bot_messages.iter().all(|report| {
-            let found =
-                whole.bot_messages.binary_search_by_key(&report.offset, |other| other.offset);
-            found.is_ok_and(|index| whole.bot_messages[index].text == report.text)
+        && (part.bot_messages.iter()).all(|report| {
+            report_at(whole, report.offset).is_some_and(|same| same.text == report.text)
         })
 }
 
 /// Whether the file, as it is or decompressed, starts with the bytes that `input` had.
-fn starts_with_bytes_of(path: &Path, input: &Input) -> bool {
+pub fn starts_with_bytes_of(path: &Path, input: &Input) -> bool {
     let matches = |reader: io::Result<Box<dyn Read>>| {
         let start = reader.and_then(|reader| Fingerprint::of(reader.take(input.bytes)));
         start.is_ok_and(|start| start.hash() == input.hash)

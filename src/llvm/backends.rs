@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 /// The spelling of `llvm/lib/Target/`, and the others that titles and test folders use.
 const BACKENDS: &[(&str, &[&str])] = &[
-    ("AArch64", &["arm64", "arm64ec"]),
+    ("AArch64", &["arm64", "arm64ec", "sme", "sme2", "sve", "sve2"]),
     ("AMDGPU", &["amdgcn", "r600"]),
     ("ARC", &[]),
-    ("ARM", &["thumb", "thumb2"]),
+    ("ARM", &["mve", "thumb", "thumb2"]),
     ("AVR", &[]),
     ("BPF", &[]),
     ("CSKY", &["c-sky"]),
@@ -20,7 +20,7 @@ const BACKENDS: &[(&str, &[&str])] = &[
     ("Mips", &["mips64"]),
     ("NVPTX", &[]),
     ("PowerPC", &["ppc", "ppc32", "ppc64"]),
-    ("RISCV", &["risc-v", "riscv32", "riscv64"]),
+    ("RISCV", &["risc-v", "riscv32", "riscv64", "rvv"]),
     ("SPIRV", &["spir-v"]),
     ("Sparc", &[]),
     ("SystemZ", &["s390x"]),
@@ -61,11 +61,25 @@ pub fn in_title(title: &str) -> BTreeSet<&'static str> {
     }
     // Beside Objective-C, ARC is automatic reference counting.
     let objc = words.iter().any(|word| word.to_ascii_lowercase().starts_with("objc"));
-    words.into_iter().filter_map(named).filter(|backend| !(objc && *backend == "ARC")).collect()
+    words
+        .into_iter()
+        .filter_map(|word| named(word).or_else(|| starting(word)))
+        .filter(|backend| !(objc && *backend == "ARC"))
+        .collect()
+}
+
+/// The backend that starts the name of one of its classes, such as `X86InstrInfo`.
+fn starting(word: &str) -> Option<&'static str> {
+    // Too many other words start with these.
+    let mut names =
+        BACKENDS.iter().map(|(name, _)| *name).filter(|name| !["ARC", "VE"].contains(name));
+    names.find(|name| {
+        word.strip_prefix(name).is_some_and(|rest| rest.starts_with(char::is_uppercase))
+    })
 }
 
 fn is_revert_verb(word: &str) -> bool {
-    ["revert", "reapply", "re-apply", "reland", "re-land", "recommit"]
+    ["revert", "reapply", "re-apply", "reland", "re-land", "recommit", "unrevert"]
         .iter()
         .any(|verb| verb.eq_ignore_ascii_case(word))
 }
@@ -84,7 +98,9 @@ pub fn changed_in(files: &[String]) -> BTreeSet<&'static str> {
 /// The backend in whose directory a source file or a lit test lies.
 pub fn holding(path_or_test: &str) -> Option<&'static str> {
     // MLIR names dialects after targets, and a path that stayed absolute is outside the repository.
-    if ["mlir/", "MLIR", "/"].iter().any(|start| path_or_test.starts_with(start)) {
+    if ["mlir/", "MLIR", "/"].iter().any(|start| path_or_test.starts_with(start))
+        || path_or_test.contains("/mlir/")
+    {
         return None;
     }
     let path = path_or_test.rsplit(" :: ").next()?;
@@ -106,6 +122,9 @@ mod tests {
             ("AMDGPU/GlobalISel: x", "AMDGPU"),
             ("Revert \"Reapply \"[SPIR-V] x (#1)\"\"", "SPIRV"),
             ("Reland: AArch64: x", "AArch64"),
+            ("X86InstrInfo: x", "X86"),
+            ("[SVE][MVE] x", "AArch64 ARM"),
+            ("[VECLIB][ARCMigrate] x", ""),
             ("[ObjC][ARC] x", ""),
             ("Fix [ARM] in a comment", ""),
             ("Teach ARM about this: a thing", ""),
@@ -123,6 +142,7 @@ mod tests {
             ("LLVM :: MC/Sparc/x.s", Some("Sparc")),
             ("llvm/lib/TargetParser/AArch64TargetParser.cpp", None),
             ("libc/src/math/x86_64/sin.cpp", None),
+            ("tools/mlir/include/mlir/Dialect/AMDGPU/IR/A.inc", None),
             ("MLIR :: Dialect/SPIRV/x.mlir", None),
         ] {
             assert_eq!(holding(path), expected, "{path}");

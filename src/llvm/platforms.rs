@@ -1,10 +1,33 @@
-//! A builder's host platform, from the words of its name. Null beats a guess.
+//! A builder's host platform, from tables of known builders and from the words of names. Null beats
+//! a guess.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Platform {
-    pub arch: Option<&'static str>,
-    pub os: Option<&'static str>,
+    pub arch: Option<String>,
+    pub os: Option<String>,
 }
+
+/// An entry of `builders.toml`, which describes the form.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownBuilder {
+    #[serde(default)]
+    builders: Vec<String>,
+    #[serde(default)]
+    workers: Vec<String>,
+    arch: Option<String>,
+    os: Option<String>,
+}
+
+static BUILT_IN: LazyLock<Vec<KnownBuilder>> = LazyLock::new(|| {
+    let tables =
+        toml::from_str::<std::collections::BTreeMap<String, _>>(include_str!("builders.toml"));
+    tables.expect("a test reads this constant").remove("builder").unwrap_or_default()
+});
 
 type Table = &'static [(&'static str, &'static [&'static str])];
 
@@ -45,25 +68,29 @@ const SYSTEMS: Table = &[
     ("openbsd", &["openbsd"]),
 ];
 
-/// Families of builders that run on Linux without saying so.
-const LINUX_FAMILIES: &[&str] =
-    &["clang-aarch64-", "clang-armv7-", "clang-armv8-", "flang-aarch64-", "ml-opt-", "ppc64le-"];
-
-/// Builders whose name gives the target, with nothing to show that it does.
-const CROSS_BUILDERS: &[&str] = &["polly-arm-linux"];
-
-pub fn of(builder: &str, worker: Option<&str>) -> Platform {
-    let name = builder.to_lowercase();
-    let host = host_words(&name);
-    let emulated = CROSS_BUILDERS.contains(&builder)
-        || host.iter().any(|word| word == "cross" || word == "qemu");
-    let arch = look_up(ARCHES, &host).filter(|arch| !emulated || *arch == "x86_64");
-    let os = look_up(SYSTEMS, &host)
-        .or_else(|| look_up(SYSTEMS, &host_words(&worker?.to_lowercase())))
-        .or_else(|| {
-            LINUX_FAMILIES.iter().any(|family| name.starts_with(family)).then_some("linux")
-        });
-    Platform { arch, os }
+/// The tables come first, the user's before the built-in one. Then come the builder's name and the
+/// worker's.
+pub fn of(builder: &str, worker: Option<&str>, users: &[KnownBuilder]) -> Platform {
+    let lists = |names: &[String], name: &str| {
+        names.iter().any(|listed| {
+            listed.strip_suffix('*').map_or(listed == name, |start| name.starts_with(start))
+        })
+    };
+    let is_known = |entry: &&KnownBuilder| {
+        lists(&entry.builders, builder)
+            || worker.is_some_and(|worker| lists(&entry.workers, worker))
+    };
+    let known: Vec<&KnownBuilder> = users.iter().chain(BUILT_IN.iter()).filter(is_known).collect();
+    let names = [builder, worker.unwrap_or_default()].map(|name| host_words(&name.to_lowercase()));
+    // A name with these words gives the target, unless that is the usual host.
+    let is_emulated = names.iter().flatten().any(|word| word == "cross" || word == "qemu");
+    let named_arch = look_up(ARCHES, &names[0]).or_else(|| look_up(ARCHES, &names[1]));
+    let named_arch = named_arch.filter(|arch| !is_emulated || *arch == "x86_64");
+    let named_os = look_up(SYSTEMS, &names[0]).or_else(|| look_up(SYSTEMS, &names[1]));
+    Platform {
+        arch: known.iter().find_map(|entry| entry.arch.clone()).or(named_arch.map(str::to_owned)),
+        os: known.iter().find_map(|entry| entry.os.clone()).or(named_os.map(str::to_owned)),
+    }
 }
 
 /// The words that speak of the host: `-x-` and `remote-` introduce a target.
@@ -105,20 +132,21 @@ mod tests {
             ("clang-solaris11-sparcv9", "", "sparc64 solaris"),
             ("llvm-clang-x86_64-sie-ps5-fast", "sie-linux-worker4", "x86_64 linux"),
             ("sanitizer-x86_64-linux-qemu", "", "x86_64 linux"),
-            ("llvm-clang-win-x-aarch64", "", "- windows"),
-            ("llvm-clang-ubuntu-x-aarch64-pauth", "", "- linux"),
-            ("lldb-remote-linux-win", "", "- windows"),
-            ("llvm-nvptx64-nvidia-win", "", "- windows"),
-            ("openmp-offload-amdgpu-runtime", "omp-vega20-0", "- -"),
-            ("clang-m68k-linux-cross", "", "- linux"),
+            ("llvm-clang-win-x-aarch64", "", "x86_64 windows"),
+            ("new-ubuntu-x-aarch64", "", "- linux"),
+            ("new-remote-linux-win", "", "- windows"),
+            ("new-amdgpu-runtime", "", "- -"),
+            ("new-amdgpu-runtime", "omp-vega20-0", "x86_64 linux"),
+            ("new-builder", "box-aarch64-debian", "aarch64 linux"),
+            ("new-linux-cross", "box-m68k", "- linux"),
             ("libc-riscv32-qemu-debian-dbg", "", "- linux"),
-            ("polly-arm-linux", "hexagon-build-02", "- linux"),
+            ("polly-arm-linux", "hexagon-build-02", "x86_64 linux"),
             ("flang-riscv64-freebsd14", "", "riscv64 freebsd"),
             ("x86_64-to-aarch64-tools", "", "- -"),
         ] {
-            let Platform { arch, os } = of(builder, Some(worker));
+            let Platform { arch, os } = of(builder, Some(worker), &[]);
             assert_eq!(
-                format!("{} {}", arch.unwrap_or("-"), os.unwrap_or("-")),
+                format!("{} {}", arch.as_deref().unwrap_or("-"), os.as_deref().unwrap_or("-")),
                 expected,
                 "{builder}"
             );

@@ -15,12 +15,21 @@ const ZONES: &[(&str, i64)] = &[
     ("MST", -7), ("MDT", -6), ("PST", -8), ("PDT", -7),
 ];
 
+/// No place is more minutes from UTC than this.
+const FURTHEST_ZONE: i64 = 14 * 60;
+
 pub fn parse(text: &str) -> Option<Time> {
     let text = text.trim();
     let strict = DateTime::parse_from_rfc2822(text)
         .or_else(|_| DateTime::parse_from_rfc3339(text))
         .or_else(|_| DateTime::parse_from_str(text, "%Y-%m-%d %H:%M:%S %z"));
-    let time = strict.ok().map(|time| time.to_utc()).or_else(|| parse_any_order(text))?;
+    let time = match strict {
+        Ok(time) if i64::from(time.offset().local_minus_utc()).abs() > 60 * FURTHEST_ZONE => {
+            return None;
+        }
+        Ok(time) => time.to_utc(),
+        Err(_) => parse_any_order(text)?,
+    };
     // An unset clock says 1970. Whole seconds, since copies of a mail keep no more.
     (1971..=2200).contains(&time.year()).then(|| Time::from_timestamp(time.timestamp(), 0))?
 }
@@ -39,6 +48,9 @@ fn parse_any_order(text: &str) -> Option<Time> {
         } else if bare.starts_with(['+', '-']) {
             let digits = bare.replace(':', "");
             let offset = i64::from(digits.parse::<i16>().ok()?);
+            if offset.abs() % 100 >= 60 {
+                return None;
+            }
             let hours_only = digits.len() <= 3;
             numeric_zone =
                 Some(if hours_only { offset * 60 } else { offset / 100 * 60 + offset % 100 });
@@ -59,7 +71,13 @@ fn parse_any_order(text: &str) -> Option<Time> {
     let hour = afternoon.map_or(hour, |afternoon| hour % 12 + 12 * u32::from(afternoon));
     let local = NaiveDate::from_ymd_opt(year?.into(), month?, day?.into())?
         .and_hms_opt(hour, minute, second)?;
-    Some(local.checked_sub_signed(TimeDelta::minutes(numeric_zone.or(named_zone)?))?.and_utc())
+    Some(
+        local
+            .checked_sub_signed(TimeDelta::minutes(
+                numeric_zone.or(named_zone).filter(|zone| zone.abs() <= FURTHEST_ZONE)?,
+            ))?
+            .and_utc(),
+    )
 }
 
 #[cfg(test)]
@@ -88,6 +106,9 @@ mod tests {
         for text in [
             "",
             "soon",
+            "Mon, 3 Mar 2025 10:00:00 +2500",
+            "Mon, 3 Mar 2025 10:00:00 -1900",
+            "Mon, 3 Mar 2025 10:00:00 +0190",
             "Thu Dec 18 03:47:34 2025",
             "31 Feb 2025 10:00 GMT",
             "Thu, 1 Jan 1970 00:00:00 +0000",

@@ -8,7 +8,7 @@ use memchr::memmem;
 use super::separator::{header_name, is_common_header};
 use super::{date, page};
 use crate::model::Time;
-use crate::text::{decode, non_empty, squeeze};
+use crate::text::{decode, non_empty, regex, squeeze};
 
 const HEADER_LIMIT: usize = 1 << 20;
 /// Bounds the number of MIME parts, each of which costs memory.
@@ -74,13 +74,15 @@ impl<'a> Message<'a> {
             name.rsplit_once(' ').and_then(|(rest, list)| Some((rest.strip_suffix("via")?, list)));
         let (name, list) =
             via.filter(|(name, _)| name.is_empty() || name.ends_with(' ')).unwrap_or((name, ""));
-        self.sender = name.trim().to_owned();
+        // Some lists show their own address as the name of an account that has none.
+        let is_address = regex!(r"^[^ ]+(?: at |@)[^ ]+\.[a-z]+$").is_match(name.trim());
+        self.sender = if is_address { String::new() } else { name.trim().to_owned() };
         self.list = non_empty(&list.to_lowercase());
     }
 
     /// Whether the subject starts with `Re:` or `Fwd:`.
     pub fn subject_marks_reply(&self) -> bool {
-        crate::text::regex!(r"(?i-u)^(?:\[[\w-]+\] *)?(?:re|fwd?|aw) ?:").is_match(&self.subject)
+        regex!(r"(?i-u)^(?:\[[\w-]+\] *)?(?:re|fwd?|aw) ?:").is_match(&self.subject)
     }
 }
 
@@ -155,7 +157,7 @@ fn mime_text(raw: &[u8]) -> Result<Vec<u8>, String> {
     if let Some(part) = first("text/plain") {
         part_text(part)
     } else if let Some(part) = first("text/html") {
-        Ok(page::html_text(&decode(&part_text(part)?)).into_bytes())
+        Ok(page::html_mail_text(&decode(&part_text(part)?)).into_bytes())
     } else if mail.ctype.mimetype.starts_with("multipart/") && mail.subparts.is_empty() {
         Err("bad MIME structure: a multipart message with no parts".to_owned())
     } else {

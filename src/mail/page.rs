@@ -33,26 +33,50 @@ pub fn html_text(html: &str) -> String {
     html_escape::decode_html_entities(&bare).into_owned()
 }
 
-/// The subject, a blank line and `[Name via list]`. `cat` glues a subject to the URL that ends
-/// the page before it.
-fn text_page_head() -> &'static regex::Regex {
-    regex!(concat!(
+/// As [`html_text`], but each link is kept in angle brackets after its words.
+pub fn html_mail_text(html: &str) -> String {
+    let links = regex!(r#"(?is)<a\s[^>]*?href=["']([^"'<>]+)["'][^>]*>(.*?)</a>"#);
+    let linked = links.replace_all(html, |link: &regex::Captures<'_>| {
+        if link[1] == link[2] {
+            link[1].to_owned()
+        } else {
+            format!("{} &lt;{}&gt;", &link[2], &link[1])
+        }
+    });
+    // Buildbot doesn't escape the addresses in its blamelist.
+    html_text(&regex!(r"<([^<>\s]+(?:@| at )[^<>\s=]+)>").replace_all(&linked, "&lt;$1&gt;"))
+}
+
+/// The subject, and then `[Name via list]`. A page that was copied from a browser has the name and
+/// an address, a date, and links to other messages. `cat` glues a subject to the URL that ends the
+/// page before it.
+fn text_page_heads(text: &str) -> impl Iterator<Item = regex::Captures<'_>> {
+    let head = regex!(concat!(
         r"(?m)^(?:https://github\.com/[^ \n]+/pull/[0-9]+)?\x{feff}?",
-        r"(?<subject>[^\n]*[^ \t\n][^\n]*(?:\n[ \t]+[^ \t\n][^\n]*)*)\n(?:[ \t]*\n)+",
-        r"[ \t]*\[(?<sender>(?:[^\n]* )?via [A-Za-z0-9_.-]+)\][ \t]*\n"
-    ))
+        r"(?<subject>[^\n]*[^ \t\n][^\n]*(?:\n[ \t]+[^ \t\n][^\n]*)*)\n(?:(?:[ \t]*\n)+[ \t]*\[(?<sender>[^\n]+)\][ \t]*\n",
+        r"|[ \t\n]*(?<name>[^\n]*?) ?<?[^ \n]+(?: at |@)[^ \n]+[ \t]*\n[ \t\n]*",
+        r"(?<date>[A-Z][a-z]{2} [A-Z][a-z]{2} +[0-9]+ [0-9:]{8} (?:[A-Z]+ )?[0-9]{4})[ \t]*\n",
+        r"(?:[ \t\n*•]*(?:(?:Previous|Next) message|Messages sorted by)[^\n]*\n)*)"
+    ));
+    // A log can hold a bracketed line too, so a name without `via` needs the subject of list mail.
+    head.captures_iter(text).filter(|head| {
+        head.name("sender").is_none_or(|sender| {
+            regex!(r"(?:^| )via [A-Za-z0-9_.-]+$").is_match(sender.as_str())
+                || regex!(r"^\[[A-Za-z-]+-commits\] |\(PR\s#[0-9]+\)\s*$")
+                    .is_match(&head["subject"])
+        })
+    })
 }
 
 /// Whether a text page starts here, after at most a title.
 pub fn opens_text_page(head: &str) -> bool {
-    text_page_head()
-        .find(head)
-        .is_some_and(|found| head[..found.start()].trim().lines().count() <= 5)
+    let first = text_page_heads(head).next();
+    first.is_some_and(|found| head[..found.get_match().start()].trim().lines().count() <= 5)
 }
 
 /// The pages in `text`, each with its place.
 pub fn parse_text(text: &str) -> impl Iterator<Item = (Range<usize>, Message<'_>)> {
-    let mut heads = text_page_head().captures_iter(text).peekable();
+    let mut heads = text_page_heads(text).peekable();
     std::iter::from_fn(move || {
         let head = heads.next()?;
         let start =
@@ -60,10 +84,11 @@ pub fn parse_text(text: &str) -> impl Iterator<Item = (Range<usize>, Message<'_>
         let end = heads.peek().and_then(start).unwrap_or(text.len());
         let mut message = Message {
             subject: squeeze(&head["subject"]),
+            time: head.name("date").and_then(|date| date::parse(date.as_str())),
             body: Cow::Borrowed(&text.as_bytes()[head.get_match().end()..end]),
             ..Message::default()
         };
-        message.set_sender(&head["sender"]);
+        message.set_sender(head.name("sender").or(head.name("name"))?.as_str());
         Some((start(&head)?..end, message))
     })
 }
@@ -82,6 +107,18 @@ mod tests {
         assert_eq!(message.sender, "Ann");
         assert_eq!(message.time.map(crate::model::time::iso).unwrap(), "2020-12-04T02:11:07Z");
         assert_eq!(&*message.body, b"\n<x> &lt;\n> see http://a\n");
+    }
+
+    #[test]
+    fn a_copy_from_a_browser_loses_its_links_to_other_messages() {
+        let text = "[Mlir-commits] T (PR #1)\nAnn Lee bot at example.org\nMon Mar 3 10:00:00 PST 2025\n\n    \
+            Previous message: A\n    Messages sorted by: [ date ]\n\nhi\n\n[not a page]\n";
+        let pages: Vec<_> = parse_text(text).map(|(_, page)| page).collect();
+        assert_eq!((pages.len(), pages[0].subject.as_str()), (1, "[Mlir-commits] T (PR #1)"));
+        assert_eq!(
+            (pages[0].sender.as_str(), &*pages[0].body),
+            ("Ann Lee", &b"\nhi\n\n[not a page]\n"[..])
+        );
     }
 
     #[test]

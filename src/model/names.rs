@@ -65,6 +65,7 @@ named_enum! {
         Tests = "tests",
         Format = "format",
         Lint = "lint",
+        Abi = "abi",
     }
 }
 

@@ -104,6 +104,8 @@ row! {
         pub relanded_by: Option<i64>,
         pub reverts: Vec<i64>,
         pub relands: Vec<i64>,
+        pub lines_added: Option<i64>,
+        pub lines_removed: Option<i64>,
     }
 }
 

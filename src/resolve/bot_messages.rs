@@ -147,7 +147,7 @@ impl Build {
         let of_cause = |field: fn(&Diagnostic) -> &Option<String>| {
             cause.and_then(|cause| field(cause).clone())
         };
-        let platform = platforms::of(&report.builder, report.worker.as_deref());
+        let platform = platforms::of(&report.builder, report.worker.as_deref(), &rules.builders);
         let within = |range| Excerpt::Within(message.text.clone(), range);
         // Commands run to thousands of characters, so one is kept as a place in the log where it can be.
         let command = diagnosis.command.map(|command| {
@@ -171,8 +171,8 @@ impl Build {
             projects: report.projects,
             step_number: report.step_number,
             step: report.step,
-            arch: platform.arch.map(str::to_owned),
-            os: platform.os.map(str::to_owned),
+            arch: platform.arch,
+            os: platform.os,
             pr: report.pr,
             blamelist: report.blamelist,
             kind: cause.map_or(Kind::Unknown, |cause| cause.kind),

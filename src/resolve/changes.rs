@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::hash::Hash;
 
+use crate::facts::mentions::{Mention, Target};
 use crate::facts::{
     Authorship, ChangedFiles, Changes, Commit, Facts, Person, Reference, Title, make_set,
 };
@@ -18,7 +19,7 @@ pub struct AllChanges<'a> {
     pub authors: Vec<&'a Authorship>,
     pub people: Vec<&'a Person>,
     pub files: BTreeMap<(i64, AuthorSource), Cow<'a, ChangedFiles>>,
-    pub references: BTreeSet<&'a Reference>,
+    pub references: Vec<&'a Reference>,
     /// By hash.
     pub commits: BTreeMap<&'a str, Cow<'a, Commit>>,
 }
@@ -42,16 +43,18 @@ impl<'a> AllChanges<'a> {
             titles: readings.rows(|changes| &changes.titles, |row| (row.pr, row.last_seen)),
             authors: readings.rows(|changes| &changes.authors, |row| (row.pr, row.mail)),
             people: readings.rows(|changes| &changes.people, |row| &row.login),
-            references: readings
-                .rows(|changes| &changes.references, |row| row.pr)
-                .into_iter()
-                .collect(),
+            references: readings.rows(|changes| &changes.references, |row| row.pr),
             ..AllChanges::default()
         };
         for row in readings.rows(|changes| &changes.files, |row| (row.pr, row.mail)) {
             match all.files.entry((row.pr, row.mail)) {
                 Entry::Vacant(slot) => drop(slot.insert(Cow::Borrowed(row))),
-                Entry::Occupied(mut slot) => unite(&mut slot.get_mut().to_mut().files, &row.files),
+                Entry::Occupied(mut slot) => {
+                    let held = slot.get_mut().to_mut();
+                    unite(&mut held.files, &row.files);
+                    held.lines_added = held.lines_added.max(row.lines_added);
+                    held.lines_removed = held.lines_removed.max(row.lines_removed);
+                }
             }
         }
         for commit in readings.rows(|changes| &changes.commits, |row| &row.hash) {
@@ -61,6 +64,21 @@ impl<'a> AllChanges<'a> {
             }
         }
         all
+    }
+
+    /// The PR that a target names, or that its commit says that it merged.
+    pub fn pr_of(&self, target: &Target) -> Option<i64> {
+        match target {
+            Target::Pr(pr) => Some(*pr),
+            Target::Commit(hash) => self.commit_named(hash)?.pr,
+            Target::Build(_) => None,
+        }
+    }
+
+    /// What a PR's description says that it does.
+    pub fn described_by(&self, pr: i64) -> impl Iterator<Item = &Mention> {
+        let from = self.references.partition_point(|row| row.pr < pr);
+        self.references[from..].iter().take_while(move |row| row.pr == pr).map(|row| &row.target)
     }
 
     /// The one commit whose hash starts with `prefix`.

@@ -1,13 +1,13 @@
 //! Gathers what any mail said about each PR into one row.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::changes::AllChanges;
 use super::people::People;
 use super::reverts;
 use crate::facts::{Authorship, Commit, Title};
-use crate::llvm::backends;
+use crate::llvm::{backends, projects};
 use crate::model::AuthorSource;
 use crate::model::PullRequest;
 use crate::model::time::dated_first;
@@ -62,31 +62,36 @@ fn pull_request(
             )
         })
         .copied();
-    let title = latest.and_then(|latest| non_empty(&latest.title)).or_else(|| merge?.title.clone());
-    let projects =
-        latest.map(|latest| &latest.projects).into_iter().chain(merge.map(|merge| &merge.projects));
-
-    let listed_by = |mail| {
-        changes
-            .files
-            .get(&(pr, mail))
-            .map(|row| row.files.clone())
-            .filter(|files| !files.is_empty())
+    let listed_by = |mail| changes.files.get(&(pr, mail)).map(AsRef::as_ref);
+    let summary = listed_by(AuthorSource::Summary);
+    let lists = [
+        merge.map(|merge| &merge.files),
+        summary.map(|row| &row.files),
+        listed_by(AuthorSource::Created).map(|row| &row.files),
+    ];
+    let mut lists = lists.into_iter().flatten().filter(|files| !files.is_empty());
+    let merged_title = merge.and_then(|merge| merge.title.as_deref());
+    let (tags, title) = match latest {
+        Some(latest) => split_tags(latest, merged_title, lists.clone().flatten()),
+        None => (&[][..], None),
     };
-    let files: Option<Vec<String>> =
-        (merge.map(|merge| merge.files.clone()).filter(|files| !files.is_empty()))
-            .or_else(|| listed_by(AuthorSource::Summary))
-            .or_else(|| listed_by(AuthorSource::Created));
-    let targets: Option<BTreeSet<&str>> =
-        (title.as_deref().map(backends::in_title).filter(|named| !named.is_empty()))
-            .or_else(|| files.as_deref().map(backends::changed_in));
+    let tags = if tags.is_empty() { merge.map_or(tags, |merge| &merge.projects) } else { tags };
+    let title = title.or(merged_title.map(str::to_owned));
+    let files = lists.next().cloned();
+    let projects = projects::of(files.as_deref().unwrap_or_default(), tags);
 
     let mut row = PullRequest {
         pr,
+        targets: targets(
+            title.as_deref(),
+            projects.as_deref().unwrap_or_default(),
+            files.as_deref(),
+        ),
         title,
-        projects: projects.into_iter().find(|projects| !projects.is_empty()).cloned(),
-        targets: targets.map(|targets| targets.into_iter().map(str::to_owned).collect()),
+        projects,
         files,
+        lines_added: summary.and_then(|row| row.lines_added),
+        lines_removed: summary.and_then(|row| row.lines_removed),
         commit: merge.map(|merge| merge.hash.clone()),
         merged_at: merge.and_then(|merge| merge.time),
         ..PullRequest::default()
@@ -98,6 +103,47 @@ fn pull_request(
         people,
     );
     row
+}
+
+/// Tells the mailer's tags from a title's own, which look the same. The title of the commit shows
+/// where they end, and failing that the files show which tags the mailer had cause for.
+fn split_tags<'a>(
+    subject: &'a Title,
+    merged: Option<&str>,
+    files: impl Iterator<Item = &'a String>,
+) -> (&'a [String], Option<String>) {
+    let title_from = |start: usize| {
+        let own_tags: String =
+            subject.projects[start..].iter().map(|tag| format!("[{tag}] ")).collect();
+        own_tags + &subject.title
+    };
+    let count = subject.projects.len();
+    let caused: Vec<&str> = files.map(|file| projects::mailers_tag(file)).collect();
+    let last_caused = subject.projects.iter().rposition(|tag| caused.contains(&tag.as_str()));
+    let start = (0..=count).find(|start| Some(title_from(*start).as_str()) == merged);
+    let start = start.or(last_caused.map(|last| last + 1)).unwrap_or(count);
+    (&subject.projects[..start], non_empty(&title_from(start)))
+}
+
+/// The backends that the title names, or else those whose directories the files lie in.
+fn targets(
+    title: Option<&str>,
+    projects: &[String],
+    files: Option<&[String]>,
+) -> Option<Vec<String>> {
+    let title = title.unwrap_or_default();
+    let changes = |project: &str| projects.iter().any(|changed| changed == project);
+    let mut named = backends::in_title(title);
+    // MLIR names dialects after targets. A Bazel file comes with many of its PRs, tagged `llvm`.
+    let is_tagged_mlir = !named.is_empty() && title.to_lowercase().contains("[mlir");
+    let may_touch_backends = changes("llvm") && (files.is_some() || !is_tagged_mlir);
+    if (changes("mlir") || is_tagged_mlir) && !may_touch_backends {
+        return Some(Vec::new());
+    }
+    if named.is_empty() {
+        named = backends::changed_in(files?);
+    }
+    Some(named.into_iter().map(str::to_owned).collect())
 }
 
 /// `authors` has the created mail first.

@@ -66,7 +66,7 @@ keys! {
     TEST = "test", Scope::Failure, ["test", "", "failed_tests"], "The test that failed";
     SIGNATURE = "signature", Scope::Failure, ["signature", "", "signature"], "The hash of the cause";
     VERDICT = "verdict", Scope::Failure, ["verdict", "", ""], "related, unrelated or unknown";
-    CHECK = "check", Scope::Failure, ["", "", "check"], "With --premerge: tests, format or lint";
+    CHECK = "check", Scope::Failure, ["", "", "check"], "With --premerge: tests, format, lint or abi";
     PLATFORM = "platform", Scope::Failure, ["", "", "platform"], "With --premerge: linux or windows";
     OUTCOME = "outcome", Scope::Failure, ["", "", "outcome"], "With --premerge: failure or success";
 }

@@ -7,10 +7,11 @@ use super::expressions::{
     cols_named, count_all, count_where, is_from, join, only_if, ratio, verdict_rank, zero_if_null,
 };
 use super::keys::{Scope, columns};
-use super::{Query, failures};
+use super::{Filters, Query, failures};
 use crate::llvm::BOT_BEGAN;
 use crate::model::{Table, Verdict};
 use crate::tables::Tables;
+use crate::text::counted;
 
 /// The normal quantile for a 95% interval.
 const Z: f64 = 1.959_963_984_540_054;
@@ -61,9 +62,38 @@ pub fn add_columns(rows: LazyFrame, query: Query<'_>) -> PolarsResult<LazyFrame>
         "reverted_prs",
     ];
     let counts = counts.select(cols_named(&[&keys[..], &order].concat()));
-    let counted =
-        [failures::COUNTS, &["merged_prs", "notified_prs", "related_prs", "reverted_prs"]].concat();
-    Ok(join(rows, counts, &keys, JoinType::Full).with_columns(zero_if_null(&counted)))
+    let count_columns = [
+        failures::COUNTS,
+        &["merged_prs", "notified_prs", "related_prs", "reverted_prs", "unseen_merges"],
+    ]
+    .concat();
+    let unseen =
+        unseen(query)?.group_by(cols_named(&keys)).agg([count_all().alias("unseen_merges")]);
+    let rows = join(join(rows, counts, &keys, JoinType::Full), unseen, &keys, JoinType::Left);
+    Ok(rows.with_columns(zero_if_null(&count_columns)))
+}
+
+/// The PRs that drew a report, and so were merged, but have no commit mail. Each comes once for
+/// each value of the keys, at the time of its first report.
+fn unseen(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame> {
+    let reports =
+        filters.select(tables, Table::Failures, by, &["pr"])?.filter(col("pr").is_not_null());
+    let commits = tables.lazy(Table::PullRequests, &["pr", "commit"])?;
+    let once_for: Vec<&str> =
+        by.iter().filter(|key| !key.is_time()).map(|key| key.column).chain(["pr"]).collect();
+    let unseen = join(reports, commits, &["pr"], JoinType::Left).filter(col("commit").is_null());
+    Ok(unseen.unique_stable_generic(Some(cols_named(&once_for)), UniqueKeepStrategy::First))
+}
+
+/// Says how many merges the rates can't count, if there are any.
+pub fn unseen_note(tables: &Tables, filters: &Filters) -> PolarsResult<Option<String>> {
+    Ok(match unseen(Query { tables, by: &[], filters })?.collect()?.height() {
+        0 => None,
+        count => Some(format!(
+            "No commit mail was read for {} with a report, so no rate counts them; unseen_merges does. The mailer skips some commits, and a list may be missing.",
+            counted(count, "PR")
+        )),
+    })
 }
 
 /// The ends of Wilson's 95% interval for a rate out of `total`.

@@ -7,8 +7,9 @@ use polars_lazy::prelude::{IntoLazy, col};
 use super::terminal;
 use crate::model::Kind;
 use crate::pipeline::Mined;
-use crate::stats::SUMMARY_KEYS;
 use crate::stats::keys::BUILDER;
+use crate::stats::{Filters, SUMMARY_KEYS, merges};
+use crate::tables::Tables;
 use crate::text::{counted, printable, thousands};
 use crate::ui;
 
@@ -38,6 +39,7 @@ pub fn render(mined: &Mined, summaries: &[DataFrame], name: &str) -> Result<Stri
     if undated > 0 {
         lines.push(format!("The date is unknown for {}.", counted(undated, "failure")));
     }
+    lines.extend(merges::unseen_note(&Tables::mined(resolved.rows.clone()), &Filters::default())?);
     if !resolved.rows.premerge.is_empty() {
         lines.push(format!(
             "Found {}, probably only each check's first.",

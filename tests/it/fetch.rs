@@ -103,7 +103,7 @@ fn lists_are_fetched_one_by_one_and_cant_name_other_folders() {
         .prints("1 downloaded");
     assert_eq!(
         site.requests.lock().unwrap().iter().filter(|(_, path, _)| path.ends_with('/')).count(),
-        8
+        9
     );
     sandbox.run(&format!("{fetch} nonesuch")).exits(2);
     sandbox.run(&format!("{fetch} ../up")).exits(2).warns("a list's name");

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 use synth::Config;
-use synth::containers::gzip;
+use synth::containers::{Container, gzip};
 
 use crate::support::*;
 
@@ -203,4 +203,19 @@ fn the_inputs_of_format_1_are_replaced_by_their_archives_even_grown_or_moved() {
         column(&sandbox.table("out/commits"), "hash"),
         column(&sandbox.table(&released), "hash")
     );
+}
+
+#[test]
+fn different_mail_under_the_same_headers_is_never_taken_for_a_cut_copy() {
+    let sandbox = Sandbox::new();
+    for builder in ["a", "bb", "ccc"] {
+        let mails = [report(1, "first", ""), report(2, builder, "")];
+        sandbox.write(
+            &format!("lone/{builder}"),
+            Container::Eml.write(&mails[1], "llvm-commits").trim_end(),
+        );
+        sandbox.write(&format!("second/{builder}"), volume(&mails).trim_ascii_end());
+    }
+    sandbox.ok("mine lone -o one").prints("Found 3 failures");
+    sandbox.ok("mine second -o two").prints("Found 4 failures");
 }

@@ -3,6 +3,7 @@
 mod site;
 mod support;
 
+mod cases;
 mod containers;
 mod datasets;
 mod explain;
