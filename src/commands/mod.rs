@@ -1,6 +1,7 @@
 //! The command line. Each command's flags, help and `run` are in its own file.
 
 mod completions;
+mod diagnose;
 mod explain;
 mod fetch;
 mod filters;
@@ -46,6 +47,7 @@ enum Command {
     Mine(mine::Args),
     Stats(stats::Args),
     Explain(explain::Args),
+    Diagnose(diagnose::Args),
     Report(report::Args),
     Completions(completions::Args),
 }
@@ -57,6 +59,7 @@ pub fn run(cli: Cli) -> Result<Done> {
         Command::Mine(args) => mine::run(args),
         Command::Stats(args) => stats::run(args),
         Command::Explain(args) => explain::run(args),
+        Command::Diagnose(args) => diagnose::run(args),
         Command::Report(args) => report::run(args),
         Command::Completions(args) => completions::run(args, Cli::command()),
     })

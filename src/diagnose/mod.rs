@@ -1,18 +1,24 @@
 //! A log excerpt to its cause: first the log's structure, then the rules within it.
 
+mod block;
+mod cause;
+mod markers;
+mod own_words;
 mod paths;
 mod rules;
 mod signature;
+pub mod stream;
 mod structure;
+mod target;
 mod test_block;
 
 use std::collections::HashMap;
 
+pub use markers::{step_heading, without_exit_code};
 pub use rules::Rules;
-pub use structure::{step_heading, without_exit_code};
 
-use rules::Hit;
-use structure::{Block, Scope};
+use block::{Block, Scope};
+use cause::{Cause, Strength};
 
 use crate::llvm::backends;
 use crate::model::Kind;
@@ -34,6 +40,9 @@ pub struct Finding {
     pub build_target: Option<String>,
     pub failing_target: Option<&'static str>,
     pub signature: Option<String>,
+    /// Where the line that shows it starts, in the log without its escape sequences.
+    pub offset: Option<usize>,
+    strength: Strength,
     command: Option<String>,
     step: Option<String>,
     from_user_rule: bool,
@@ -54,10 +63,13 @@ pub fn diagnose(log: &str, rules: &Rules) -> Diagnosis {
     let steps = structure::steps(&log);
     let mut findings = Vec::new();
     for step in &steps {
-        let found = findings_in(&step.blocks, rules);
+        let found = findings_in(&step.blocks, &log, rules);
         findings.extend(
             found.into_iter().map(|finding| Finding { step: non_empty(step.name), ..finding }),
         );
+    }
+    if findings.iter().any(|finding| finding.strength > Strength::Vague) {
+        findings.retain(|finding| finding.strength > Strength::Vague);
     }
     findings.sort_by_key(|finding| !finding.from_user_rule);
 
@@ -89,26 +101,19 @@ pub fn diagnose_test(test: &str, output: &str, rules: &Rules) -> Option<Finding>
     let output = strip_escapes(output);
     let mut reader = test_block::TestReader::new(test);
     output.lines().for_each(|line| reader.push(line));
-    findings_in(&[reader.finish()], rules).into_iter().next()
+    reader.block.is_whole = true;
+    findings_in(&[reader.finish()], &output, rules).into_iter().next()
 }
 
-/// Loose lines are often about other things, so they count only where no block has a cause.
-/// A timeout is the exception: what fails after it was killed by it.
-fn findings_in(blocks: &[Block<'_>], rules: &Rules) -> Vec<Finding> {
+/// The causes of the strongest level that any block has.
+fn findings_in(blocks: &[Block<'_>], log: &str, rules: &Rules) -> Vec<Finding> {
     let mut found = Vec::new();
     for block in blocks {
-        for hit in rules.apply(block) {
-            let is_firm =
-                block.scope != Scope::Log || hit.rule.kind == Kind::Timeout || hit.rule.is_users;
-            found.push((is_firm, Finding::new(block, &hit)));
-        }
+        found.extend(cause::causes(block, rules).into_iter().map(|cause| (block, cause)));
     }
-    let any_firm = found.iter().any(|(is_firm, _)| *is_firm);
-    found
-        .into_iter()
-        .filter(|(is_firm, _)| *is_firm == any_firm)
-        .map(|(_, finding)| finding)
-        .collect()
+    let strongest = found.iter().map(|(_, cause)| cause.strength).max();
+    found.retain(|(_, cause)| Some(cause.strength) == strongest);
+    found.into_iter().map(|(block, cause)| Finding::new(block, cause, log)).collect()
 }
 
 /// Keeps the first of each, unless a repeat shows a reason that the first was cut before.
@@ -127,47 +132,53 @@ fn without_repeats(findings: Vec<Finding>) -> Vec<Finding> {
 }
 
 impl Finding {
-    fn new(block: &Block<'_>, hit: &Hit<'_>) -> Self {
+    fn new(block: &Block<'_>, cause: Cause<'_>, log: &str) -> Self {
         let in_test = block.scope == Scope::Test;
-        let kind = if in_test && !hit.rule.is_users { Kind::Test } else { hit.rule.kind };
-        let path =
-            |group: &str| paths::in_repository(hit.group(group)?, hit.rule.relative_to.as_deref());
-        let (file, raised_in) = if in_test {
-            (None, path("raised_in").or(path("file")))
+        let (file, raised_in) = if in_test || (cause.kind == Kind::Test && !cause.is_users) {
+            (None, cause.raised_in.or(cause.file))
         } else {
-            (path("file"), path("raised_in"))
+            (cause.file, cause.raised_in)
         };
-        let test =
-            if in_test { non_empty(&block.test) } else { hit.group("test").and_then(non_empty) };
+        let test = if in_test { non_empty(&block.test) } else { cause.test.and_then(non_empty) };
         let build_target = block.build_target();
         let subject = match (&test, &file) {
             (Some(test), _) => signature::test_subject(test),
             (None, Some(file)) => signature::file_subject(file),
+            // An unnamed test is known by the file that its failure was raised in.
+            (None, None) if cause.kind == Kind::Test => {
+                raised_in.as_deref().map(signature::file_subject).unwrap_or_default()
+            }
             (None, None) => String::new(),
         };
-        let reason = hit.reason(build_target.as_deref().unwrap_or_default());
-        let is_specific = !hit.rule.generic || (in_test && block.names_one_test);
+        // Generic words are specific enough where they are said of one test or one target.
+        let is_named = if in_test {
+            block.names_one_test
+        } else {
+            test.is_some() || (!cause.is_users && !target::is_wrapper(block))
+        };
+        let is_specific =
+            (!cause.is_generic || is_named) && (cause.kind != Kind::Unknown || cause.is_users);
+        let message = squeeze(&paths::shorten_all(&cause.message));
         Finding {
-            kind,
-            rule: hit.rule.name.clone(),
-            message: non_empty(&shorten(
-                &squeeze(&paths::shorten_all(&hit.message())),
-                MESSAGE_LENGTH,
-            )),
-            line: file
-                .as_ref()
-                .and_then(|_| hit.group("line")?.parse().ok())
-                .filter(|line| *line > 0),
+            kind: cause.kind,
+            rule: cause.rule.to_owned(),
+            message: non_empty(&shorten(&message, MESSAGE_LENGTH)),
+            line: file.as_ref().and(cause.line).filter(|line| *line > 0),
             failing_target: test.as_deref().or(file.as_deref()).and_then(backends::holding),
-            signature: is_specific.then(|| signature::of(kind, &subject, &reason)),
+            signature: is_specific.then(|| signature::of(cause.kind, &subject, &cause.reason)),
             file,
             test,
             raised_in,
             build_target,
+            // Every line of a block is a slice of the log.
+            offset: cause
+                .shown_by
+                .and_then(|line| line.as_ptr().addr().checked_sub(log.as_ptr().addr())),
+            strength: cause.strength,
             command: block.command.and_then(non_empty),
             step: None,
-            from_user_rule: hit.rule.is_users,
-            is_fallback: hit.rule.fallback,
+            from_user_rule: cause.is_users,
+            is_fallback: cause.is_fallback,
         }
     }
 

@@ -1,10 +1,11 @@
-//! Loads rules from TOML, checks them, and applies them to a block. `rules.toml` documents the format.
+//! Loads rules from TOML, checks them, and applies them to a block. docs/causes.md gives the format.
 
 use anyhow::{Context, Result, anyhow, bail};
 use regex::{Captures, Regex, RegexBuilder};
 use serde::Deserialize;
 
-use super::structure::{Block, Scope};
+use super::block::{Block, Scope};
+use super::target;
 use crate::llvm::platforms::KnownBuilder;
 use crate::model::Kind;
 use crate::text::{regex, squeeze};
@@ -24,6 +25,9 @@ pub struct Rule {
     pub relative_to: Option<String>,
     pub generic: bool,
     pub fallback: bool,
+    pub consequence: bool,
+    pub any_tool: bool,
+    pub with_source: bool,
     pub is_users: bool,
     pub(super) scopes: Vec<Scope>,
     pub(super) patterns: Vec<Regex>,
@@ -31,7 +35,6 @@ pub struct Rule {
     unless: Option<Regex>,
     message: Option<String>,
     signature: Option<String>,
-    with_source: bool,
 }
 
 /// One match of a rule.
@@ -67,6 +70,10 @@ struct RuleSpec {
     generic: bool,
     #[serde(default)]
     fallback: bool,
+    #[serde(default)]
+    consequence: bool,
+    #[serde(default)]
+    any_tool: bool,
     #[serde(default)]
     with_source: bool,
 }
@@ -106,10 +113,26 @@ impl Rules {
         parse(text, true).map(drop)
     }
 
+    /// The user's rules that are not among the `used`.
+    pub fn unused<'a>(&self, used: impl Iterator<Item = &'a str>) -> Vec<&str> {
+        let users = self.rules.iter().filter(|rule| rule.is_users);
+        let mut unused: Vec<&str> = users.map(|rule| rule.name.as_str()).collect();
+        used.for_each(|used| unused.retain(|name| *name != used));
+        unused
+    }
+
+    pub fn has_users(&self) -> bool {
+        self.rules.iter().any(|rule| rule.is_users)
+    }
+
     /// The matches of the first rule that has any. A test has one cause, and a build one for each error.
     pub(super) fn apply<'a>(&'a self, block: &'a Block<'a>) -> Vec<Hit<'a>> {
+        // Under a target that only runs others, a traceback is that of the script around them.
+        let is_wrapper = block.scope == Scope::Build && target::is_wrapper(block);
         let applies = |rule: &&Rule| {
-            rule.scopes.contains(&block.scope) && !(rule.fallback && block.is_tentative)
+            rule.scopes.contains(&block.scope)
+                && !(rule.fallback && block.is_tentative)
+                && !(is_wrapper && rule.name == "python-exception")
         };
         let limit = if block.scope == Scope::Test { 1 } else { usize::MAX };
         let mut hits = self.rules.iter().filter(applies).map(|rule| rule.hits(block, limit));
@@ -161,6 +184,8 @@ impl Rule {
             relative_to: spec.relative_to,
             generic: spec.generic,
             fallback: spec.fallback,
+            consequence: spec.consequence,
+            any_tool: spec.any_tool,
             is_users,
             scopes: spec.scopes.unwrap_or_else(|| vec![Scope::Build, Scope::Test, Scope::Log]),
             patterns: spec
@@ -245,14 +270,23 @@ fn is_remark(line: &str) -> bool {
     severity.is_some_and(|severity| severity.len() > 1 && !severity.as_str().contains("error"))
 }
 
-impl Hit<'_> {
-    pub fn group(&self, name: &str) -> Option<&str> {
+impl<'a> Hit<'a> {
+    pub fn group(&self, name: &str) -> Option<&'a str> {
         self.captures.name(name).map(|group| group.as_str())
     }
 
-    pub fn message(&self) -> String {
+    pub fn start(&self) -> usize {
+        self.captures.get_match().start()
+    }
+
+    pub fn message_start(&self) -> usize {
+        self.captures.name("message").map_or(self.start(), |message| message.start())
+    }
+
+    /// `target` is the ninja output that failed.
+    pub fn message(&self, target: Option<&str>) -> String {
         let message = match &self.rule.message {
-            Some(template) => self.expand(template),
+            Some(template) => self.expand(template, target.unwrap_or("an unknown target")),
             None => self.group("message").unwrap_or(self.captures.get_match().as_str()).to_owned(),
         };
         match self.source {
@@ -264,18 +298,24 @@ impl Hit<'_> {
         }
     }
 
-    /// The text that a signature is made from. `target` is the ninja output that failed.
-    pub fn reason(&self, target: &str) -> String {
-        let object = target.trim_end_matches(".obj").trim_end_matches(".o").replace('$', "$$");
+    /// The text that a signature is made from.
+    pub fn reason(&self, target: Option<&str>) -> String {
+        let object = target.unwrap_or_default().trim_end_matches(".obj").trim_end_matches(".o");
         match &self.rule.signature {
-            Some(template) => self.expand(&template.replace("${target}", &object)),
-            None => self.message(),
+            Some(template) => self.expand(template, object),
+            None => self.message(target),
         }
     }
 
-    fn expand(&self, template: &str) -> String {
+    fn expand(&self, template: &str, target: &str) -> String {
         let mut text = String::new();
-        self.captures.expand(template, &mut text);
+        if self.captures.name("target").is_some() || !template.contains("target") {
+            self.captures.expand(template, &mut text);
+        } else {
+            let target = regex::NoExpand(&target.replace('$', "$$"));
+            let filled = regex!(r"\$\{target\}|\$target(?-u:\b)").replace_all(template, target);
+            self.captures.expand(&filled, &mut text);
+        }
         text
     }
 }

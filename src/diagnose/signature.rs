@@ -38,12 +38,25 @@ fn normalise(reason: &str) -> String {
         r"|==[0-9]+==|(?-u:\b)(?i-u:pid|tid|process|thread|port|shard)[ =:#]*T?[0-9]+",
         // SelectionDAG nodes and virtual registers.
         r"|(?-u:\b)t[0-9]+(?-u:\b)|%[0-9]+",
+        // Versions in namespaces, sequence numbers and ids, measured values, and CMake's trial builds.
+        r"|__llvm_libc[0-9a-z_]*|LIBC_NAMESPACE|::__(?:[0-9]|cxx11|ndk1)(?-u:\b)",
+        r#"|(?:seq|[a-z]Id|_id|(?-u:\b)id)['"]? ?[:=] ?[0-9]+|(?-u:\b)[0-9]+\.[0-9]{3,}(?-u:\b)"#,
+        r"|cmTC_[0-9a-f]+|TryCompile-[0-9A-Za-z]+",
         // Temporary files and durations.
-        r"|-[0-9a-f]{6,8}\.(?:o|obj|s|bc|tmp)(?-u:\b)|[0-9.]+ ?(?:ms|seconds)(?-u:\b)",
+        r"|-[0-9a-f]{6,8}\.(?:o|obj|s|bc|tmp)(?-u:\b)|[0-9.]+ ?(?:[mun]s|secs?|seconds)(?-u:\b)",
         // A warning's flag, and what compilers add from their version or their surroundings.
         r"| \[-W[^\]]*\]|; did you mean[^\n]*| [({]aka [^\n]*?['’?][)}]"
     ));
-    unmangled_key(&noise.replace_all(reason, ""))
+    let reason = noise.replace_all(reason, "");
+    // A set prints its items in any order.
+    let sorted =
+        regex!(r"\{.*, .*\}|\[ .*, .* \]").replace_all(&reason, |set: &regex::Captures<'_>| {
+            let mut items: Vec<&str> =
+                set[0].split([',', ' ', '{', '}', '(', ')', '[', ']']).collect();
+            items.sort_unstable();
+            items.concat()
+        });
+    unmangled_key(&sorted)
 }
 
 #[cfg(test)]

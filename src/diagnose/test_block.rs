@@ -1,18 +1,23 @@
 //! The inside of a lit test's block: the output of the commands that failed, and nothing else.
 
-use super::structure::{Block, Scope, gtest_status};
+use super::block::{Block, Exit, Scope, Stream};
+use super::markers::gtest_status;
 use crate::text::regex;
 
 pub struct TestReader<'a> {
     pub name: &'a str,
     pub has_output: bool,
-    block: Block<'a>,
+    pub block: Block<'a>,
     section: Section,
     /// Where the output of the RUN lines starts. lit stops at the first that fails, so each new
     /// one shows that the output so far came from one that passed.
     runs_start: Option<usize>,
     /// Where the output of a command starts that the internal shell has not yet called failed.
     command_start: Option<usize>,
+    /// The command that the internal shell ran last.
+    executed: Option<&'a str>,
+    /// The status of the whole test.
+    exit_code: Option<&'a str>,
     filtered_gtest: Option<&'a str>,
     running_gtest: Option<&'a str>,
 }
@@ -37,13 +42,20 @@ impl<'a> TestReader<'a> {
             section: Section::Output,
             runs_start: None,
             command_start: None,
+            executed: None,
+            exit_code: None,
             filtered_gtest: None,
             running_gtest: None,
         }
     }
 
+    /// Takes the line in which lit says how the test ended.
+    pub fn push_status(&mut self, line: &'a str) {
+        self.block.keep(line, Stream::Lit);
+    }
+
     pub fn push(&mut self, line: &'a str) {
-        self.has_output |= !self.block.text.is_empty() || !line.contains(self.name);
+        self.has_output |= !line.is_empty();
         let output =
             line.strip_prefix("# |").map(|output| output.strip_prefix(' ').unwrap_or(output));
         let text = output.unwrap_or(line);
@@ -55,7 +67,11 @@ impl<'a> TestReader<'a> {
             Section::InputDump if text == ">>>>>>" || line.starts_with("# `--") => {
                 self.section = Section::Output
             }
-            Section::InputDump => {}
+            Section::InputDump => {
+                if let Some(number) = regex!(r"^ *[0-9]+: ").find(text) {
+                    self.push_piped(&text[number.end()..]);
+                }
+            }
             Section::Output if text == "<<<<<<" => self.section = Section::InputDump,
             Section::Output => {
                 if output.is_none() && self.push_lits_own(line) {
@@ -72,7 +88,24 @@ impl<'a> TestReader<'a> {
             Some(("RUN", test)) => self.running_gtest = Some(test),
             Some(("FAILED", test)) => self.filtered_gtest = self.filtered_gtest.or(Some(test)),
             Some(_) => self.running_gtest = None,
-            None => self.block.push(line),
+            None => {
+                let is_input = self.block.awaits_quoted_line()
+                    && self.block.lines.last().is_some_and(|last| last.text.contains(": note: "));
+                self.block.push(line);
+                if is_input {
+                    self.push_piped(line);
+                }
+            }
+        }
+    }
+
+    /// FileCheck's input counts if the command that wrote it failed, or if no test could want it.
+    fn push_piped(&mut self, line: &'a str) {
+        let is_never_wanted = regex!(
+            r"^(?:==[0-9]+==)?FATAL: |Sanitizer:? CHECK failed|error while loading shared libraries|: Assertion `.*' failed"
+        );
+        if self.block.exit.is_some() || is_never_wanted.is_match(line) {
+            self.block.keep(line, Stream::Piped);
         }
     }
 
@@ -94,7 +127,7 @@ impl<'a> TestReader<'a> {
         {
             let start = *self.runs_start.get_or_insert(self.block.text.len());
             self.block.truncate(start);
-            self.command_start = None;
+            (self.command_start, self.block.exit, self.block.is_whole) = (None, None, false);
             match [&line[..marker.start()], &line[marker.end()..]]
                 .into_iter()
                 .find(|part| !part.is_empty())
@@ -103,23 +136,44 @@ impl<'a> TestReader<'a> {
                 None if line.starts_with('#') => self.section = Section::Command,
                 None => {}
             }
-        } else if line.starts_with("# executed command:") {
+        } else if let Some(command) =
+            line.strip_prefix("# executed command:").or(line.strip_prefix("$ \""))
+        {
             if let Some(start) = self.command_start {
                 self.block.truncate(start);
             }
-            self.command_start = Some(self.block.text.len());
-        } else if line.starts_with("# error: command ") {
-            self.command_start = None;
+            (self.command_start, self.executed) = (Some(self.block.text.len()), Some(command));
+        } else if let Some(how) = line.trim_start_matches("# ").strip_prefix("error: command ") {
+            (self.command_start, self.block.is_whole) = (None, true);
+            if let Some(status) = how.strip_prefix("failed with exit status: ") {
+                self.block.exit.get_or_insert(Exit { command: self.executed, status });
+            }
+        } else if let Some(status) = line.strip_prefix("Exit Code: ") {
+            self.exit_code = Some(status);
+            self.block.keep(line, Stream::Lit);
+        } else if let Some(heading) =
+            regex!(r"^(?:Command Output \(|# \.---|# command )").find(line)
+        {
+            let is_stderr = line[heading.end()..].contains("stderr");
+            self.block.stream = if is_stderr { Stream::Stderr } else { Stream::Stdout };
+        } else if line == "--" {
+            // The second of these closes a section.
+            self.block.is_whole |=
+                self.block.lines.last().is_some_and(|last| last.stream == Stream::Stderr);
         } else {
-            return ["+ ", "$ \"", "# .---", "# `---", "# note: "]
-                .iter()
-                .any(|start| line.starts_with(start));
+            return line == "..."
+                || ["+ ", "# `---", "# note: ", "note: command had no output", "# COMPILED WITH"]
+                    .iter()
+                    .any(|start| line.starts_with(start));
         }
         true
     }
 
     pub fn finish(mut self) -> Block<'a> {
         self.block.test = self.name.to_owned();
+        self.block.names_one_test = !self.name.is_empty();
+        self.block.exit =
+            self.block.exit.or(self.exit_code.map(|status| Exit { command: None, status }));
         // A shard's number is no identity, so name the gtest in it.
         if let Some(shard) = regex!(r"/[0-9]+/[0-9]+$").find(self.name) {
             let binary = &self.name[..shard.start()];

@@ -30,7 +30,10 @@ fn every_rule_wins_on_its_examples_and_every_pattern_has_one() {
             .flat_map(|example| rule.scopes.iter().map(move |scope| (example, scope)))
         {
             let (log, kind) = match scope {
-                Scope::Build => (format!("FAILED: a.o\ncc a.c\n{example}"), rule.kind),
+                Scope::Build => (
+                    format!("FAILED: a.o\ncc a.c\n{example}"),
+                    if rule.any_tool { Kind::Compile } else { rule.kind },
+                ),
                 Scope::Test => (in_test(example), Kind::Test),
                 Scope::Log => (example.clone(), rule.kind),
             };

@@ -1,29 +1,26 @@
 //! Gathers the facts of datasets and archives, and resolves them into rows.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 
-use super::{Done, Inputs, note_outdated};
+use super::{Done, Inputs, note_outdated, note_unused_rules, read_rules};
 use crate::dataset::{Dataset, Manifest};
 use crate::diagnose::Rules;
 use crate::facts::{Facts, MessageKind, UnreadFile};
-use crate::files::{cause, name_of};
+use crate::files::name_of;
 use crate::input::discover::{Discovered, origin_of};
-use crate::input::{self, Reading, growth, read_archives};
+use crate::input::{Reading, growth, read_archives};
 use crate::model::Problem;
 use crate::resolve::{Resolved, resolve};
-use crate::text::{counted, decode_lines, thousands};
+use crate::text::{counted, thousands};
 use crate::ui;
 
 /// Above this share of llvm-ci's messages, unparsed ones mean that its wording has changed.
 const UNPARSED_SHARE: f64 = 0.05;
 /// How many lesser problems are named on stderr.
 const PROBLEMS_SHOWN: usize = 5;
-const RULE_FILE_LIMIT: u64 = 4 << 20;
 
 pub struct Mined {
     pub facts: Facts,
@@ -36,11 +33,7 @@ pub struct Mined {
 
 /// `None` if nothing could be read.
 pub fn mine(inputs: &Inputs, found: Discovered) -> Result<Option<Mined>> {
-    let given_rules = inputs
-        .rules
-        .as_deref()
-        .map(|path| read_rules(path).with_context(|| name_of(path)))
-        .transpose()?;
+    let given_rules = inputs.rules.as_deref().map(read_rules).transpose()?;
     let mut facts = Facts::default();
     let mut failed = found.unreadable;
     let (mut datasets, mut remembered_rules) = (BTreeSet::new(), BTreeSet::new());
@@ -90,8 +83,13 @@ pub fn mine(inputs: &Inputs, found: Discovered) -> Result<Option<Mined>> {
         );
     }
     let user_rules = given_rules.unwrap_or_else(|| remembered_rules.into_iter().collect());
-    let resolved =
-        resolve(&facts, &Rules::new(&user_rules).context("the rules that a dataset remembers")?)?;
+    let rules = Rules::new(&user_rules).context("the rules that a dataset remembers")?;
+    let resolved = resolve(&facts, &rules)?;
+    if inputs.rules.is_some() {
+        let in_reports = resolved.rows.diagnostics.iter().map(|row| row.rule.as_str());
+        let in_premerge = resolved.rows.premerge.iter().filter_map(|row| row.rule.as_deref());
+        note_unused_rules(&rules, in_reports.chain(in_premerge));
+    }
 
     let is_new = |problem: &&Problem| match &problem.input_hash {
         Some(hash) => reading.new.contains(hash),
@@ -128,24 +126,6 @@ fn load_dataset(folder: &Path) -> Result<(Manifest, Facts)> {
             facts => return Ok((dataset.manifest, facts?)),
         }
     }
-}
-
-/// The file's text, however it was saved, or none for a file with nothing in it.
-fn read_rules(path: &Path) -> Result<Vec<String>> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(input::open)
-        .and_then(|opened| opened.text.take(RULE_FILE_LIMIT + 1).read_to_end(&mut bytes))
-        .map_err(|error| anyhow!(cause(&error)))?;
-    anyhow::ensure!(
-        bytes.len() as u64 <= RULE_FILE_LIMIT,
-        "a rule file can't pass {} MiB",
-        RULE_FILE_LIMIT >> 20
-    );
-    let text = decode_lines(&bytes);
-    let text = text.trim_start_matches('\u{feff}').trim_end();
-    Rules::check(text)?;
-    Ok(if text.is_empty() { Vec::new() } else { vec![text.to_owned()] })
 }
 
 fn describe(problem: &Problem) -> String {

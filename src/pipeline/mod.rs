@@ -1,12 +1,14 @@
 //! From the INPUT arguments to tables, saying on the way what went wrong.
 
 mod mine;
+mod rules;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 pub use mine::{Mined, mine};
+pub use rules::{note_unused_rules, read_rules};
 
 use crate::dataset::{self, Dataset, Manifest};
 use crate::files::name_of;

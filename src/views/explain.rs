@@ -169,7 +169,7 @@ impl Cause {
 }
 
 impl Sighting {
-    fn of(Failure { pr, builder, url, time, verdict, .. }: &Failure) -> Self {
+    pub fn of(Failure { pr, builder, url, time, verdict, .. }: &Failure) -> Self {
         Sighting {
             pr: *pr,
             builder: builder.clone(),

@@ -1,29 +1,11 @@
 //! An explanation in plain words.
 
 use super::explain::{Cause, Explanation, Sighting};
-use crate::model::{Kind, Named, Time, Verdict};
-use crate::model::{PremergeResult, PullRequest};
-use crate::text::{counted, printable};
-use crate::ui::heading;
+use super::page::{Page, place, when};
+use crate::model::{Kind, Named, PremergeResult, PullRequest, Verdict};
+use crate::text::counted;
 
 const SIGHTINGS_SHOWN: usize = 5;
-
-#[derive(Default)]
-struct Page(String);
-
-impl Page {
-    fn heading(&mut self, text: &str) {
-        self.0 += &format!("{}{}\n", if self.0.is_empty() { "" } else { "\n" }, heading(text));
-    }
-
-    /// The label, with the lines aligned beside it.
-    fn field(&mut self, label: &str, lines: impl IntoIterator<Item = String>) {
-        for (index, line) in lines.into_iter().enumerate() {
-            self.0 +=
-                &format!("  {:<10}{}\n", if index == 0 { label } else { "" }, printable(&line));
-        }
-    }
-}
 
 pub fn render(explanation: &Explanation) -> String {
     let Explanation { pull_request, causes, premerge, .. } = explanation;
@@ -53,10 +35,6 @@ pub fn render(explanation: &Explanation) -> String {
         page.0 += "\nVerdicts are a heuristic: check the evidence before you act on one.\n";
     }
     page.0
-}
-
-fn when(time: Option<Time>) -> String {
-    time.map_or("(date unknown)".to_owned(), |time| time.format("%Y-%m-%d %H:%M UTC").to_string())
 }
 
 fn history(row: &PullRequest) -> Vec<String> {
@@ -94,13 +72,7 @@ fn describe(page: &mut Page, cause: &Cause, number: usize) {
     };
     page.heading(&format!("{number}. {} failure: {answer}", cause.kind));
     page.field("Test", cause.test.clone());
-    page.field(
-        "File",
-        cause
-            .file
-            .iter()
-            .map(|file| cause.line.map_or(file.clone(), |line| format!("{file}:{line}"))),
-    );
+    page.field("File", place(cause.file.as_ref(), cause.line));
     page.field(
         "Error",
         [cause

@@ -88,8 +88,13 @@ fn the_fresh_cases_are_all_right() {
 }
 
 #[test]
+fn the_shapes_of_real_logs_are_all_right() {
+    assert_eq!(mistakes("shapes").join("\n"), "");
+}
+
+#[test]
 fn signatures_survive_every_archives_mangling() {
-    for fixture in ["first", "fresh"] {
+    for fixture in ["first", "fresh", "shapes"] {
         let causes = |container| {
             diagnosed(fixture, container)
                 .iter()

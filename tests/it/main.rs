@@ -6,6 +6,7 @@ mod support;
 mod cases;
 mod containers;
 mod datasets;
+mod diagnose;
 mod explain;
 mod faults;
 mod fetch;

@@ -152,7 +152,7 @@ FAULTS: list[Fault] = [
     machine("killed", "Killed", "g++ -wrapper sh,-c,'kill -9 $$$$' -c {file}"),
     machine("git-revision", "Could not parse object", "git init -q . && git reset --hard " + "5e" * 20, "shell"),
     machine("git-remote", "does not appear to be a git", "git init -q . && git fetch /gone main", "shell"),
-    Fault("silent-script", "unknown", None, {"llvm/utils/a.py": "raise SystemExit(3)\n"}, "python3 {file}"),
+    Fault("silent-script", "compile", None, {"llvm/utils/a.py": "raise SystemExit(3)\n"}, "python3 {file}"),
     Fault("warnings-only", "unknown", None, {"llvm/lib/IR/A.cpp": "int f() { int error; }\n"}, CLANG + "; false", "shell"),
 ]
 # fmt: on

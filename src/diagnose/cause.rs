@@ -1,0 +1,112 @@
+//! A block's causes: by the first rule that matches, or else in the failed command's own words.
+
+use super::block::{Block, Scope};
+use super::rules::{Hit, Rules};
+use super::{own_words, paths, target};
+use crate::model::Kind;
+
+/// How far a cause is to be believed. A log's causes are those of its strongest level.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
+    /// Something failed to build, and nothing says why.
+    Vague,
+    /// From loose lines, which are often about other things.
+    Loose,
+    Firm,
+}
+
+pub struct Cause<'a> {
+    pub rule: &'a str,
+    pub kind: Kind,
+    pub message: String,
+    /// The text that the signature is made from.
+    pub reason: String,
+    pub file: Option<String>,
+    pub line: Option<i64>,
+    pub test: Option<&'a str>,
+    pub raised_in: Option<String>,
+    /// The line of the log that shows it.
+    pub shown_by: Option<&'a str>,
+    pub strength: Strength,
+    pub is_generic: bool,
+    pub is_fallback: bool,
+    pub is_users: bool,
+}
+
+pub fn causes<'a>(block: &'a Block<'a>, rules: &'a Rules) -> Vec<Cause<'a>> {
+    let hits = rules.apply(block);
+    let Some(first) = hits.first() else {
+        return Vec::from_iter((block.scope == Scope::Build).then(|| of_build(block)).flatten());
+    };
+    let mut causes: Vec<Cause<'a>> = hits.iter().map(|hit| of_hit(block, hit)).collect();
+    if first.rule.consequence {
+        causes.truncate(1);
+        own_words::look_behind(&mut causes[0], block, first);
+    }
+    causes
+}
+
+fn of_hit<'a>(block: &'a Block<'a>, hit: &Hit<'a>) -> Cause<'a> {
+    let rule = hit.rule;
+    let kind = match block.scope {
+        Scope::Test if !rule.is_users => Kind::Test,
+        Scope::Build if rule.any_tool => target::kind(block).unwrap_or(rule.kind),
+        _ => rule.kind,
+    };
+    // What fails after a timeout was killed by it, so a timeout is firm wherever it stands.
+    let is_loose =
+        block.scope == Scope::Log || (block.scope == Scope::Test && block.test.is_empty());
+    let is_firm = !is_loose || kind == Kind::Timeout || rule.is_users;
+    let path = |group: &str| paths::in_repository(hit.group(group)?, rule.relative_to.as_deref());
+    let target = block.build_target();
+    Cause {
+        rule: &rule.name,
+        kind,
+        message: hit.message(target.as_deref()),
+        reason: hit.reason(target.as_deref()),
+        file: path("file"),
+        line: hit.group("line").and_then(|line| line.parse().ok()),
+        test: hit.group("test"),
+        raised_in: path("raised_in"),
+        shown_by: if rule.fallback { block.opening } else { block.line_at(hit.message_start()) },
+        strength: if is_firm { Strength::Firm } else { Strength::Loose },
+        is_generic: rule.generic,
+        is_fallback: rule.fallback,
+        is_users: rule.is_users,
+    }
+}
+
+/// The cause of a failed build command in whose output no rule finds anything.
+fn of_build<'a>(block: &'a Block<'a>) -> Option<Cause<'a>> {
+    let target = block.build_target()?;
+    let is_wrapper = target::is_wrapper(block);
+    let words = if is_wrapper { None } else { own_words::of_command(block, usize::MAX) };
+    let kind = target::kind(block).or(words.as_ref().map(|_| Kind::Unknown))?;
+    let silence = if block.is_whole && block.text.trim().is_empty() {
+        "and printed nothing"
+    } else {
+        "and the excerpt doesn't show why"
+    };
+    let mut cause = Cause {
+        rule: "target-failed",
+        kind,
+        message: format!("{} failed, {silence}", target.rsplit('/').next()?),
+        reason: target,
+        file: None,
+        line: None,
+        test: None,
+        raised_in: None,
+        shown_by: block.opening,
+        strength: Strength::Vague,
+        is_generic: true,
+        is_fallback: true,
+        is_users: false,
+    };
+    if let Some(words) = words {
+        if words.is_complaint {
+            cause.strength = Strength::Firm;
+        }
+        words.replace(&mut cause);
+    }
+    Some(cause)
+}

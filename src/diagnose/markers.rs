@@ -1,0 +1,108 @@
+//! The lines by which Buildbot, ninja, lit and gtest mark where something starts or ends.
+
+use crate::text::regex;
+
+/// The number and name in `Step 5 (ninja check 1) failure: …`.
+pub fn step_heading(line: &str) -> Option<(i64, &str)> {
+    let (number, rest) = line.strip_prefix("Step ")?.split_once(" (")?;
+    let end = regex!(r"\) (?:failure|warnings|exception)(?::|$)").find(rest)?;
+    Some((number.parse().ok()?, &rest[..end.start()]))
+}
+
+/// Since 1.13, ninja puts `[code=1]` before the outputs that failed.
+pub fn without_exit_code(outputs: &str) -> &str {
+    let after_code = outputs.strip_prefix("[code=").and_then(|rest| rest.split_once("] "));
+    after_code.map_or(outputs, |(_, outputs)| outputs)
+}
+
+/// `[12/64] …`, `80.048 [40/12/3930] …`, or make's `[ 75%] …`.
+pub fn is_progress(line: &str) -> bool {
+    // CMake indents the progress of a trial build within its own error.
+    if line.starts_with("    ") {
+        return false;
+    }
+    let after_time =
+        line.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.').trim_start_matches(' ');
+    let count = after_time
+        .strip_prefix('[')
+        .and_then(|rest| rest.split_once(']'))
+        .map(|(count, _)| count.trim_start());
+    count.is_some_and(|count| {
+        count.starts_with(|c: char| c.is_ascii_digit()) && count.contains(['/', '%'])
+    })
+}
+
+/// `FAIL: <suite> :: <path> (3 of 9)`. lldb's own `FAIL:` lines have no count.
+pub fn lit_status(line: &str) -> Option<(&str, &str)> {
+    let (status, rest) = line.split_at(line.bytes().take_while(u8::is_ascii_uppercase).count());
+    let (test, count) = rest.strip_prefix(": ")?.strip_suffix(')')?.rsplit_once('(')?;
+    let is_count = count.starts_with(|c: char| c.is_ascii_digit()) && count.contains(" of ");
+    (is_count && test.contains(" :: ")).then_some((status, test.trim_end()))
+}
+
+pub fn banner(line: &str) -> Option<&str> {
+    let rest = line.strip_prefix("****")?.trim_start_matches('*').strip_prefix(" TEST '")?;
+    Some(rest.rsplit_once("' FAILED")?.0)
+}
+
+/// The status and test in `[  FAILED  ] Suite.Test (0 ms)`.
+pub fn gtest_status(line: &str) -> Option<(&str, &str)> {
+    let (status, rest) = line.strip_prefix("[ ")?.split_once(" ] ")?;
+    let test = rest.split([' ', ',']).next().filter(|test| test.contains('.'))?;
+    Some((status.trim(), test))
+        .filter(|(status, _)| ["RUN", "OK", "FAILED", "SKIPPED"].contains(status))
+}
+
+/// The heading of lit's closing list.
+pub fn opens_failed_list(line: &str) -> bool {
+    line.ends_with("):")
+        && regex!(
+            r"^[ `]*(?:Failed|Failing|Unresolved|Timed Out|Unexpectedly Passed) Tests \([0-9]+\):$"
+        )
+        .is_match(line)
+}
+
+/// Whether only lit prints this, inside a test's block.
+pub fn is_inside_test(line: &str) -> bool {
+    [
+        "# executed command:",
+        "# RUN: at line",
+        "RUN: at line",
+        "# .---command",
+        "# | ",
+        "Command Output (std",
+        "Exit Code: ",
+        "# error: command ",
+        "# shell parser error",
+        "# COMPILED WITH",
+    ]
+    .iter()
+    .any(|start| line.starts_with(start))
+}
+
+/// The indent of a line that starts one of lit's or ninja's blocks. CI wrappers indent whole logs.
+pub fn margin_of(line: &str) -> Option<&str> {
+    let text = line.trim_start_matches([' ', '\t']);
+    let margin = &line[..line.len() - text.len()];
+    // CMake quotes the failure of a trial build at an indent of four.
+    let is_ninjas = margin.len() < 4 && text.starts_with("FAILED: ");
+    let is_marker =
+        is_ninjas || is_inside_test(text) || lit_status(text).is_some() || banner(text).is_some();
+    is_marker.then_some(margin)
+}
+
+/// A line of lit's closing list, whose heading may be cut off.
+pub fn is_listed_test(line: &str) -> bool {
+    line.contains(" :: ")
+        && regex!(r"^ *[A-Za-z][^ :]*(?: [A-Z][a-z]+)*(?: :: [^ ]+)? :: [^ ]*[./][^ ]+$")
+            .is_match(line)
+}
+
+/// Whether the line ends whatever block came before it.
+pub fn opens_block(line: &str) -> bool {
+    line.starts_with("FAILED: ")
+        || is_progress(line)
+        || lit_status(line).is_some()
+        || banner(line).is_some()
+        || step_heading(line).is_some()
+}

@@ -1,0 +1,35 @@
+//! What a failed build command was making, which tells the kind of its failure.
+
+use super::block::Block;
+use crate::model::Kind;
+use crate::text::regex;
+
+/// `None` for a target that only runs lit or another build, or whose name says nothing.
+pub fn kind(block: &Block<'_>) -> Option<Kind> {
+    let target = block.build_target()?;
+    let name = target.rsplit('/').next()?;
+    let is_custom = target.contains("CMakeFiles/") && !target.contains(".dir/");
+    if name.ends_with("-configure") || name == "build.ninja" {
+        Some(Kind::Configure)
+    } else if regex!(r"^(?:docs|doxygen)-|-(?:docs?|html|man)$|^ocaml_doc").is_match(name) {
+        Some(Kind::Docs)
+    } else if is_wrapper(block) {
+        None
+    } else if is_custom {
+        regex!(r"(?i)(?:^|[._-])tests?(?:$|[._-])").is_match(name).then_some(Kind::Test)
+    } else if regex!(r"\.(?:so(?:\.[0-9a-z.]+)?|a|dll|exe|lib|dylib|pyd|__build__)$|^[^.]+$|^ld\.")
+        .is_match(name)
+    {
+        Some(Kind::Link)
+    } else {
+        Some(Kind::Compile)
+    }
+}
+
+/// Whether the target fails only because something within it did.
+pub fn is_wrapper(block: &Block<'_>) -> bool {
+    block.build_target().is_none_or(|target| {
+        regex!(r"-stamps/|/stamps?/|-stamp/|(?:^|/)(?:check|stage[0-9])(?:-[^/]*)?$|CMakeFiles/(?:runtimes|builtins)[^/]*$")
+            .is_match(&target)
+    })
+}

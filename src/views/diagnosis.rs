@@ -1,0 +1,147 @@
+//! The cause in one log, and where it was seen before.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use polars_lazy::prelude::lit;
+use serde::Serialize;
+
+use super::explain::Sighting;
+use super::page::{Page, log_line, place, when};
+use crate::diagnose::stream::Located;
+use crate::model::{Failure, Kind, Named, Verdict};
+use crate::tables::Tables;
+use crate::text::{counted, shorten};
+
+const SIGHTINGS_SHOWN: usize = 10;
+const LINE_WIDTH: usize = 300;
+
+#[derive(Default, Serialize)]
+pub struct Answer {
+    found: bool,
+    kind: Kind,
+    rule: Option<String>,
+    message: Option<String>,
+    file: Option<String>,
+    line: Option<i64>,
+    test: Option<String>,
+    raised_in: Option<String>,
+    substep: Option<String>,
+    build_target: Option<String>,
+    failing_target: Option<&'static str>,
+    signature: Option<String>,
+    command: Option<String>,
+    log_line: Option<usize>,
+    context: Vec<ContextLine>,
+    /// Newest first. Null without a dataset to look in, or a signature to look for.
+    sightings: Option<Vec<Sighting>>,
+    #[serde(skip)]
+    has_dataset: bool,
+}
+
+#[derive(Serialize)]
+struct ContextLine {
+    number: usize,
+    text: String,
+}
+
+impl Answer {
+    pub fn new(found: Option<Located>, tables: Option<&Tables>) -> Result<Self> {
+        let Some(Located { diagnosis, line_number, context }) = found else {
+            return Ok(Answer::default());
+        };
+        let Some(cause) = diagnosis.findings.into_iter().next() else {
+            return Ok(Answer::default());
+        };
+        let mut sightings = None;
+        if let (Some(tables), Some(signature)) = (tables, &cause.signature) {
+            let same: Vec<Failure> =
+                tables.find("signature", |other| other.eq(lit(signature.as_str())))?;
+            let same = sightings.insert(Vec::from_iter(same.iter().map(Sighting::of)));
+            same.sort_by_key(|sighting| std::cmp::Reverse(sighting.time));
+        }
+        Ok(Answer {
+            found: true,
+            kind: cause.kind,
+            rule: Some(cause.rule),
+            message: cause.message,
+            file: cause.file,
+            line: cause.line,
+            test: cause.test,
+            raised_in: cause.raised_in,
+            substep: diagnosis.substep,
+            build_target: diagnosis.build_target,
+            failing_target: cause.failing_target,
+            signature: cause.signature,
+            command: diagnosis.command,
+            log_line: line_number,
+            context: context
+                .into_iter()
+                .map(|(number, text)| ContextLine { number, text })
+                .collect(),
+            sightings,
+            has_dataset: tables.is_some(),
+        })
+    }
+
+    pub fn text(&self) -> String {
+        if !self.found {
+            return "No failure was found in this log.\n".to_owned();
+        }
+        let mut page = Page::default();
+        page.heading(&format!("{} failure", self.kind));
+        page.field("Test", self.test.clone());
+        page.field("File", place(self.file.as_ref(), self.line));
+        page.field("Error", self.message.clone());
+        page.field("Raised in", self.raised_in.clone());
+        page.field("Building", self.build_target.clone());
+        page.field("Step", self.substep.clone());
+        page.field("Rule", self.rule.clone());
+        page.field("Signature", self.signature.clone());
+        if !self.context.is_empty() {
+            page.heading("In the log");
+            for ContextLine { number, text } in &self.context {
+                page.0 +=
+                    &log_line(*number, &shorten(text, LINE_WIDTH), Some(*number) == self.log_line);
+            }
+        }
+        if self.has_dataset {
+            page.heading("Seen before");
+            match self.sightings.as_deref() {
+                None => page.0 += "  The log shows nothing specific enough to look for.\n",
+                Some([]) => page.0 += "  No report in the input has this signature.\n",
+                Some(sightings) => describe(&mut page, sightings),
+            }
+        }
+        page.0
+    }
+}
+
+fn describe(page: &mut Page, sightings: &[Sighting]) {
+    let builders: BTreeSet<&String> = sightings.iter().map(|seen| &seen.builder).collect();
+    let prs: BTreeSet<i64> = sightings.iter().filter_map(|seen| seen.pr).collect();
+    page.field(
+        "Reports",
+        [format!(
+            "{}, on {} and {}",
+            sightings.len(),
+            counted(builders.len(), "builder"),
+            counted(prs.len(), "PR")
+        )],
+    );
+    let count = |verdict: &Verdict| {
+        format!("{} {verdict}", sightings.iter().filter(|seen| seen.verdict == *verdict).count())
+    };
+    page.field("Verdicts", [Verdict::ALL.iter().map(count).collect::<Vec<_>>().join(", ")]);
+    page.field(
+        "First",
+        sightings.iter().filter_map(|seen| seen.time).min().map(|time| when(Some(time))),
+    );
+    let line = |seen: &Sighting| {
+        let pr = seen.pr.map_or("no PR".to_owned(), |pr| format!("#{pr}"));
+        format!("{}  {pr}  {}  {}  {}", when(seen.time), seen.verdict, seen.builder, seen.url)
+    };
+    let rest = sightings.len().saturating_sub(SIGHTINGS_SHOWN);
+    let more = (rest > 0).then(|| format!("and {rest} more; --format json lists them"));
+    page.field("Latest", sightings.iter().take(SIGHTINGS_SHOWN).map(line).chain(more));
+}

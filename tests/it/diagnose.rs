@@ -1,0 +1,113 @@
+//! `diagnose`, on made-up logs.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const TEST: &str = "FAIL: LLVM :: a.ll (1 of 9)\n******************** TEST 'LLVM :: a.ll' FAILED ********************\nExit Code: 2\n\n";
+
+fn diagnosed(log: impl AsRef<[u8]>) -> Value {
+    let sandbox = Sandbox::new();
+    sandbox.write("log", log);
+    sandbox.json("diagnose log")
+}
+
+#[test]
+fn a_log_gives_one_answer_however_it_was_saved_or_pasted() {
+    let log = format!(
+        "[1/2] Building\n{TEST}# executed command: a.out\n# .---command stderr---\n# | the lanes are crossed\n# `---\n# error: command failed with exit status: 3\n"
+    );
+    let each_line = |prefix: &str, suffix: &str| -> String {
+        log.lines().map(|line| format!("{prefix}{line}{suffix}\n")).collect()
+    };
+    let columns = ["kind", "test", "message", "signature", "rule", "log_line"];
+    let plain = pick(&diagnosed(&log), &columns);
+    assert_eq!((&plain[2], &plain[5]), (&json!("the lanes are crossed"), &json!(8)));
+    for bytes in [
+        each_line("", "\r").into_bytes(),
+        each_line("\x1b[1;31m", "\x1b[0m").into_bytes(),
+        each_line("2025-03-01T08:47:23.1083203Z   ", "").into_bytes(),
+        each_line("build\tTest\t2025-03-01T08:47:23.1083203Z ", "").into_bytes(),
+        each_line("> ", "").into_bytes(),
+        format!("\u{feff}{log}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
+        assert_eq!(pick(&diagnosed(bytes), &columns), plain);
+    }
+    assert_eq!(diagnosed(report(1, "b", &log).body)["signature"], plain[3]);
+}
+
+#[test]
+fn the_cause_is_marked_among_its_lines_and_found_in_a_dataset() {
+    let sandbox = Sandbox::new();
+    let log = compile_error("no member named 'x'");
+    sandbox
+        .write("mail", volume(&[report(1, "a", &log), report(2, "b", &log), report(3, "b", TEST)]));
+    sandbox.write("log", log.replace("/w/", "/home/me/"));
+    sandbox
+        .ok("diagnose log mail")
+        .prints("=>     4  /home/me/llvm-project/llvm/lib/a.cpp:3:1: error")
+        .prints("Rule      compile-error")
+        .prints("2, on 2 builders and 2 PRs");
+    assert_eq!(
+        column(sandbox.json("diagnose log mail")["sightings"].as_array().unwrap(), "pr"),
+        [2, 1]
+    );
+    assert_eq!(sandbox.json("diagnose log")["sightings"], Value::Null);
+}
+
+#[test]
+fn a_log_with_no_failure_says_so_and_a_missing_one_is_an_error() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("log", "[1/1] Linking\nPASS: LLVM :: error.ll (1 of 1)\na.c:1:1: warning: failed\n");
+    sandbox.ok("diagnose log").prints("No failure was found");
+    assert_eq!(pick(&sandbox.json("diagnose log"), &["found", "message"]), json!([false, null]));
+    sandbox.run("diagnose gone").exits(2).warns("gone: No such file");
+}
+
+#[test]
+fn a_cause_is_found_across_windows_and_deep_inside_one_block() {
+    let filler = "some line that says nothing of any use\n".repeat(80_000);
+    let progress = "[1/2] Building CXX object a.o\n".repeat(50_000);
+    let cause = diagnosed(format!(
+        "a.c:1:1: error: only loose\n{progress}{TEST}{filler}LLVM ERROR: late\n"
+    ));
+    assert_eq!(
+        pick(&cause, &["test", "message", "log_line"]),
+        json!(["LLVM :: a.ll", "late", 130_006])
+    );
+}
+
+#[test]
+fn a_command_that_failed_into_filecheck_is_heard_through_the_input_dump() {
+    let cause = diagnosed(format!(
+        "{TEST}# executed command: tool a.ll\n# error: command failed with exit status: 1\n# executed command: FileCheck a.ll\n\
+         # | a.ll:4:10: error: CHECK: expected string not found in input\n# | ; CHECK: ret\n# | <<<<<<\n\
+         # |    1: starting\n# |    2: cannot reach the licence server\n# | >>>>>>\n# error: command failed with exit status: 1\n"
+    ));
+    assert_eq!(cause["message"], "cannot reach the licence server");
+}
+
+#[test]
+fn a_rule_that_matches_nothing_is_named_and_a_target_is_always_filled() {
+    let sandbox = Sandbox::new();
+    let rule = |name: &str| {
+        format!(
+            "[[rule]]\nname = '{name}'\nkind = 'link'\npattern = '{name}'\nmessage = 'in ${{target}}'\n"
+        )
+    };
+    sandbox.write("rules.toml", rule("wobble") + &rule("absent"));
+    sandbox.write("log", compile_error("wobble"));
+    sandbox.write("loose", "wobble");
+    sandbox.write("mail", volume(&[report(1, "b", &compile_error("wobble"))]));
+    for line in ["diagnose log", "mine mail", "diagnose log mail"] {
+        let run =
+            sandbox.ok(&format!("{line} --rules rules.toml")).warns("`absent` matched nothing");
+        assert!(!run.err.contains("wobble"), "{run:?}");
+    }
+    assert_eq!(sandbox.json("diagnose log --rules rules.toml")["message"], "in a.o");
+    assert_eq!(
+        sandbox.json("diagnose loose --rules rules.toml")["message"],
+        "in an unknown target"
+    );
+}
