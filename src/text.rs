@@ -127,6 +127,20 @@ pub fn thousands(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
 }
 
+/// A test for a whole text that ignores case, in which `*` is any run of characters and `?` any one.
+pub fn wildcards(pattern: &str) -> impl Fn(&str) -> bool + use<> {
+    let pattern = regex::escape(pattern).replace(r"\*", ".*").replace(r"\?", ".");
+    let regex = regex::Regex::new(&format!("(?is)^{pattern}$"));
+    move |text| regex.as_ref().is_ok_and(|regex| regex.is_match(text))
+}
+
+/// Takes the user's name out of each home folder, for text that will be posted.
+pub fn without_home_names(text: &str) -> Cow<'_, str> {
+    // A name may hold a space only where a separator shows where it ends.
+    regex!(r#"(?i)((?-u:\b)(?:home|users)[/\\]+)(?:[^/\\\s:'"]+ [^/\\\s:'"]+(\\)|[^/\\\s:'"]+)"#)
+        .replace_all(text, "${1}…${2}")
+}
+
 /// The candidate that a misspelt word most likely meant.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
@@ -164,6 +178,14 @@ mod tests {
             assert_eq!(unmangled_key(copy), unmangled_key(original));
             assert!(mangling(copy) > mangling(original));
         }
+    }
+
+    #[test]
+    fn home_folders_lose_their_names() {
+        assert_eq!(
+            without_home_names(r"/home/jo/a.c, '/Users/jo.doe' and C:\Users\Jo Doe\b.c at home"),
+            r"/home/…/a.c, '/Users/…' and C:\Users\…\b.c at home"
+        );
     }
 
     #[test]

@@ -33,6 +33,15 @@ pub fn heading(text: &str) -> String {
     Style::new().bold().apply_to(printable(text)).to_string()
 }
 
+/// `COLUMNS`, or else the terminal's width. A pipe has none.
+pub fn width() -> Option<usize> {
+    let given = std::env::var("COLUMNS")
+        .ok()
+        .and_then(|columns| columns.trim().parse().ok())
+        .filter(|columns| *columns > 0);
+    given.or_else(|| console::Term::stdout().size_checked().map(|(_, columns)| columns.into()))
+}
+
 /// A reader that stops early, such as `head`, is no fault.
 pub fn print(bytes: &[u8]) -> Result<()> {
     let mut stdout = io::stdout().lock();

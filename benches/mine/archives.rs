@@ -31,6 +31,7 @@ pub fn config() -> Config {
         patch_bytes: 69_000,
         premerge: true,
         direct_mail: false,
+        mix: synth::Mix::USUAL,
     }
 }
 

@@ -1,6 +1,7 @@
 //! The CI bots' wording, one module a bot.
 
 pub mod buildbot_mail;
+pub mod history;
 pub mod llvm_ci;
 pub mod premerge;
 
@@ -37,9 +38,7 @@ pub struct Report {
 impl Report {
     /// Ids and build numbers have been reused, so the builder's name is part of a build's identity.
     pub fn failure_id(&self) -> String {
-        let address = self.url.split_once("://").map_or(self.url.as_str(), |(_, address)| address);
-        let address = address.replace("#/", "#");
-        short_hash(&[address.trim_end_matches('/'), &unmangled_key(&self.builder)])
+        short_hash(&[&build_address(&self.url), &unmangled_key(&self.builder)])
     }
 
     pub fn builder_id(&self) -> Option<i64> {
@@ -60,6 +59,12 @@ impl Report {
             .ok()
             .filter(|number| *number >= 0)
     }
+}
+
+/// The same for every spelling of a build's link.
+pub fn build_address(url: &str) -> String {
+    let address = url.split_once("://").map_or(url, |(_, address)| address);
+    address.trim_end_matches('/').replace("#/", "#")
 }
 
 /// The first link to a build in `text`.

@@ -1,23 +1,30 @@
 use anyhow::Result;
+use chrono::TimeDelta;
 
-use crate::pipeline::{self, Done, Inputs, Loaded};
+use super::filters::warn_of_gaps;
+use crate::diagnose::Rules;
+use crate::pipeline::{self, Done, Inputs};
+use crate::stats::Filters;
 use crate::tables::export::json_text;
-use crate::text::regex;
 use crate::ui;
-use crate::views::{explain, explain_text};
+use crate::views::explain::{self, Subject};
 
 /// Say whether a PR caused the failures reported on it
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
-  buildsift explain 144947 out
+  buildsift explain 144947
+  buildsift explain 'https://lab.llvm.org/buildbot/#/builders/16/builds/6882' --log
   buildsift explain https://github.com/llvm/llvm-project/pull/144947 archives --format json")]
 pub struct Args {
-    /// A number, #number or PR URL
-    #[arg(value_parser = parse_pull_request)]
-    pr: i64,
+    /// A PR (number, #number or URL), a build's URL, a commit (hash or URL), or a failure's or incident's id
+    #[arg(value_parser = Subject::parse)]
+    what: Subject,
     #[command(flatten)]
     inputs: Inputs,
+    /// Print each cause's log excerpt, with the cause marked
+    #[arg(long)]
+    log: bool,
     /// Text for people, or JSON
     #[arg(long, default_value = "table")]
     format: Format,
@@ -29,34 +36,34 @@ pub enum Format {
     Json,
 }
 
-pub fn run(Args { pr, inputs, format }: Args) -> Result<Done> {
-    let Some(Loaded { tables, manifest, done }) = pipeline::load(&inputs)? else {
-        return Ok(Done::Nothing);
-    };
-    let Some(explanation) = explain::explain(pr, &tables)? else {
+pub fn run(Args { what, inputs, log, format }: Args) -> Result<Done> {
+    let Some(loaded) = pipeline::load(&inputs)? else { return Ok(Done::Nothing) };
+    let rules = log.then(|| Rules::new(&loaded.manifest.user_rules)).transpose()?;
+    let Some(explanation) = explain::explain(&what, &loaded.tables, rules.as_ref())? else {
         if format == Format::Json {
-            let totals = &manifest.totals;
+            let totals = &loaded.manifest.totals;
             let absence = serde_json::json!({
-                "pr": pr, "found": false, "lists": totals.lists,
+                "pr": what.pr, "found": false, "lists": totals.lists,
                 "first_message": totals.first_message, "last_message": totals.last_message,
             });
             ui::print(json_text(&absence)?.as_bytes())?;
         }
-        ui::error(&format!("PR {pr} is not in the input, which is {}", manifest.what_was_read()));
+        warn_of_gaps(&loaded, &Filters::default())?;
+        ui::error(&format!(
+            "{what} is not in the input, which is {}",
+            loaded.manifest.what_was_read()
+        ));
         return Ok(Done::InPart);
     };
+    // The days around a merge hold its reports, the breakage before it, and its revert or fix.
+    if let Some(time) = explanation.time() {
+        let (since, until) = (Some(time - TimeDelta::days(3)), Some(time + TimeDelta::days(3)));
+        warn_of_gaps(&loaded, &Filters { since, until, ..Filters::default() })?;
+    }
     let text = match format {
-        Format::Table => explain_text::render(&explanation),
+        Format::Table => explain::render(&explanation),
         Format::Json => json_text(&explanation)?,
     };
     ui::print(text.as_bytes())?;
-    Ok(done)
-}
-
-fn parse_pull_request(text: &str) -> Result<i64, &'static str> {
-    let found = regex!(r"^(?:(?:llvm/llvm-project)?#|.*/pull/)?([0-9]+)(?:[/#?].*)?$")
-        .captures(text.trim());
-    found
-        .and_then(|found| found[1].parse().ok())
-        .ok_or("give a number, #number or PR URL, before the inputs")
+    Ok(loaded.done)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::filters::parse_time;
-use crate::fetch::{Client, Fetched, List};
+use crate::fetch::{Client, Fetched, List, builds};
 use crate::files::name_of;
 use crate::llvm::lists::COVERING_MAIN;
 use crate::model::Time;
@@ -16,18 +16,22 @@ use crate::ui;
 /// The exit code by which shells report Ctrl-C.
 const INTERRUPTED: i32 = 130;
 
-/// Download a list's volumes from a pipermail site
+/// Download a list's volumes from a pipermail site, or a Buildbot's build history
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   buildsift fetch --since 2025-01-01
   buildsift fetch --list all --since 2025-03-01 --until 2025-04-01 -o march
+  buildsift fetch --builds --since 2025-01-01
 
 Run it again to get only what has changed.")]
 pub struct Args {
     /// A list to fetch, or `all` for LLVM's commit lists that cover main
     #[arg(long = "list", value_name = "NAME", default_value = "llvm-commits", value_parser = parse_list)]
     lists: Vec<String>,
+    /// Fetch build history from Buildbot's API, and no mail
+    #[arg(long, conflicts_with = "lists")]
+    builds: bool,
     /// The first day wanted, in UTC
     #[arg(long, value_name = "DATE", value_parser = parse_time)]
     since: Time,
@@ -37,8 +41,9 @@ pub struct Args {
     /// Where to put a folder for each list
     #[arg(short, long, value_name = "DIR", default_value = "archives")]
     output: PathBuf,
-    /// The pipermail site
+    /// The pipermail site. With --builds, a Buildbot's web root [default then: https://lab.llvm.org/buildbot/]
     #[arg(long, value_name = "URL", default_value = "https://lists.llvm.org/pipermail/", value_parser = parse_url)]
+    #[arg(default_value_if("builds", "true", "https://lab.llvm.org/buildbot/"))]
     base_url: String,
     /// How long the server may stay silent
     #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u16).range(1..))]
@@ -66,7 +71,11 @@ pub fn run(args: Args) -> Result<Done> {
         crate::files::abandon_and_exit(INTERRUPTED)
     })
     .ok();
-    let client = Client::new(Duration::from_secs(args.timeout.into()), args.retries);
+    let accept = if args.builds { "application/json" } else { "*/*" };
+    let client = Client::new(Duration::from_secs(args.timeout.into()), args.retries, accept);
+    if args.builds {
+        return fetch_builds(&client, &args);
+    }
     let (mut succeeded, mut failed) = (false, false);
     for name in names {
         let folder = args.output.join(name);
@@ -98,6 +107,30 @@ pub fn run(args: Args) -> Result<Done> {
         (true, true) => Done::InPart,
         (true, false) => Done::Whole,
     })
+}
+
+fn fetch_builds(client: &Client, args: &Args) -> Result<Done> {
+    // People copy the address from a browser, or give the API's.
+    let server = args.base_url.split('#').next().unwrap_or_default().trim_end_matches('/').trim_end_matches("/api/v2");
+    ensure!(!regex!("^[^/]*//[^/]*@").is_match(server), "--base-url can't hold a user name or password, since it is saved with the history");
+    let folder = builds::folder_of(server, &args.output);
+    let mut fetcher = builds::Fetcher::new(client, server, &folder, args.since, args.until)?;
+    let fetched = fetcher.run();
+    if let Err(error) = &fetched {
+        ui::error(&format!("{error:#}; what was finished is kept, and the same command carries on from there"));
+        if fetcher.new_builds + fetcher.new_changes == 0 {
+            return Ok(Done::Nothing);
+        }
+    }
+    let line = format!(
+        "{}: {} and {}; {} still running",
+        name_of(&folder),
+        counted(fetcher.new_builds, "new build"),
+        counted(fetcher.new_changes, "new change"),
+        fetcher.still_running()
+    );
+    ui::print((printable(&line) + "\n").as_bytes())?;
+    Ok(if fetched.is_ok() { Done::Whole } else { Done::InPart })
 }
 
 /// A list's name becomes a folder's.

@@ -1,12 +1,17 @@
 //! The filter flags and the `--by` values, made from the table of keys.
 
+use std::ffi::OsStr;
+
+use chrono::TimeDelta;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, Error, FromArgMatches};
 
+use crate::model::time::now;
 use crate::model::{Kind, Named, Table, Time, Verdict};
 use crate::pipeline::{self, Inputs, Loaded};
 use crate::stats::keys::{KEYS, KIND, VERDICT};
-use crate::stats::{Filters, Key, Match, use_pseudonyms};
+use crate::stats::{Filters, Key, Match, gaps, use_pseudonyms};
+use crate::text::{closest, regex, wildcards};
 use crate::ui;
 
 /// Loads the inputs, and finds the values that the filters mean in `table`.
@@ -24,37 +29,105 @@ pub fn load_filtered(
     for warning in filters.resolve(&loaded.tables, table)? {
         ui::warn(&warning);
     }
+    if let Some(last) =
+        loaded.manifest.totals.last_message.filter(|last| Some(*last) < filters.since)
+    {
+        ui::warn(&format!("the newest mail is from {}, before --since", last.date_naive()));
+    }
     Ok(Some(loaded))
 }
 
-fn filter_keys() -> impl Iterator<Item = &'static Key> {
-    KEYS.iter().filter(|key| !key.is_time())
+/// Names the weeks within the dates from which mail is missing.
+pub fn warn_of_gaps(loaded: &Loaded, filters: &Filters) -> anyhow::Result<()> {
+    gaps::notes(&loaded.tables, filters)?.iter().for_each(|gap| ui::warn(gap));
+    Ok(())
 }
 
-fn names_of<T: Named>() -> PossibleValuesParser {
-    PossibleValuesParser::new(T::ALL.iter().map(|value| value.name()))
+/// Takes a key's values. Where they are a fixed set, it refuses what can match none of them.
+#[derive(Clone)]
+struct ValueParser(Key);
+
+impl ValueParser {
+    fn names(&self) -> Option<PossibleValuesParser> {
+        match self.0 {
+            KIND => Some(PossibleValuesParser::new(Kind::ALL.iter().map(|kind| kind.name()))),
+            VERDICT => {
+                Some(PossibleValuesParser::new(Verdict::ALL.iter().map(|verdict| verdict.name())))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl TypedValueParser for ValueParser {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        arg: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<String, Error> {
+        let text = clap::builder::StringValueParser::new().parse_ref(command, arg, value)?;
+        let is_match = wildcards(&text);
+        let could_match = self
+            .possible_values()
+            .is_none_or(|mut names| names.any(|name| is_match(name.get_name())));
+        match self.names() {
+            Some(names) if !could_match => names.parse_ref(command, arg, value),
+            _ => Ok(text),
+        }
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(self.names()?.possible_values()?.collect::<Vec<_>>().into_iter()))
+    }
+}
+
+fn parse_exclusion(text: &str) -> Result<(Key, String), String> {
+    let (name, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
+    let names: Vec<String> = KEYS.iter().map(Key::name).collect();
+    let key =
+        Key::named(name).ok_or_else(|| match closest(name, names.iter().map(String::as_str)) {
+            Some(near) => format!("there is no key `{name}`; did you mean `{near}`?"),
+            None => format!("there is no key `{name}`; the keys are {}", names.join(", ")),
+        })?;
+    let known: Vec<PossibleValue> =
+        ValueParser(key).possible_values().into_iter().flatten().collect();
+    let known: Vec<&str> = known.iter().map(PossibleValue::get_name).collect();
+    if !known.is_empty() && !known.iter().copied().any(wildcards(value)) {
+        let hint = closest(value, known.iter().copied())
+            .map_or(known.join(", "), |near| format!("`{near}`"));
+        return Err(format!("there is no {name} `{value}`; did you mean {hint}?"));
+    }
+    Ok((key, value.to_owned()))
 }
 
 impl Args for Filters {
     fn augment_args(command: Command) -> Command {
         let flag = |name: String, help: &'static str| {
-            Arg::new(&name).long(name).help(help).help_heading("Filters")
+            Arg::new(&name)
+                .long(name)
+                .help(help)
+                .help_heading("Filters (any case; * and ? are wildcards; - is null)")
         };
         let date = |name: &str, help| {
             flag(name.to_owned(), help).value_name("DATE").value_parser(parse_time)
         };
         let filter = |key: &Key| {
             let flag = flag(key.name(), key.help).value_name("VALUE").action(ArgAction::Append);
-            match *key {
-                KIND => flag.value_parser(names_of::<Kind>()),
-                VERDICT => flag.value_parser(names_of::<Verdict>()).hide_possible_values(true),
-                _ => flag,
-            }
+            flag.value_parser(ValueParser(*key)).hide_possible_values(*key == VERDICT)
         };
+        let exclusion =
+            flag("not".to_owned(), "Leave out rows with this value").value_name("KEY=VALUE");
         command
-            .arg(date("since", "From this day or time on, in UTC"))
-            .arg(date("until", "Before this day or time"))
-            .args(filter_keys().map(filter))
+            .arg(date(
+                "since",
+                "From this time on, in UTC: 2025-03-01, 2025-03, or 7d or 4w before now",
+            ))
+            .arg(date("until", "Before this time"))
+            .arg(exclusion.action(ArgAction::Append).value_parser(parse_exclusion))
+            .args(KEYS.iter().map(filter))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -66,12 +139,15 @@ impl FromArgMatches for Filters {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, Error> {
         let given = |key: &Key| {
             let wanted = matches.get_many::<String>(&key.name())?.cloned().collect();
-            Some(Match { key: *key, wanted, values: Vec::new() })
+            Some(Match::typed(*key, wanted, false))
         };
+        let exclusions = matches.get_many::<(Key, String)>("not").into_iter().flatten();
+        let exclusions =
+            exclusions.map(|(key, value)| Match::typed(*key, vec![value.clone()], true));
         Ok(Filters {
             since: matches.get_one("since").copied(),
             until: matches.get_one("until").copied(),
-            matches: filter_keys().filter_map(given).collect(),
+            matches: KEYS.iter().filter_map(given).chain(exclusions).collect(),
         })
     }
 
@@ -86,15 +162,23 @@ pub fn key_parser() -> impl TypedValueParser<Value = Key> {
     PossibleValuesParser::new(names).try_map(|name| Key::named(&name).ok_or("no such key"))
 }
 
-/// A day or a time, in UTC unless it names a zone.
+/// A month, a day or a time, in UTC unless it names a zone; or so many hours, days or weeks ago.
 pub fn parse_time(text: &str) -> Result<Time, &'static str> {
-    let text = text.replacen(' ', "T", 1);
-    let endings = ["T00:00:00Z", ":00Z", "Z", ""];
+    if let Some(found) = regex!(r"^([0-9]{1,5})([hdwHDW])$").captures(text.trim()) {
+        let hours = match found[2].to_lowercase().as_str() {
+            "h" => 1,
+            "d" => 24,
+            _ => 7 * 24,
+        };
+        return Ok(now() - TimeDelta::hours(hours * found[1].parse::<i64>().unwrap_or_default()));
+    }
+    let text = text.trim().replacen(' ', "T", 1);
+    let endings = ["-01T00:00:00Z", "T00:00:00Z", ":00Z", "Z", ""];
     let time =
         endings.into_iter().find_map(|ending| format!("{text}{ending}").parse::<Time>().ok());
     match time {
         // Without the test of the year, 01-02-03 would pass for the year 1.
         Some(time) if text.find('-') == Some(4) => Ok(time),
-        _ => Err("write it as 2025-01-31 or 2025-01-31T12:00:00Z"),
+        _ => Err("write it as 2025-01-31, 2025-01, 2025-01-31T12:00:00Z, 7d or 4w"),
     }
 }

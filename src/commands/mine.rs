@@ -5,13 +5,15 @@ use anyhow::{Context, Result, bail};
 use crate::dataset::{self, Manifest, Output};
 use crate::files::name_of;
 use crate::pipeline::{self, Done, Inputs};
+use crate::stats::{Filters, gaps};
+use crate::tables::Tables;
 use crate::tables::export::Csv;
 use crate::ui;
 use crate::views::summary;
 
 /// Read mail into a dataset of Parquet tables
 #[derive(Debug, clap::Args)]
-#[command(after_help = "\
+#[command(mut_arg("paths", |paths| paths.required(true).default_value(None)), after_help = "\
 Examples:
   buildsift mine archives --csv
   buildsift mine out new-week.txt.gz -o out     add a week to a dataset
@@ -20,7 +22,7 @@ pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
     /// The dataset to write; it may be one of the inputs
-    #[arg(short, long, value_name = "DIR", default_value = "buildsift-out")]
+    #[arg(short, long, value_name = "DIR", default_value = pipeline::DEFAULT_DATASET)]
     output: PathBuf,
     /// Write a CSV beside each Parquet table
     #[arg(long)]
@@ -57,7 +59,7 @@ pub fn run(args: Args) -> Result<Done> {
         }
     }
     let earlier = output.earlier.clone();
-    let csv = args.csv.then_some(Csv { verbatim: args.verbatim });
+    let csv = args.csv.then_some(Csv { separator: b',', verbatim: args.verbatim });
     let summaries = output
         .publish(|folder, destination| {
             dataset::write(
@@ -73,6 +75,9 @@ pub fn run(args: Args) -> Result<Done> {
     if let Some(earlier) = earlier {
         note_what_went(&earlier, &mined.manifest, &args);
     }
+    gaps::notes(&Tables::mined(mined.resolved.rows.clone()), &Filters::default())?
+        .iter()
+        .for_each(|gap| ui::warn(gap));
     ui::print(summary::render(&mined, &summaries, &name)?.as_bytes())?;
     let done = mined.done;
     // Freeing a year's rows takes long enough to notice, and the process need not wait for it.

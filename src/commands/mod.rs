@@ -2,9 +2,12 @@
 
 mod completions;
 mod diagnose;
+mod digest;
 mod explain;
 mod fetch;
 mod filters;
+mod incidents;
+mod list;
 mod mine;
 mod output;
 mod report;
@@ -29,7 +32,7 @@ const THREAD_LIMIT: usize = 256;
 Examples:
   buildsift fetch --since 2025-01-01
   buildsift report archives
-  buildsift mine archives && buildsift explain 144947 buildsift-out
+  buildsift mine archives && buildsift incidents && buildsift explain 144947
 
 Exit codes: 0 all was read; 1 done in part; 2 wrong usage, or nothing could be read or written."
 )]
@@ -45,9 +48,12 @@ pub struct Cli {
 enum Command {
     Fetch(fetch::Args),
     Mine(mine::Args),
+    Incidents(incidents::Args),
     Stats(stats::Args),
+    List(list::Args),
     Explain(explain::Args),
     Diagnose(diagnose::Args),
+    Digest(digest::Args),
     Report(report::Args),
     Completions(completions::Args),
 }
@@ -60,6 +66,9 @@ pub fn run(cli: Cli) -> Result<Done> {
         Command::Stats(args) => stats::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Diagnose(args) => diagnose::run(args),
+        Command::Incidents(args) => incidents::run(args),
+        Command::List(args) => list::run(args),
+        Command::Digest(args) => digest::run(args),
         Command::Report(args) => report::run(args),
         Command::Completions(args) => completions::run(args, Cli::command()),
     })

@@ -12,9 +12,11 @@ use crate::files::name_of;
 use crate::mail::sniff::Container;
 use crate::pipeline::Inputs;
 use crate::tables::export::{self, Csv};
-use crate::text::printable;
-use crate::views::terminal;
+use crate::views::{markdown, terminal};
 use crate::{dataset, input, ui};
+
+const SPREADSHEET_ENDINGS: [&str; 8] =
+    ["xlsx", "xls", "xlsm", "xlsb", "ods", "fods", "numbers", "gnumeric"];
 
 #[derive(Debug, clap::Args)]
 pub struct Output {
@@ -27,7 +29,7 @@ pub struct Output {
     /// Keep only the first rows [default: 20 in a table, 60 by time, and all in other formats]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
-    /// In CSV, keep formulas and escape sequences as the mail has them
+    /// In CSV and TSV, keep formulas and escape sequences as the mail has them
     #[arg(long)]
     verbatim: bool,
 }
@@ -36,8 +38,11 @@ pub struct Output {
 enum Format {
     Table,
     Csv,
+    Tsv,
     Json,
     Parquet,
+    #[value(alias = "md")]
+    Markdown,
 }
 
 impl Output {
@@ -49,6 +54,16 @@ impl Output {
         {
             bail!("Parquet is no text for a terminal; name a file with -o");
         }
+        if let Some(path) = self.output.as_ref().filter(|_| self.format.is_none())
+            && path.extension().is_some_and(|ending| {
+                SPREADSHEET_ENDINGS.iter().any(|other| ending.eq_ignore_ascii_case(other))
+            })
+        {
+            bail!(
+                "{}: buildsift writes table, csv, tsv, json, parquet and markdown; spreadsheets open csv and tsv",
+                name_of(path)
+            );
+        }
         self.output.iter().try_for_each(|path| check_destination(path, inputs))
     }
 
@@ -58,30 +73,53 @@ impl Output {
         self.format.or_else(by_extension).unwrap_or(Format::Table)
     }
 
-    /// A table shows only `columns`, and `top` rows unless the user says otherwise. The notes follow
-    /// a table, and go to stderr beside any other format.
+    /// How many rows will be written. `top` is a table's default.
+    pub fn limit(&self, top: usize) -> usize {
+        self.top.unwrap_or(if self.format() == Format::Table { top } else { usize::MAX })
+    }
+
+    /// Writes the first of `total` rows. Tables and Markdown show only `columns`. The notes follow a
+    /// table, and go to stderr beside any other format.
     pub fn write(
         &self,
         rows: &DataFrame,
+        total: usize,
         columns: &[&str],
-        top: usize,
         notes: &[String],
     ) -> Result<()> {
-        let kept = rows.head(Some(self.top.unwrap_or(usize::MAX).min(rows.height())));
+        let delimited = |separator| Csv { separator, verbatim: self.verbatim }.bytes(rows, true);
         let bytes = match self.format() {
             Format::Table => {
-                let mut text =
-                    terminal::table(rows, columns, self.top.unwrap_or(top).min(rows.height()))?;
-                text.extend(notes.iter().map(|note| format!("\n{}\n", printable(note))));
+                let width = if self.output.is_none() { ui::width() } else { None };
+                let mut text = terminal::table(rows, total, columns, width)?;
+                text.extend(notes.iter().map(|note| format!("\n{}", terminal::wrap(note, width))));
                 return ui::deliver(text.as_bytes(), self.output.as_deref());
             }
-            Format::Csv => Csv { verbatim: self.verbatim }.bytes(&kept, true)?,
-            Format::Json => export::json_text(&export::json_rows(&kept)?)?.into_bytes(),
-            Format::Parquet => export::parquet([Ok(kept)].into_iter())?,
+            Format::Csv => delimited(b',')?,
+            Format::Tsv => delimited(b'\t')?,
+            Format::Json => export::json_text(&export::json_rows(rows)?)?.into_bytes(),
+            Format::Parquet => export::parquet([Ok(rows.clone())].into_iter())?,
+            Format::Markdown => markdown::table(rows, columns)?.into_bytes(),
         };
         ui::deliver(&bytes, self.output.as_deref())?;
         notes.iter().for_each(|note| ui::note(note));
         Ok(())
+    }
+
+    /// [`Output::write`], for rows that are all at hand.
+    pub fn write_top(
+        &self,
+        rows: &DataFrame,
+        top: usize,
+        columns: &[&str],
+        notes: &[String],
+    ) -> Result<()> {
+        self.write(
+            &rows.head(Some(self.limit(top).min(rows.height()))),
+            rows.height(),
+            columns,
+            notes,
+        )
     }
 }
 

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::filters::load_filtered;
+use super::filters::{load_filtered, warn_of_gaps};
 use super::output::check_destination;
 use crate::files::name_of;
 use crate::model::Table;
@@ -35,6 +35,7 @@ pub fn run(Args { inputs, output, pseudonyms, mut filters }: Args) -> Result<Don
     let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, pseudonyms)? else {
         return Ok(Done::Nothing);
     };
+    warn_of_gaps(&loaded, &filters)?;
     let page = report::render(&loaded.tables, &loaded.manifest, &filters, pseudonyms)?;
     ui::deliver(page.as_bytes(), Some(&output))?;
     ui::note(&format!("wrote {}", name_of(&output)));

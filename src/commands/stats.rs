@@ -1,14 +1,11 @@
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use polars::prelude::DataFrame;
-use polars_lazy::prelude::IntoLazy;
 
-use super::filters::{key_parser, load_filtered};
+use super::filters::{key_parser, load_filtered, warn_of_gaps};
 use super::output::Output;
 use crate::model::Table;
 use crate::pipeline::{Done, Inputs, Loaded};
-use crate::stats::expressions::sorted;
-use crate::stats::{self, Filters, Key, quiet_days};
-use crate::text::closest;
+use crate::stats::{self, Filters, Key, Query, history};
 
 const TOP: usize = 20;
 /// A year of weeks.
@@ -18,13 +15,13 @@ const TOP_BY_TIME: usize = 60;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
-  buildsift stats out --by builder --kind unknown
-  buildsift stats out --by test --verdict unrelated --sort prs
-  buildsift stats out --by week --target AMDGPU -o amdgpu.csv
-  buildsift stats out --premerge --by check
+  buildsift stats --by builder --not kind=timeout
+  buildsift stats --by test --verdict unrelated --sort prs
+  buildsift stats --by week --target AMDGPU -o amdgpu.csv
+  buildsift stats --premerge --by check
 
-Repeats of one filter mean or; different filters mean and. These are counts of notifications:
-the mail holds no passing builds, so nothing here is a pass rate.")]
+Repeats of one filter mean or; different filters mean and. `list` with a row's values as filters
+shows that row's failures.")]
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
@@ -56,13 +53,12 @@ pub fn run(
     );
     by.iter().try_for_each(|key| key.check(table))?;
     output.check(&inputs)?;
-    let Some(Loaded { tables, manifest, done }) =
-        load_filtered(&inputs, &mut filters, table, pseudonyms)?
-    else {
+    let Some(loaded) = load_filtered(&inputs, &mut filters, table, pseudonyms)? else {
         return Ok(Done::Nothing);
     };
+    warn_of_gaps(&loaded, &filters)?;
+    let Loaded { tables, manifest, done } = loaded;
 
-    let is_by_time = by.iter().any(Key::is_time);
     let mut notes = Vec::new();
     let mut rows = if premerge {
         notes.push(stats::premerge::CAVEAT.to_owned());
@@ -71,50 +67,38 @@ pub fn run(
         if manifest.failures == 0 {
             notes.push(manifest.what_was_there_instead());
         }
-        if is_by_time {
-            notes.extend(quiet_days::note(&tables, &filters)?);
-        }
         let rows = stats::by(&tables, &by, &filters)?;
-        if rows.column("unseen_merges").is_ok() {
-            notes.extend(stats::merges::unseen_note(&tables, &filters)?);
-        }
+        notes.extend(stats::notes(&rows, Query { tables: &tables, by: &by, filters: &filters })?);
         rows
     };
     if let Some(column) = sort {
-        rows = sorted_by(rows, &column)?;
+        let (sorted, note) = stats::sort_by(rows, &column)?;
+        notes.extend(note);
+        rows = sorted;
     }
-    output.write(
-        &rows,
-        &terminal_columns(&rows, &by),
-        if is_by_time { TOP_BY_TIME } else { TOP },
-        &notes,
-    )?;
+    let top = if by.iter().any(Key::is_time) { TOP_BY_TIME } else { TOP };
+    output.write_top(&rows, top, &terminal_columns(&rows, &by), &notes)?;
     Ok(done)
-}
-
-fn sorted_by(rows: DataFrame, column: &str) -> Result<DataFrame> {
-    let column = column.replace('-', "_");
-    let names: Vec<&str> = rows.columns().iter().map(|column| column.name().as_str()).collect();
-    if !names.contains(&column.as_str()) {
-        let hint = match closest(&column, names.iter().copied()) {
-            Some(name) => format!("did you mean `{name}`?"),
-            None => format!("they have {}", names.join(", ")),
-        };
-        bail!("these statistics have no column `{column}`; {hint}");
-    }
-    Ok(sorted(rows.lazy(), &[(&column, true)]).collect()?)
 }
 
 /// The columns that fit a terminal: rates carry their intervals, and the rarely needed are left out.
 fn terminal_columns<'a>(rows: &'a DataFrame, by: &[Key]) -> Vec<&'a str> {
     let has_rates = rows.column("notified_rate").is_ok();
+    let has_history = rows.column("builds").is_ok_and(|builds| builds.null_count() < builds.len());
     let is_shown = |name: &&str| match *name {
-        "rate_low" | "rate_high" => false,
+        "rate_low" | "rate_high" | "rated_builds" => false,
+        "build_span" | "per_1000_builds" | "top_kind" | "first_seen" | "last_seen" if has_history => false,
+        name if history::COLUMNS.contains(&name) => has_history,
         "first_seen" | "last_seen" | "prs" => !has_rates,
         "builders" | "authors" => {
             !has_rates && !by.iter().any(|key| name.strip_suffix('s') == Some(key.column))
         }
         _ => true,
     };
-    rows.columns().iter().map(|column| column.name().as_str()).filter(is_shown).collect()
+    let names = rows.columns().iter().map(|column| column.name().as_str());
+    let mut names: Vec<&str> = names.filter(is_shown).filter(|name| *name != "unknown").collect();
+    if let Some(unrelated) = names.iter().position(|name| *name == "unrelated") {
+        names.insert(unrelated + 1, "unknown");
+    }
+    names
 }

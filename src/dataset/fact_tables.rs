@@ -22,6 +22,8 @@ named_enum! {
         Inputs = "facts/inputs",
         Unread = "facts/unread",
         Problems = "facts/problems",
+        Weeks = "facts/weeks",
+        History = "facts/history",
         Titles = "facts/titles",
         Authors = "facts/authors",
         People = "facts/people",
@@ -76,6 +78,8 @@ pub fn frames<'a>(table: FactTable, facts: &'a Facts, folder: &'a Path) -> Batch
         })),
         FactTable::BotMessages => owned_frames(inputs, |input| &input.bot_messages),
         FactTable::Problems => owned_frames(inputs, |input| &input.problems),
+        FactTable::Weeks => owned_frames(inputs, |input| &input.weeks),
+        FactTable::History => owned_frames(inputs, |input| &input.history),
         FactTable::Titles => owned_frames(changes, |changes| &changes.titles),
         FactTable::Authors => owned_frames(changes, |changes| &changes.authors),
         FactTable::People => owned_frames(changes, |changes| &changes.people),
@@ -144,6 +148,10 @@ pub fn add_rows(
         FactTable::Problems => {
             hand_out(frame, facts, |facts, hash| Some(&mut facts.inputs.get_mut(hash)?.problems))
         }
+        FactTable::Weeks => {
+            hand_out(frame, facts, |facts, hash| Some(&mut facts.inputs.get_mut(hash)?.weeks))
+        }
+        FactTable::History => hand_out(frame, facts, |facts, hash| Some(&mut facts.inputs.get_mut(hash)?.history)),
         FactTable::Titles => {
             hand_out(frame, facts, |facts, hash| Some(&mut changes(facts, hash)?.titles))
         }

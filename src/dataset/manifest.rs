@@ -36,6 +36,8 @@ pub struct Manifest {
     #[serde(flatten)]
     pub totals: Totals,
     pub failures: u64,
+    #[serde(default)]
+    pub builds: u64,
     /// Copies of reports beyond the one that is kept.
     pub duplicates: u64,
     pub problems: u64,
@@ -116,6 +118,7 @@ impl Manifest {
             reader_version: READER_VERSION.to_owned(),
             totals: Totals::of(&facts.tally()),
             failures: resolved.rows.failures.len() as u64,
+            builds: resolved.rows.builds.len() as u64,
             duplicates: resolved.duplicates,
             problems: resolved.rows.problems.len() as u64,
             skipped_files: facts.skipped_files() as u64,
@@ -149,15 +152,21 @@ impl Manifest {
             text += &format!(" from {}", shorten(&lists.join(", "), 200));
         }
         match first_message.zip(*last_message) {
-            Some((first, last)) => {
-                format!("{text}, {} to {}", first.date_naive(), last.date_naive())
-            }
-            None => text + ", with no dates",
+            Some((first, last)) => text += &format!(", {} to {}", first.date_naive(), last.date_naive()),
+            None if *messages > 0 => text += ", with no dates",
+            None => {}
         }
+        if self.builds > 0 {
+            text += &format!(", and the history of {}", counted(self.builds, "build"));
+        }
+        text
     }
 
     /// For an input with no failures.
     pub fn what_was_there_instead(&self) -> String {
+        if self.totals.messages == 0 {
+            return "No mail was read, so there are no reports, causes or verdicts.".to_owned();
+        }
         let kinds = self
             .totals
             .messages_by_kind

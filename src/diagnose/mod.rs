@@ -5,6 +5,7 @@ mod cause;
 mod markers;
 mod own_words;
 mod paths;
+mod pattern;
 mod rules;
 mod signature;
 pub mod stream;

@@ -1,10 +1,12 @@
 //! Loads rules from TOML, checks them, and applies them to a block. docs/causes.md gives the format.
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use anyhow::{Context, Result, anyhow, bail};
-use regex::{Captures, Regex, RegexBuilder};
+use regex::Captures;
 use serde::Deserialize;
 
 use super::block::{Block, Scope};
+use super::pattern::Pattern;
 use super::target;
 use crate::llvm::platforms::KnownBuilder;
 use crate::model::Kind;
@@ -12,9 +14,16 @@ use crate::text::{regex, squeeze};
 
 const BUILT_IN: &str = include_str!("rules.toml");
 
+/// A log of any length gives at most this many errors for one block.
+const HIT_LIMIT: usize = 1000;
+
 /// The user's rules, then the built-in ones.
 pub struct Rules {
     pub(super) rules: Vec<Rule>,
+    /// Finds the words of all patterns.
+    words: AhoCorasick,
+    /// For each word, the position of its rule and of its pattern in that rule.
+    owners: Vec<(usize, usize)>,
     /// The platforms that the user's files give.
     pub builders: Vec<KnownBuilder>,
 }
@@ -30,9 +39,9 @@ pub struct Rule {
     pub with_source: bool,
     pub is_users: bool,
     pub(super) scopes: Vec<Scope>,
-    pub(super) patterns: Vec<Regex>,
+    pub(super) patterns: Vec<Pattern>,
     pub(super) examples: Vec<String>,
-    unless: Option<Regex>,
+    unless: Option<Pattern>,
     message: Option<String>,
     signature: Option<String>,
 }
@@ -97,15 +106,26 @@ impl OneOrMore {
 impl Rules {
     /// `user_rules` are the texts of rule files.
     pub fn new(user_rules: &[String]) -> Result<Self> {
-        let mut all = Rules { rules: Vec::new(), builders: Vec::new() };
+        let (mut rules, mut builders) = (Vec::new(), Vec::new());
         for (text, is_users) in
             user_rules.iter().map(|text| (text.as_str(), true)).chain([(BUILT_IN, false)])
         {
-            let file = parse(text, is_users)?;
-            all.rules.extend(file.rules);
-            all.builders.extend(file.builders);
+            let (more_rules, more_builders) = parse(text, is_users)?;
+            rules.extend(more_rules);
+            builders.extend(more_builders);
         }
-        Ok(all)
+        let (mut words, mut owners) = (Vec::new(), Vec::new());
+        for (rule_position, rule) in rules.iter().enumerate() {
+            for (position, pattern) in rule.patterns.iter().enumerate() {
+                words.extend(&pattern.words);
+                owners.resize(words.len(), (rule_position, position));
+            }
+        }
+        // A table for every state is the fastest kind, and too large for a rule file of megabytes.
+        let is_small = words.iter().map(|word| word.len()).sum::<usize>() < 20_000;
+        let words =
+            AhoCorasick::builder().kind(is_small.then_some(AhoCorasickKind::DFA)).build(words)?;
+        Ok(Rules { rules, words, owners, builders })
     }
 
     /// Says what is wrong with a user's rule file.
@@ -134,13 +154,35 @@ impl Rules {
                 && !(rule.fallback && block.is_tentative)
                 && !(is_wrapper && rule.name == "python-exception")
         };
-        let limit = if block.scope == Scope::Test { 1 } else { usize::MAX };
-        let mut hits = self.rules.iter().filter(applies).map(|rule| rule.hits(block, limit));
-        hits.find(|hits| !hits.is_empty()).unwrap_or_default()
+        let mut is_found = vec![false; self.owners.len()];
+        for word in self.words.find_overlapping_iter(&block.text) {
+            is_found[word.pattern()] = true;
+        }
+        let found: Vec<&(usize, usize)> = self
+            .owners
+            .iter()
+            .zip(is_found)
+            .filter_map(|(owner, is_found)| is_found.then_some(owner))
+            .collect();
+        let limit = if block.scope == Scope::Test { 1 } else { HIT_LIMIT };
+        for (rule_position, rule) in self.rules.iter().enumerate().filter(|(_, rule)| applies(rule))
+        {
+            let may_match = |(position, pattern): &(usize, &Pattern)| {
+                pattern.words.is_empty()
+                    || found.binary_search(&&(rule_position, *position)).is_ok()
+            };
+            let patterns =
+                rule.patterns.iter().enumerate().filter(may_match).map(|(_, pattern)| pattern);
+            let hits = rule.hits(patterns, block, limit);
+            if !hits.is_empty() {
+                return hits;
+            }
+        }
+        Vec::new()
     }
 }
 
-fn parse(text: &str, is_users: bool) -> Result<Rules> {
+fn parse(text: &str, is_users: bool) -> Result<(Vec<Rule>, Vec<KnownBuilder>)> {
     let file: RuleFile = toml::from_str(text).map_err(|error| {
         let line = error
             .span()
@@ -162,18 +204,7 @@ fn parse(text: &str, is_users: bool) -> Result<Rules> {
         }
         rules.push(rule);
     }
-    Ok(Rules { rules, builders: file.builder })
-}
-
-fn compile(pattern: &str) -> Result<Regex> {
-    RegexBuilder::new(pattern).multi_line(true).build().map_err(|error| {
-        // The last line of a syntax error is its cause; the others draw the pattern.
-        let error = error.to_string();
-        anyhow!(
-            "bad pattern: {}",
-            error.lines().last().unwrap_or_default().trim_start_matches("error: ")
-        )
-    })
+    Ok((rules, file.builder))
 }
 
 impl Rule {
@@ -188,14 +219,9 @@ impl Rule {
             any_tool: spec.any_tool,
             is_users,
             scopes: spec.scopes.unwrap_or_else(|| vec![Scope::Build, Scope::Test, Scope::Log]),
-            patterns: spec
-                .pattern
-                .into_vec()
-                .iter()
-                .map(|pattern| compile(pattern))
-                .collect::<Result<_>>()?,
+            patterns: spec.pattern.into_vec().into_iter().map(Pattern::new).collect(),
             examples: spec.example.map(OneOrMore::into_vec).unwrap_or_default(),
-            unless: spec.unless.as_deref().map(compile).transpose()?,
+            unless: spec.unless.map(Pattern::new),
             message: spec.message,
             signature: spec.signature,
             with_source: spec.with_source,
@@ -211,11 +237,13 @@ impl Rule {
         if self.name.trim().is_empty() || self.patterns.is_empty() || self.scopes.is_empty() {
             bail!("`name`, `pattern` and `in` can't be empty");
         }
+        let regexes = self.patterns.iter().map(Pattern::regex).collect::<Result<Vec<_>>>()?;
+        self.unless.as_ref().map(Pattern::regex).transpose()?;
         if !self.fallback && self.patterns.iter().any(|pattern| pattern.is_match("")) {
             bail!("the pattern matches empty text, and so every log");
         }
         let groups: Vec<&str> =
-            self.patterns.iter().flat_map(|pattern| pattern.capture_names().flatten()).collect();
+            regexes.iter().flat_map(|pattern| pattern.capture_names().flatten()).collect();
         for template in self.message.iter().chain(&self.signature) {
             for reference in regex!(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)").captures_iter(template) {
                 if !groups.contains(&&reference[1]) && &reference[1] != "target" {
@@ -233,7 +261,12 @@ impl Rule {
         }
     }
 
-    fn hits<'a>(&'a self, block: &'a Block<'a>, limit: usize) -> Vec<Hit<'a>> {
+    fn hits<'a>(
+        &'a self,
+        patterns: impl Iterator<Item = &'a Pattern>,
+        block: &'a Block<'a>,
+        limit: usize,
+    ) -> Vec<Hit<'a>> {
         let text = block.text.as_str();
         let is_excepted = |captures: &Captures<'_>| {
             let found = captures.get_match();
@@ -244,7 +277,7 @@ impl Rule {
                 || self.unless.as_ref().is_some_and(|unless| unless.is_match(lines))
         };
         let mut hits = Vec::new();
-        for pattern in self.patterns.iter().filter(|pattern| pattern.is_match(text)) {
+        for pattern in patterns.filter(|pattern| pattern.is_match(text)).flat_map(Pattern::regex) {
             for captures in
                 pattern.captures_iter(text).filter(|captures| !is_excepted(captures)).take(limit)
             {

@@ -18,11 +18,7 @@ fn every_rule_wins_on_its_examples_and_every_pattern_has_one() {
     for rule in &rules.rules {
         rule.check().unwrap();
         for pattern in &rule.patterns {
-            assert!(
-                rule.examples.iter().any(|example| pattern.is_match(example)),
-                "{}: {pattern}",
-                rule.name
-            );
+            assert!(rule.examples.iter().any(|example| pattern.is_match(example)), "{}", rule.name);
         }
         for (example, scope) in rule
             .examples

@@ -1,18 +1,20 @@
 //! Sorts the messages of one input by kind, and collects their facts.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+
+use chrono::NaiveDate;
 
 use super::pull_request::{self, Opening};
 use super::subject::Subject;
 use super::{
-    Authorship, BotMessage, ChangedFiles, Changes, Contents, Input, MessageKind, PROBLEM_LIMIT,
-    Person, ReadingProblem, Reference, Tally, Title, commit, make_set, mentions,
+    Authorship, BotMessage, ChangedFiles, Changes, Contents, HistoryPage, Input, MessageKind, PROBLEM_LIMIT,
+    Person, ReadingProblem, Reference, Tally, Title, WeekCount, commit, make_set, mentions,
 };
-use crate::bots::{Bot, buildbot_mail, llvm_ci, premerge};
+use crate::bots::{Bot, buildbot_mail, history, llvm_ci, premerge};
 use crate::llvm;
 use crate::mail::Message;
-use crate::model::time::{Time, dated_first};
+use crate::model::time::{Time, dated_first, monday};
 use crate::model::{AuthorSource, Packed};
 use crate::text::{decode, decode_lines, non_empty, regex, shorten};
 
@@ -25,9 +27,12 @@ const SUBJECT_LIMIT: usize = 2000;
 #[derive(Debug, Default)]
 pub struct Harvest {
     tally: Tally,
+    /// The messages of each list in each week. Mail from no list is under an empty name.
+    weeks: BTreeMap<String, BTreeMap<NaiveDate, i64>>,
     pub contents: Contents,
     /// By a hash of their text.
     bot_messages: HashMap<u128, BotMessage>,
+    history: Vec<HistoryPage>,
     problems: Vec<ReadingProblem>,
     unlisted_problems: u64,
     changes: Changes,
@@ -43,6 +48,15 @@ impl Harvest {
         self.tally.add_messages(kind, 1);
         self.tally.add_time(message.time);
         kind
+    }
+
+    pub fn add_history(&mut self, line: &[u8]) -> Result<(), String> {
+        let text = decode(line);
+        let page = history::parse(&text)?;
+        let text = Packed::new(&text).map_err(|error| error.to_string())?;
+        self.contents.add_page(line);
+        self.history.push(HistoryPage { builds: page.builds.len() as i64, changes: page.changes.len() as i64, text });
+        Ok(())
     }
 
     pub fn add_unreadable(&mut self, offset: u64, reason: &str) {
@@ -73,6 +87,9 @@ impl Harvest {
     /// Takes in the next range of the same input.
     pub fn append(&mut self, next: Harvest) {
         self.tally.add(&next.tally);
+        for (list, weeks) in next.weeks {
+            weeks.into_iter().for_each(|(week, messages)| self.count(&list, week, messages));
+        }
         self.contents.append(next.contents);
         for (key, message) in next.bot_messages {
             self.keep(key, message);
@@ -85,6 +102,13 @@ impl Harvest {
         self.damage = self.damage.take().or(next.damage);
     }
 
+    fn count(&mut self, list: &str, week: NaiveDate, messages: i64) {
+        match self.weeks.get_mut(list) {
+            Some(weeks) => *weeks.entry(week).or_default() += messages,
+            None => drop(self.weeks.insert(list.to_owned(), BTreeMap::from([(week, messages)]))),
+        }
+    }
+
     /// The caller fills in which file this was.
     pub fn finish(mut self) -> Input {
         let is_damaged = self.is_damaged();
@@ -93,11 +117,22 @@ impl Harvest {
         bot_messages.shrink_to_fit();
         self.changes.drop_repeats();
         self.problems.extend(self.damage);
+        let mut weeks = Vec::new();
+        for (list, counts) in &self.weeks {
+            weeks.extend(counts.iter().map(|(&week, &messages)| WeekCount {
+                list: non_empty(list),
+                week,
+                messages,
+            }));
+        }
+        weeks.shrink_to_fit();
         Input {
             is_damaged,
+            weeks,
             tally: self.tally,
             contents: Some(self.contents),
             bot_messages,
+            history: self.history,
             changes: self.changes,
             problems: self.problems,
             unlisted_problems: self.unlisted_problems,
@@ -107,8 +142,12 @@ impl Harvest {
 
     fn collect(&mut self, offset: u64, message: &Message<'_>) -> MessageKind {
         let subject = Subject::parse(&message.subject);
-        if let Some(list) = message.list.as_ref().or(subject.list.as_ref()) {
+        let list = message.list.as_ref().or(subject.list.as_ref());
+        if let Some(list) = list {
             self.tally.add_list(list);
+        }
+        if let Some(week) = message.time.and_then(|time| monday(time.date_naive())) {
+            self.count(list.map_or("", String::as_str), week, 1);
         }
         let body = message.body.trim_ascii_start();
         if body.starts_with(b"Author:")

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 
 pub use changes::*;
 pub use contents::Contents;
-pub use tally::{MessageKind, Tally};
+pub use tally::{MessageKind, Tally, WeekCount};
 
 use crate::bots::Bot;
 use crate::model::{Packed, Problem, Time, row};
@@ -51,11 +51,14 @@ pub struct Input {
     /// The key in [`Facts::pools`], for an input from format 1.
     pub pool: Option<String>,
     pub tally: Tally,
+    /// Empty for an input from format 1.
+    pub weeks: Vec<WeekCount>,
     /// Unknown for an input from format 1.
     pub contents: Option<Contents>,
     /// By offset.
     pub bot_messages: Vec<BotMessage>,
     pub changes: Changes,
+    pub history: Vec<HistoryPage>,
     /// The damage, if there is any, comes last.
     pub problems: Vec<ReadingProblem>,
     pub unlisted_problems: u64,
@@ -90,6 +93,16 @@ row! {
         pub time: Option<Time>,
         pub message_id: Option<String>,
         pub subject: String,
+        pub text: Packed,
+    }
+}
+
+row! {
+    /// A page of build history, with how many builds and changes it holds.
+    #[derive(Debug, Clone)]
+    pub struct HistoryPage {
+        pub builds: i64,
+        pub changes: i64,
         pub text: Packed,
     }
 }

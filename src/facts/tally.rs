@@ -1,7 +1,9 @@
 //! How many messages of each kind an input holds, and from when.
 
+use chrono::NaiveDate;
+
 use crate::model::time::earliest;
-use crate::model::{Named, Time, named_enum};
+use crate::model::{Named, Time, named_enum, row};
 
 named_enum! {
     pub enum MessageKind {
@@ -18,6 +20,16 @@ named_enum! {
         Summary = "summary",
         Unreadable = "unreadable",
         Updated = "updated",
+    }
+}
+
+row! {
+    /// How many of an input's messages one list sent in one week.
+    #[derive(Debug, Clone)]
+    pub struct WeekCount {
+        pub list: Option<String>,
+        pub week: NaiveDate,
+        pub messages: i64,
     }
 }
 

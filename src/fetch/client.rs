@@ -17,7 +17,7 @@ use crate::model::time;
 use crate::text::{decode, regex};
 
 const USER_AGENT: &str =
-    concat!("buildsift/", env!("CARGO_PKG_VERSION"), " (mailing list archive reader)");
+    concat!("buildsift/", env!("CARGO_PKG_VERSION"), " (reads CI mail and build history)");
 /// A server that asks for a longer pause is left alone until the next run.
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 const REDIRECT_LIMIT: usize = 10;
@@ -27,6 +27,8 @@ const BOT_CHECK_LIMIT: u64 = 1 << 20;
 pub struct Client {
     agent: Agent,
     retries: u8,
+    /// The media type to ask for.
+    accept: &'static str,
     /// Retry-After holds for every connection.
     not_before: Mutex<Instant>,
 }
@@ -96,7 +98,7 @@ impl Validators {
 
 impl Client {
     /// Trusts the system's certificates.
-    pub fn new(timeout: Duration, retries: u8) -> Self {
+    pub fn new(timeout: Duration, retries: u8, accept: &'static str) -> Self {
         #[expect(
             deprecated,
             reason = "ring lacks post-quantum key exchange, but builds in seconds; the archives are public"
@@ -117,7 +119,7 @@ impl Client {
             .timeout_connect(Some(timeout))
             .timeout_per_read(Some(timeout))
             .timeout_per_write(Some(timeout));
-        Client { agent: config.build().into(), retries, not_before: Mutex::new(Instant::now()) }
+        Client { agent: config.build().into(), retries, accept, not_before: Mutex::new(Instant::now()) }
     }
 
     /// Passes a 200 response to `receive`, and gives `None` for a 304.
@@ -161,7 +163,7 @@ impl Client {
         let url: Uri =
             url.parse().map_err(|error| Fault::Final(format!("bad address: {error}")))?;
         let proxy = proxy::for_url(&url).map_err(Fault::Final)?;
-        let mut request = self.agent.get(url).config().proxy(proxy).build();
+        let mut request = self.agent.get(url).config().proxy(proxy).build().header("Accept", self.accept);
         for (name, value) in
             [("If-None-Match", &validators.etag), ("If-Modified-Since", &validators.last_modified)]
         {

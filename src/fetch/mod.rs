@@ -1,5 +1,6 @@
-//! Keeps a folder in step with a pipermail list.
+//! Keeps a folder in step with a pipermail list, or with a Buildbot's history.
 
+pub mod builds;
 mod client;
 mod index;
 mod proxy;

@@ -260,7 +260,7 @@ impl Reading {
         if let Some(damage) = input.damage() {
             self.faults.push(input.problem(damage.offset, damage.reason.clone()));
         }
-        self.usable += usize::from(input.tally.messages() > 0);
+        self.usable += usize::from(input.tally.messages() > 0 || !input.history.is_empty());
         match facts.inputs.get(&input.hash).filter(|held| !held.is_outdated) {
             Some(held) => self.repeats += usize::from(held.is_given || !archive.in_folder),
             None => drop(self.new.insert(input.hash.clone())),

@@ -17,11 +17,33 @@ const TITLE_LIMIT: u64 = 1024;
 /// Saved pages are searched in pieces of about this size.
 const PAGE_PIECE: u64 = 1 << 20;
 
+const HISTORY_PAGE_LIMIT: u64 = 256 << 20;
+
 pub fn whole(text: &mut dyn Read, container: Container) -> Harvest {
     match container {
         Container::Mbox => mbox(text, 0..u64::MAX),
         Container::TextPages => text_pages(text),
+        Container::BuildHistory => history(text),
         _ => one_message(text, container),
+    }
+}
+
+fn history(text: &mut dyn Read) -> Harvest {
+    let mut harvest = Harvest::default();
+    let (mut reader, mut offset) = (BufReader::new(text), 0);
+    loop {
+        let mut line = Vec::new();
+        let read = reader.by_ref().take(HISTORY_PAGE_LIMIT).read_until(b'\n', &mut line);
+        let page = sniff::skip_padding(&line).trim_ascii_end();
+        // A page that parses is whole, even if the stream breaks right after it.
+        let added = if page.is_empty() { Ok(()) } else { harvest.add_history(page) };
+        if let Some(fault) = read.as_ref().err().map(ToString::to_string).or(added.err()) {
+            harvest.add_damage(offset, format!("{fault}; delete the file and run `fetch --builds` again"));
+        }
+        if read.is_err() || line.is_empty() {
+            return harvest;
+        }
+        offset += line.len() as u64;
     }
 }
 

@@ -4,8 +4,10 @@ pub mod backends;
 pub mod lists;
 pub mod platforms;
 pub mod projects;
+pub mod reach;
 
 use crate::model::Time;
+use crate::text::regex;
 
 /// llvm-ci began to comment in mid-June 2024, so earlier merges could draw no report.
 pub const BOT_BEGAN: Time = Time::from_timestamp(1_718_409_600, 0).expect("2024-06-15 is a date");
@@ -14,4 +16,11 @@ pub const REPOSITORY: &str = "https://github.com/llvm/llvm-project";
 
 pub fn pull_request_url(pr: i64) -> String {
     format!("{REPOSITORY}/pull/{pr}")
+}
+
+/// The number in `123`, `#123` or a PR's URL.
+pub fn pull_request_number(text: &str) -> Option<i64> {
+    let found = regex!(r"^(?:(?:llvm/llvm-project)?#|.*/pull/)?([0-9]+)(?:[/#?].*)?$")
+        .captures(text.trim())?;
+    found[1].parse().ok()
 }

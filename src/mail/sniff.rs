@@ -16,6 +16,8 @@ pub enum Container {
     Single,
     HtmlPage,
     TextPages,
+    /// What `fetch --builds` saves.
+    BuildHistory,
     /// A zip or the like, by name.
     Bundle(&'static str),
     Empty,
@@ -30,6 +32,8 @@ pub fn container(head: &[u8]) -> Container {
     let headers = leading_headers(text);
     if text.is_empty() {
         Container::Empty
+    } else if text.starts_with(b"{\"buildsift_history\":") {
+        Container::BuildHistory
     } else if opens_message(text) {
         Container::Mbox
     } else if headers.is_mail && (headers.is_complete || !holds_separator(text)) {

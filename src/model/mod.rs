@@ -1,5 +1,6 @@
 //! The rows of the public tables, and the types of their values. Nothing here knows polars.
 
+mod build;
 mod cell;
 mod evidence;
 mod names;
@@ -8,6 +9,7 @@ mod rows;
 mod table;
 pub mod time;
 
+pub use build::{Build, BuildLinks, BuildResult, Builder};
 pub use cell::{Cell, Column, Named, Row, Type, Value};
 pub(crate) use cell::{named_enum, row};
 pub use evidence::{Evidence, Side};

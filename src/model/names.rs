@@ -78,3 +78,22 @@ named_enum! {
         Success = "success",
     }
 }
+
+named_enum! {
+    /// What ended an incident.
+    pub enum Ending {
+        Revert = "revert",
+        Fix = "fix",
+    }
+}
+
+named_enum! {
+    /// What names an incident's culprit.
+    pub enum CulpritSource {
+        Verdict = "verdict",
+        /// The first PR to be notified was then reverted or fixed.
+        Ending = "ending",
+        /// It drew no report, and was the only recent PR to change what fails.
+        ChangedFile = "changed-file",
+    }
+}

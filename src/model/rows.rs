@@ -2,10 +2,12 @@
 //!
 //! Scripts depend on these columns: add at the end, and never rename or remove.
 
+use chrono::NaiveDate;
 use serde::Serialize;
 
 use super::{
-    AuthorSource, Check, Evidence, Excerpt, Kind, Outcome, Position, Source, Time, Verdict, row,
+    AuthorSource, Check, CulpritSource, Ending, Evidence, Excerpt, Kind, Outcome, Position, Source,
+    Time, Verdict, row,
 };
 
 row! {
@@ -51,6 +53,38 @@ row! {
         pub input: String,
         pub offset: i64,
         pub message_id: Option<String>,
+        pub incident_id: Option<String>,
+        pub suite: Option<String>,
+        pub mail_verdict: Verdict,
+        pub history_verdict: Option<Verdict>,
+    }
+}
+
+row! {
+    #[derive(Debug, Default, Clone, Serialize)]
+    pub struct Incident {
+        pub incident_id: String,
+        pub pr: Option<i64>,
+        pub pr_author: Option<String>,
+        pub pr_title: Option<String>,
+        pub pr_targets: Option<Vec<String>>,
+        pub kind: Kind,
+        pub message: Option<String>,
+        pub file: Option<String>,
+        pub test: Option<String>,
+        pub failing_target: Option<String>,
+        pub first_seen: Option<Time>,
+        pub last_seen: Option<Time>,
+        pub failures: i64,
+        pub builders: i64,
+        pub bystanders: Vec<i64>,
+        pub ended_by: Option<Ending>,
+        pub end_commit: Option<String>,
+        pub ended_at: Option<Time>,
+        pub hours_broken: Option<f64>,
+        pub culprit_source: Option<CulpritSource>,
+        pub url: String,
+        pub green_at: Option<Time>,
     }
 }
 
@@ -106,11 +140,16 @@ row! {
         pub relands: Vec<i64>,
         pub lines_added: Option<i64>,
         pub lines_removed: Option<i64>,
+        pub fixed_at: Option<Time>,
+        pub fix_commit: Option<String>,
+        pub fixed_by: Option<i64>,
+        pub hours_to_fix: Option<f64>,
+        pub only_in_history: bool,
     }
 }
 
 row! {
-    #[derive(Debug, Clone)]
+    #[derive(Debug, Clone, Serialize)]
     pub struct CommitRow {
         pub hash: String,
         pub time: Option<Time>,
@@ -152,6 +191,34 @@ row! {
         pub input: String,
         pub offset: i64,
         pub message_id: Option<String>,
+    }
+}
+
+row! {
+    #[derive(Debug, Default, Clone)]
+    pub struct BuilderDay {
+        pub builder: String,
+        /// The day's first moment.
+        pub start: Time,
+        pub builds: i64,
+        pub rated_builds: i64,
+        pub failed_builds: i64,
+        pub turned_red: i64,
+        pub red_hours: f64,
+        pub turns_in_mail: i64,
+        pub reported_turns: i64,
+        pub last_failure_url: Option<String>,
+    }
+}
+
+row! {
+    #[derive(Debug, Clone)]
+    pub struct Coverage {
+        pub list: Option<String>,
+        pub week: NaiveDate,
+        /// Null where only a format 1 dataset, which kept no counts by week, knows of the mail.
+        pub messages: Option<i64>,
+        pub is_gap: bool,
     }
 }
 

@@ -1,7 +1,7 @@
 //! The one list of the public tables.
 
 use super::rows::*;
-use super::{Row, named_enum};
+use super::{Build, Row, named_enum};
 
 /// The row of a public table.
 pub trait PublicRow: Row {
@@ -44,11 +44,15 @@ macro_rules! tables {
 }
 
 tables! {
+    Builds = "builds", builds: Build;
     Logs = "logs", logs: Log;
     Failures = "failures", failures: Failure;
+    Incidents = "incidents", incidents: Incident;
     PullRequests = "pull_requests", pull_requests: PullRequest;
     Commits = "commits", commits: CommitRow;
     Diagnostics = "diagnostics", diagnostics: Diagnostic;
     Premerge = "premerge", premerge: PremergeResult;
+    BuilderDays = "builder_days", builder_days: BuilderDay;
+    Coverage = "coverage", coverage: Coverage;
     Problems = "problems", problems: Problem;
 }

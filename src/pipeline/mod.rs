@@ -5,7 +5,7 @@ mod rules;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 pub use mine::{Mined, mine};
 pub use rules::{note_unused_rules, read_rules};
@@ -17,10 +17,13 @@ use crate::tables::Tables;
 use crate::text::counted;
 use crate::ui;
 
+/// Where `mine` writes, and the other commands read, unless they are told otherwise.
+pub const DEFAULT_DATASET: &str = "buildsift-out";
+
 #[derive(Debug, clap::Args)]
 pub struct Inputs {
     /// Archives, folders of them, datasets, or - for standard input
-    #[arg(value_name = "INPUT", required = true)]
+    #[arg(value_name = "INPUT", default_value = DEFAULT_DATASET)]
     pub paths: Vec<PathBuf>,
     /// A TOML file of log rules, tried before the built-in ones
     #[arg(long, value_name = "FILE")]
@@ -56,6 +59,11 @@ impl Inputs {
 /// This alone decides whether stored tables are current. Those of a lone dataset are, if this
 /// release wrote them under the same rules and they are sound. Any others are derived again.
 pub fn load(inputs: &Inputs) -> Result<Option<Loaded>> {
+    if inputs.paths == [Path::new(DEFAULT_DATASET)] && !inputs.paths[0].exists() {
+        bail!(
+            "{DEFAULT_DATASET}: No such file or directory; name an INPUT, or run `buildsift mine ARCHIVES` first"
+        );
+    }
     let found = inputs.discover(None);
     let is_alone =
         found.datasets.len() == 1 && found.archives.is_empty() && found.unreadable.is_empty();

@@ -11,6 +11,7 @@ use crate::diagnose::{Finding, Rules, diagnose};
 use crate::facts::subject::Subject;
 use crate::facts::{BotMessage, Facts, Input};
 use crate::llvm::platforms;
+use crate::llvm::reach::suite_of;
 use crate::model::time::{dated_first, earliest};
 use crate::model::{Diagnostic, Excerpt, Failure, Kind, Log, PremergeResult, Problem, Source};
 use crate::text::mangling;
@@ -181,6 +182,7 @@ impl Build {
             file: of_cause(|cause| &cause.file),
             line: cause.and_then(|cause| cause.line),
             test: of_cause(|cause| &cause.test),
+            suite: cause.and_then(|cause| suite_of(cause.test.as_ref()?)).map(str::to_owned),
             raised_in: of_cause(|cause| &cause.raised_in),
             substep: diagnosis.substep,
             build_target: diagnosis.build_target,

@@ -21,7 +21,7 @@ pub struct AllChanges<'a> {
     pub files: BTreeMap<(i64, AuthorSource), Cow<'a, ChangedFiles>>,
     pub references: Vec<&'a Reference>,
     /// By hash.
-    pub commits: BTreeMap<&'a str, Cow<'a, Commit>>,
+    pub commits: BTreeMap<Cow<'a, str>, Cow<'a, Commit>>,
 }
 
 /// The facts that this release has read, and those that another one did.
@@ -58,7 +58,7 @@ impl<'a> AllChanges<'a> {
             }
         }
         for commit in readings.rows(|changes| &changes.commits, |row| &row.hash) {
-            match all.commits.entry(&commit.hash) {
+            match all.commits.entry(Cow::Borrowed(&commit.hash)) {
                 Entry::Vacant(slot) => drop(slot.insert(Cow::Borrowed(commit))),
                 Entry::Occupied(mut slot) => add_copy(slot.get_mut().to_mut(), commit),
             }

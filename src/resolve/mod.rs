@@ -2,23 +2,29 @@
 
 mod bot_messages;
 mod changes;
+mod coverage;
 mod describe;
+mod fixes;
+mod history;
+mod incidents;
 mod people;
 mod premerge;
 mod pull_requests;
 mod reverts;
 mod verdict;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use changes::AllChanges;
+use history::History;
+use history::sequel::Sequels;
 
 use crate::diagnose::Rules;
 use crate::facts::{Facts, PROBLEM_LIMIT, UnreadFile};
-use crate::model::{Problem, PullRequest, Rows};
+use crate::model::{CommitRow, Problem, PullRequest, Rows};
 
 #[derive(Debug)]
 pub struct Resolved {
@@ -29,17 +35,31 @@ pub struct Resolved {
     pub unparsed_comments: BTreeMap<String, u64>,
 }
 
+/// What happened on main.
+struct Merged {
+    pull_requests: BTreeMap<i64, PullRequest>,
+    commits: Vec<CommitRow>,
+    families: reverts::Families,
+    fixes: fixes::Fixes,
+}
+
+impl Merged {
+    fn of(facts: &Facts) -> Result<Self> {
+        let mut changes = AllChanges::of(facts);
+        let unmailed: HashSet<String> = history::changes::add_unmailed(facts, &mut changes)?.into_iter().collect();
+        let mut pull_requests = pull_requests::resolve(&changes);
+        for row in pull_requests.values_mut().filter(|row| row.commit.as_ref().is_some_and(|hash| unmailed.contains(hash))) {
+            row.only_in_history = changes.titles.binary_search_by_key(&row.pr, |title| title.pr).is_err();
+        }
+        let (commits, families) = reverts::link(&changes, &mut pull_requests);
+        let fixes = fixes::link(&changes, &commits, &mut pull_requests);
+        Ok(Merged { pull_requests, commits, families, fixes })
+    }
+}
+
 pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
-    let (parsed, (mut pull_requests, commits, families)) = rayon::join(
-        || bot_messages::parse_all(facts, rules),
-        || {
-            let changes = AllChanges::of(facts);
-            let mut pull_requests = pull_requests::resolve(&changes);
-            let (commits, families) = reverts::link(&changes, &mut pull_requests);
-            (pull_requests, commits, families)
-        },
-    );
-    let parsed = parsed?;
+    let (parsed, merged) = rayon::join(|| bot_messages::parse_all(facts, rules), || Merged::of(facts));
+    let (parsed, Merged { mut pull_requests, commits, families, fixes }) = (parsed?, merged?);
 
     let (mut failures, mut logs, mut diagnostics) = (Vec::new(), Vec::new(), Vec::new());
     for mut build in parsed.builds {
@@ -47,21 +67,41 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
             let pull_request = pull_requests
                 .entry(pr)
                 .or_insert_with(|| PullRequest { pr, ..PullRequest::default() });
+            pull_request.only_in_history = false;
             build.failure.describe(pull_request);
         }
         failures.push(build.failure);
         logs.push(build.log);
         diagnostics.append(&mut build.diagnostics);
     }
-    verdict::judge(&mut failures, &pull_requests, &families);
+    let mut judgement = verdict::judge(&mut failures, &diagnostics, &pull_requests, &families);
+    failures.iter_mut().for_each(|failure| failure.mail_verdict = failure.verdict);
 
+    let mut history = History::of(facts)?;
+    history.join(&failures);
+    let late_builders = &judgement.late_builders.clone();
+    let sequels = Sequels { history: &history, pull_requests: &pull_requests, commits: &commits, fixes: &fixes, late_builders };
+    if !history.builds.is_empty() {
+        sequels.judge(&mut failures);
+        judgement = verdict::judge(&mut failures, &diagnostics, &pull_requests, &families);
+    }
+    let context = incidents::Context { pull_requests: &pull_requests, commits: &commits, fixes: &fixes };
+    let mut incidents = incidents::find(&mut failures, judgement.breakages, &context);
+    sequels.add_green(&mut incidents, &failures);
+
+    let (coverage, tally) = (coverage::of(facts), facts.tally());
+    let mail = tally.first_message.zip(tally.last_message).filter(|_| !failures.is_empty());
     let rows = Rows {
         premerge: premerge::join(parsed.premerge, &pull_requests, &diagnostics),
         failures,
+        incidents,
         logs,
         diagnostics,
         pull_requests: pull_requests.into_values().collect(),
         commits,
+        builder_days: history.days(mail, &coverage),
+        builds: history.builds,
+        coverage,
         problems: all_problems(facts, parsed.problems),
     };
     Ok(Resolved {

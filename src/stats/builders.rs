@@ -1,49 +1,75 @@
 //! Reports per 1,000 builds. The mail holds no passing builds, but build numbers count them.
+//!
+//! Each report closes a stretch of builds that began at its builder's report before. A stretch counts
+//! in the period of the report that closes it, and not at all if mail is missing within it.
 
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
-use super::expressions::{cols_named, count_all, count_where, join, only_if, ratio};
-use super::keys::columns;
-use super::{Filters, Query};
+use super::expressions::{cols_named, count_all, is_from, join, only_if, ratio, sorted};
+use super::keys::{BUILDER, Key, columns};
+use super::{Query, ROW, gaps};
 use crate::bots::NEW_FAILURE;
 use crate::model::Table;
 
 const REPORTS_NEEDED: i64 = 5;
-/// A builder that is set up anew gets a new id, and numbers its builds from 1 again.
-const RUN: &[&str] = &["builder", "builder_id"];
 
 pub fn add_columns(
     rows: LazyFrame,
     Query { tables, by, filters }: Query<'_>,
 ) -> PolarsResult<LazyFrame> {
-    let keys = columns(by);
-    let numbered = |filters: &Filters, by| {
-        let reports = filters.select(
-            tables,
-            Table::Failures,
-            by,
-            &["builder", "builder_id", "build", "status"],
-        )?;
-        PolarsResult::Ok(
-            reports.filter(col("status").eq(lit(NEW_FAILURE)).and(col("build").is_not_null())),
+    let period: Vec<Key> =
+        by.iter().copied().filter(|key| key.is_time() || *key == BUILDER).collect();
+    let reports = (filters.dates_only().select(
+        tables,
+        Table::Failures,
+        &period,
+        &["builder_id", "build", "status", "time"],
+    )?)
+    .filter(col("status").eq(lit(NEW_FAILURE)).and(col("build").is_not_null()));
+    let before = |name: &str| col(name).shift(lit(1));
+    // A builder that is set up anew gets a new id, and numbers its builds from 1 again.
+    let is_same_run = col("builder")
+        .eq(before("builder"))
+        .and(col("builder_id").eq_missing(before("builder_id")));
+    let mut is_covered = lit(true);
+    for run in gaps::missing_reports(tables, filters)?.chunk_by(|a, b| (*b - *a).num_weeks() == 1) {
+        let (start, end) = (gaps::span(run[0]).0, gaps::span(run[run.len() - 1]).1);
+        is_covered = is_covered.and(is_from("time", start).not().or(is_from("began", end)));
+    }
+    let stretches = sorted(reports, &[("builder", false), ("builder_id", false), ("build", false)])
+        .with_columns([
+            only_if(is_same_run, col("build") - before("build")).alias("stretch"),
+            before("time").alias("began"),
+            count_all().over([col("builder")])?.alias("reports"),
+        ])
+        .filter(
+            col("stretch")
+                .is_not_null()
+                .and(col("reports").gt_eq(lit(REPORTS_NEEDED)))
+                .and(is_covered),
         )
-    };
-    let runs = numbered(&filters.dates_only(), &[])?.group_by(cols_named(RUN)).agg([
-        col("build").min().alias("first"),
-        col("build").max().alias("last"),
-        count_all().alias("reports"),
-    ]);
-    let span = only_if(
-        col("reports").sum().gt_eq(lit(REPORTS_NEEDED)),
-        (col("last") - col("first")).sum(),
+        .collect()?;
+    let spans =
+        stretches
+            .clone()
+            .lazy()
+            .group_by(cols_named(&columns(&period)))
+            .agg([col("stretch").sum().alias("build_span")]);
+    let counted = join(
+        filters.select(tables, Table::Failures, by, &[])?,
+        stretches.lazy().select([col(ROW)]),
+        &[ROW],
+        JoinType::Inner,
+    )
+    .group_by(cols_named(&columns(by)))
+    .agg([count_all().alias("counted")]);
+    let rate = ratio(lit(1000_i64) * col("counted").fill_null(lit(0_i64)), col("build_span"));
+    let rows = join(
+        join(rows, counted, &columns(by), JoinType::Left),
+        spans,
+        &columns(&period),
+        JoinType::Left,
     );
-    let spans = runs.clone().group_by([col("builder")]).agg([span.alias("build_span")]);
-    // A span runs from a builder's first report, so that one is not among the builds that it counts.
-    let later = join(numbered(filters, by)?, runs, RUN, JoinType::Left)
-        .group_by(cols_named(&keys))
-        .agg([count_where(col("build").gt(col("first"))).alias("later")]);
-    let rate = ratio(lit(1000_i64) * col("later").fill_null(lit(0_i64)), col("build_span"));
-    let rows = join(join(rows, later, &keys, JoinType::Left), spans, &["builder"], JoinType::Left);
-    Ok(rows.with_column(rate.alias("per_1000_builds")).drop(cols(["later"])))
+    Ok(rows.with_column(rate.alias("per_1000_builds")).drop(cols(["counted"])))
 }

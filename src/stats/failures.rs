@@ -3,13 +3,14 @@
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
-use super::Query;
 use super::expressions::{cols_named, count_all, count_distinct, count_where, is, join, sorted};
-use super::keys::{KIND, SIGNATURE, columns};
+use super::keys::{KIND, Key, SIGNATURE, columns};
+use super::{Filters, Query};
 use crate::model::{Table, Verdict};
 
 /// The columns that are 0 for a row with no failures.
-pub const COUNTS: &[&str] = &["failures", "prs", "builders", "authors", "related", "unrelated"];
+pub const COUNTS: &[&str] =
+    &["failures", "prs", "builders", "authors", "related", "unrelated", "unknown"];
 
 pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame> {
     let names = ["time", "pr", "builder", "pr_author", "verdict", "kind"];
@@ -29,10 +30,26 @@ pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame
             count_distinct(col("pr_author")).alias("authors"),
             count_where(is("verdict", Verdict::Related)).alias("related"),
             count_where(is("verdict", Verdict::Unrelated)).alias("unrelated"),
+            count_where(is("verdict", Verdict::Unknown)).alias("unknown"),
             col("time").min().alias("first_seen"),
             col("time").max().alias("last_seen"),
             col("kind").first().alias("top_kind"),
         ]))
+}
+
+/// `--since` clips `first_seen`, which would make an old failure look new.
+pub fn add_first_ever(
+    rows: LazyFrame,
+    Query { tables, by, filters }: Query<'_>,
+) -> PolarsResult<LazyFrame> {
+    if filters.since.is_none() || by.iter().any(Key::is_time) {
+        return Ok(rows);
+    }
+    let firsts = Filters { since: None, ..filters.clone() }
+        .select(tables, Table::Failures, by, &["time"])?
+        .group_by(cols_named(&columns(by)))
+        .agg([col("time").min().alias("first_ever")]);
+    Ok(join(rows, firsts, &columns(by), JoinType::Left))
 }
 
 /// A signature is a hash, so its row shows its earliest message.

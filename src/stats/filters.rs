@@ -5,11 +5,12 @@ use polars::prelude::*;
 use polars_lazy::prelude::*;
 
 use super::expressions::{cols_named, is_from};
-use super::keys::{AUTHOR, DAY, KIND, Key, Scope, VERDICT, columns};
-use crate::model::{Table, Time};
-use crate::tables::columns::cells;
-use crate::tables::{Tables, is_among};
-use crate::text::{closest, counted};
+use super::keys::{DAY, INCIDENT, KIND, Key, Scope, VERDICT, columns};
+use super::matching::Match;
+use crate::model::time::iso;
+use crate::model::{Kind, Table, Time, Verdict};
+use crate::tables::Tables;
+use crate::text::counted;
 
 /// Numbers the rows of a table, so that one counts once after its lists are exploded.
 pub const ROW: &str = "row";
@@ -19,16 +20,6 @@ pub struct Filters {
     pub since: Option<Time>,
     pub until: Option<Time>,
     pub matches: Vec<Match>,
-}
-
-/// The values that a key may have.
-#[derive(Debug, Clone)]
-pub struct Match {
-    pub key: Key,
-    /// As the user typed them.
-    pub wanted: Vec<String>,
-    /// As the tables spell them. [`Filters::resolve`] finds them.
-    pub values: Vec<String>,
 }
 
 impl Filters {
@@ -46,19 +37,8 @@ impl Filters {
     /// the input, and about what the dates leave out for lack of one.
     pub fn resolve(&mut self, tables: &Tables, table: Table) -> PolarsResult<Vec<String>> {
         let mut warnings = Vec::new();
-        for Match { key, wanted, values } in &mut self.matches {
-            let known = known_values(tables, table, *key)?;
-            for wanted in wanted {
-                let is_match = |value: &&String| {
-                    *value == wanted
-                        || (*key == AUTHOR && value.to_lowercase() == wanted.to_lowercase())
-                };
-                let found: Vec<&String> = known.iter().filter(is_match).collect();
-                if found.is_empty() {
-                    warnings.push(no_such_value(*key, wanted, &known));
-                }
-                values.extend(found.into_iter().chain([&*wanted]).cloned());
-            }
+        for filter in &mut self.matches {
+            warnings.extend(filter.resolve(tables, table)?);
         }
         let undated = tables.frame(table, &["time"])?.column("time")?.null_count();
         if undated > 0 && (self.since.is_some() || self.until.is_some()) {
@@ -69,20 +49,48 @@ impl Filters {
     }
 
     pub fn dates_only(&self) -> Filters {
-        Filters { matches: Vec::new(), ..*self }
+        self.keeping(|key| key.is_time())
+    }
+
+    /// The dates, and the filters on some keys.
+    pub fn keeping(&self, is_kept: impl Fn(Key) -> bool) -> Filters {
+        let matches = self.matches.iter().filter(|filter| is_kept(filter.key));
+        Filters { matches: matches.cloned().collect(), ..*self }
     }
 
     /// The filters on keys of one scope, without the dates.
     pub fn on(&self, scope: Scope) -> Filters {
-        let matches = self.matches.iter().filter(|filter| filter.key.scope == scope);
-        Filters { matches: matches.cloned().collect(), ..Filters::default() }
+        Filters { since: None, until: None, ..self.keeping(|key| key.scope == scope) }
     }
 
     /// These filters and one more.
-    pub fn and(&self, key: Key, value: impl ToString) -> Filters {
-        let (mut filters, values) = (self.clone(), vec![value.to_string()]);
-        filters.matches.push(Match { key, wanted: values.clone(), values });
+    pub fn and(&self, filter: Match) -> Filters {
+        let mut filters = self.clone();
+        filters.matches.push(filter);
         filters
+    }
+
+    /// These filters, for failures that are flakes: tests that no PR broke.
+    pub fn flakes(&self) -> Filters {
+        self.and(Match::is(VERDICT, Verdict::Unrelated))
+            .and(Match::is(KIND, Kind::Test))
+            .and(Match::is_null(INCIDENT))
+    }
+
+    /// `since 2025-01-01, builder a or b, not kind test`.
+    pub fn in_words(&self) -> String {
+        let dates = [("since", self.since), ("until", self.until)].into_iter().filter_map(
+            |(name, time)| Some(format!("{name} {}", iso(time?).trim_end_matches("T00:00:00Z"))),
+        );
+        let matches = self.matches.iter().map(|filter| {
+            format!(
+                "{}{} {}",
+                if filter.is_negated { "not " } else { "" },
+                filter.key.name(),
+                filter.wanted.join(" or ")
+            )
+        });
+        dates.chain(matches).collect::<Vec<_>>().join(", ")
     }
 
     /// Whether a time lies within the dates. An unknown time lies within none.
@@ -120,12 +128,27 @@ impl Filters {
             frame.clone().lazy().with_row_index(ROW, None).filter(self.covers(time)).select(kept);
         let mut may_repeat = false;
         for (key, source) in keys {
-            if frame.column(source)?.dtype().is_list() {
+            let is_list = frame.column(source)?.dtype().is_list();
+            if is_list {
                 rows = explode(rows, key.column);
                 may_repeat |= !by.contains(&key);
             }
-            for filter in self.matches.iter().filter(|filter| filter.key == key) {
-                rows = rows.filter(is_among(col(key.column), &filter.values));
+            let of_key = |is_negated| {
+                self.matches
+                    .iter()
+                    .filter(move |filter| filter.key == key && filter.is_negated == is_negated)
+            };
+            // One unwanted item leaves the whole row out, so this has to see all of a list.
+            for filter in of_key(true) {
+                let is_unwanted =
+                    if is_list { filter.test().any(true).over([col(ROW)])? } else { filter.test() };
+                rows = rows
+                    .with_column(is_unwanted.alias("unwanted"))
+                    .filter(col("unwanted").not())
+                    .drop(cols(["unwanted"]));
+            }
+            for filter in of_key(false) {
+                rows = rows.filter(filter.test());
             }
         }
         if may_repeat {
@@ -139,28 +162,4 @@ impl Filters {
 /// One row for each item of a list. An empty list gives a null.
 fn explode(rows: LazyFrame, column: &str) -> LazyFrame {
     rows.explode(cols([column]), ExplodeOptions { empty_as_null: true, keep_nulls: true })
-}
-
-/// The values that a key has in `table` or in `pull_requests`.
-fn known_values(tables: &Tables, table: Table, key: Key) -> PolarsResult<Vec<String>> {
-    let mut known = Vec::new();
-    for table in
-        [table, Table::PullRequests].into_iter().filter(|table| key.source(*table).is_some())
-    {
-        let rows = Filters::default().select(tables, table, &[key], &[])?;
-        let distinct = rows.select([col(key.column).unique()]).collect()?;
-        known.extend(cells::<String>(&distinct, key.column)?.into_iter().flatten());
-    }
-    Ok(known)
-}
-
-fn no_such_value(key: Key, wanted: &str, known: &[String]) -> String {
-    let mut warning = format!("nothing in the input has the {} `{wanted}`", key.name());
-    // The command line has checked the spelling of these two.
-    if ![KIND, VERDICT].contains(&key)
-        && let Some(value) = closest(wanted, known.iter().map(String::as_str))
-    {
-        warning += &format!("; did you mean `{value}`?");
-    }
-    warning
 }

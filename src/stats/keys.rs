@@ -1,9 +1,10 @@
 //! What statistics can be grouped and filtered by.
 
-use chrono::{Datelike, NaiveDate, Weekday};
+use chrono::{Datelike, NaiveDate};
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
+use crate::model::time::monday;
 use crate::model::{Cell, Table, Time};
 use crate::tables::columns::{column_of, to_values};
 
@@ -41,7 +42,7 @@ macro_rules! keys {
 const TIMES: [&str; 3] = ["time", "merged_at", "time"];
 
 keys! {
-    AUTHOR = "author", Scope::PullRequest, ["pr_author", "author", "pr_author"], "The PR's author, in any case";
+    AUTHOR = "author", Scope::PullRequest, ["pr_author", "author", "pr_author"], "The PR's author";
     TARGET = "target", Scope::PullRequest, ["pr_targets", "targets", "pr_targets"], "A backend that the PR is about";
     PROJECT = "project", Scope::PullRequest, ["pr_projects", "projects", ""],
         "A top-level directory that the PR changes";
@@ -64,8 +65,13 @@ keys! {
         "The ninja output that failed";
     FILE = "file", Scope::Failure, ["file", "", "file"], "The file with the first error";
     TEST = "test", Scope::Failure, ["test", "", "failed_tests"], "The test that failed";
+    SUITE = "suite", Scope::Failure, ["suite", "", ""], "The suite of the test that failed";
+    PR = "pr", Scope::Failure, ["pr", "", "pr"], "The PR that was notified";
+    INCIDENT = "incident", Scope::Failure, ["incident_id", "", ""], "The id of the incident";
     SIGNATURE = "signature", Scope::Failure, ["signature", "", "signature"], "The hash of the cause";
     VERDICT = "verdict", Scope::Failure, ["verdict", "", ""], "related, unrelated or unknown";
+    MAIL_VERDICT = "mail_verdict", Scope::Failure, ["mail_verdict", "", ""], "The verdict without build history";
+    HISTORY_VERDICT = "history_verdict", Scope::Failure, ["history_verdict", "", ""], "What the builder's next build says alone";
     CHECK = "check", Scope::Failure, ["", "", "check"], "With --premerge: tests, format, lint or abi";
     PLATFORM = "platform", Scope::Failure, ["", "", "platform"], "With --premerge: linux or windows";
     OUTCOME = "outcome", Scope::Failure, ["", "", "outcome"], "With --premerge: failure or success";
@@ -74,7 +80,10 @@ keys! {
 impl Key {
     /// Takes the name of the key or of its column.
     pub fn named(name: &str) -> Option<Key> {
-        KEYS.iter().copied().find(|key| key.column == name.replace('-', "_"))
+        let name = name.to_lowercase().replace('-', "_");
+        KEYS.iter()
+            .copied()
+            .find(|key| key.column == name || key.sources[0] == name && !key.is_time())
     }
 
     /// As the command line spells it.
@@ -92,6 +101,8 @@ impl Key {
             Table::Failures => self.sources[0],
             Table::PullRequests => self.sources[1],
             Table::Premerge => self.sources[2],
+            Table::BuilderDays if self.is_time() => "start",
+            Table::BuilderDays if *self == BUILDER => "builder",
             _ => "",
         };
         if source.is_empty() { None } else { Some(source) }
@@ -124,7 +135,7 @@ impl Period {
     pub fn start(self, day: NaiveDate) -> Option<NaiveDate> {
         match self {
             Period::Day => Some(day),
-            Period::Week => day.week(Weekday::Mon).checked_first_day(),
+            Period::Week => monday(day),
             Period::Month => day.with_day(1),
         }
     }

@@ -4,23 +4,32 @@ mod builders;
 pub mod expressions;
 mod failures;
 mod filters;
+pub mod gaps;
+pub mod history;
 pub mod keys;
+mod matching;
 pub mod merges;
+mod notes;
+mod order;
 pub mod premerge;
 mod pseudonyms;
 pub mod quiet_days;
+pub mod selections;
+pub mod totals;
 mod verdicts;
 
 use polars::prelude::*;
-use polars_lazy::prelude::*;
 
-pub use filters::{Filters, Match, ROW};
+pub use filters::{Filters, ROW};
 pub use keys::Key;
+pub use matching::Match;
+pub use notes::notes;
+pub use order::{RATE_MINIMUM, sort_by};
 pub use pseudonyms::use_pseudonyms;
 
 use crate::tables::Tables;
-use expressions::sorted;
 use keys::{AUTHOR, BUILDER, Scope, TARGET, VERDICT};
+use order::in_order;
 
 /// The keys that have a `by_<key>` table in a dataset.
 pub const SUMMARY_KEYS: [Key; 3] = [BUILDER, TARGET, AUTHOR];
@@ -49,14 +58,13 @@ pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<DataFr
     if by.contains(&BUILDER) {
         rows = builders::add_columns(rows, query)?;
     }
-    in_order(failures::add_example(rows, query)?, by)
-}
-
-/// By time where there is a time key, then by failures, then by key.
-fn in_order(rows: LazyFrame, by: &[Key]) -> PolarsResult<DataFrame> {
-    let ascending = |is_time: bool| {
-        by.iter().filter(move |key| key.is_time() == is_time).map(|key| (key.column, false))
-    };
-    let order = ascending(true).chain([("failures", true)]).chain(ascending(false));
-    sorted(rows, &order.collect::<Vec<_>>()).collect()
+    if by.iter().all(|key| history::applies_to(*key)) {
+        rows = history::add_columns(rows, query)?;
+    }
+    let rows = in_order(failures::add_first_ever(failures::add_example(rows, query)?, query)?, by)?;
+    // Reports rank the fast builders as the worst, so the true rate ranks them where it is known.
+    if by == [BUILDER] && filters.matches.iter().all(|filter| history::applies_to(filter.key)) && history::is_present(tables)? {
+        return order::by_rate(rows, "failure_rate", "rated_builds");
+    }
+    Ok(rows)
 }

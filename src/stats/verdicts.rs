@@ -16,28 +16,31 @@ pub fn add_columns(
     Query { tables, by, filters }: Query<'_>,
 ) -> PolarsResult<LazyFrame> {
     let keys = columns(by);
-    let one_for_each: Vec<&str> =
-        keys.iter().map(|key| if *key == "verdict" { "pr" } else { key }).collect();
+    let others = keys.iter().copied().filter(|key| !["verdict", "pr"].contains(key));
+    let one_for_each: Vec<&str> = others.chain(["pr"]).collect();
     let reports =
         filters.select(tables, Table::Failures, by, &["pr"])?.filter(col("pr").is_not_null());
     let judged = sorted(reports.with_column(verdict_rank().alias("rank")), &[("rank", false)])
         .unique_stable_generic(Some(cols_named(&one_for_each)), UniqueKeepStrategy::First);
-    let pull_requests = tables.frame(Table::PullRequests, &["pr", "commit", "revert_commit"])?;
+    let pull_requests =
+        tables.frame(Table::PullRequests, &["pr", "commit", "revert_commit", "fix_commit"])?;
     // Reverts show only in commit mail, so without any the rate is unknown and not 0.
     let has_any = |name: &str| {
         pull_requests.column(name).is_ok_and(|column| column.null_count() < column.len())
     };
-    let has_commits = has_any("commit") || has_any("revert_commit");
+    let has_commits = has_any("commit") || has_any("revert_commit") || has_any("fix_commit");
     let counts = join(judged, pull_requests.lazy(), &["pr"], JoinType::Left)
         .group_by(cols_named(&keys))
         .agg([
             count_all().alias("judged_prs"),
             count_where(col("revert_commit").is_not_null()).alias("reverted_prs"),
+            count_where(col("fix_commit").is_not_null()).alias("fixed_prs"),
         ]);
+    let rate = |part: &str| only_if(lit(has_commits), ratio(col(part), col("judged_prs")));
     Ok(join(rows, counts, &keys, JoinType::Left)
-        .with_columns(zero_if_null(&["judged_prs", "reverted_prs"]))
-        .with_column(
-            only_if(lit(has_commits), ratio(col("reverted_prs"), col("judged_prs")))
-                .alias("reverted_rate"),
-        ))
+        .with_columns(zero_if_null(&["judged_prs", "reverted_prs", "fixed_prs"]))
+        .with_columns([
+            rate("reverted_prs").alias("reverted_rate"),
+            rate("fixed_prs").alias("fixed_rate"),
+        ]))
 }

@@ -38,6 +38,8 @@ pub fn parquet(
 
 #[derive(Debug, Clone, Copy)]
 pub struct Csv {
+    /// A comma, or a tab.
+    pub separator: u8,
     /// Leaves text that a spreadsheet or a terminal would act on as it is.
     pub verbatim: bool,
 }
@@ -52,7 +54,13 @@ impl Csv {
         let mut bytes = Vec::new();
         CsvWriter::new(&mut bytes)
             .include_header(with_header)
-            .with_line_terminator("\r\n".into())
+            .with_separator(self.separator)
+            .with_quote_style(if self.separator == b'\t' {
+                QuoteStyle::Never
+            } else {
+                QuoteStyle::Necessary
+            })
+            .with_line_terminator(if self.separator == b'\t' { "\n" } else { "\r\n" }.into())
             .finish(&mut DataFrame::new(frame.height(), columns)?)?;
         Ok(bytes)
     }
@@ -63,10 +71,18 @@ impl Csv {
             return Ok(column.clone());
         }
         let cell = |value: Value| {
-            Some(as_text(&value, ";")).filter(|text| !text.is_empty()).map(|text| self.defuse(text))
+            let text = Some(as_text(&value, ";")).filter(|text| !text.is_empty())?;
+            Some(if self.separator == b'\t' { self.tab_free(&text) } else { self.defuse(text) })
         };
         let texts: Vec<Option<String>> = json_values(column)?.into_iter().map(cell).collect();
         Ok(column_of(column.name(), &texts))
+    }
+
+    /// `cut` and `awk` know no quotes, so a field stays on one line. A spreadsheet does know them,
+    /// and would read on past the field's end from a quote at its start.
+    fn tab_free(self, text: &str) -> String {
+        let text = self.defuse(text.replace(['\t', '\r', '\n'], " "));
+        if text.starts_with('"') { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
     }
 
     fn defuse(self, text: String) -> String {
@@ -119,7 +135,7 @@ pub fn json_text(value: &impl serde::Serialize) -> serde_json::Result<String> {
     Ok(text + "\n")
 }
 
-fn json_values(column: &Column) -> PolarsResult<Vec<Value>> {
+pub fn json_values(column: &Column) -> PolarsResult<Vec<Value>> {
     Ok(to_values(column)?.into_iter().map(to_json).collect())
 }
 

@@ -85,13 +85,17 @@ impl Tables {
     ) -> PolarsResult<Vec<R>> {
         let numbered = self.lazy(R::TABLE, &[name])?.with_row_index("row", None);
         let found = numbered.filter(test(col(name))).collect()?;
-        let positions = found.column("row")?.idx()?;
-        let Some((first, last)) = positions.min_max() else { return Ok(Vec::new()) };
-        let stretch = self.read(R::TABLE, &R::names(), first as usize..last as usize + 1)?;
-        to_rows(&stretch.take(&(positions - first))?)
+        to_rows(&self.take::<R>(found.column("row")?.idx()?)?)
     }
 
-    fn read(
+    /// All the columns of the rows at some positions.
+    pub fn take<R: PublicRow>(&self, positions: &IdxCa) -> PolarsResult<DataFrame> {
+        let (first, end) = positions.min_max().map_or((0, 0), |(first, last)| (first, last + 1));
+        self.read(R::TABLE, &R::names(), first as usize..end as usize)?.take(&(positions - first))
+    }
+
+    /// Some columns of a stretch of rows, which are not kept.
+    pub fn read(
         &self,
         table: Table,
         names: &[&str],

@@ -1,8 +1,10 @@
 //! Tables as people read them.
 
+mod cells;
 pub mod diagnosis;
+pub mod digest;
 pub mod explain;
-pub mod explain_text;
+pub mod markdown;
 mod page;
 pub mod report;
 pub mod summary;

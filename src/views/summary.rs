@@ -10,7 +10,7 @@ use crate::pipeline::Mined;
 use crate::stats::keys::BUILDER;
 use crate::stats::{Filters, SUMMARY_KEYS, merges};
 use crate::tables::Tables;
-use crate::text::{counted, printable, thousands};
+use crate::text::{counted, thousands};
 use crate::ui;
 
 const TOP: usize = 5;
@@ -33,6 +33,14 @@ pub fn render(mined: &Mined, summaries: &[DataFrame], name: &str) -> Result<Stri
             counted(manifest.duplicates, "duplicate"),
             thousands(unknown as u64),
             100.0 * unknown as f64 / failures.len() as f64
+        ));
+    }
+    if !resolved.rows.incidents.is_empty() {
+        let members = failures.iter().filter(|failure| failure.incident_id.is_some()).count();
+        lines.push(format!(
+            "Real breakages account for {} of them, in {}.",
+            thousands(members as u64),
+            counted(resolved.rows.incidents.len(), "incident")
         ));
     }
     let undated = failures.iter().filter(|failure| failure.time.is_none()).count();
@@ -60,23 +68,26 @@ pub fn render(mined: &Mined, summaries: &[DataFrame], name: &str) -> Result<Stri
     }
     lines.push(format!("Wrote {name}."));
 
-    let mut text: String = lines.iter().map(|line| printable(line) + "\n").collect();
-    if failures.is_empty() {
+    let mut text: String = lines.iter().map(|line| terminal::wrap(line, ui::width())).collect();
+    if failures.is_empty() && manifest.builds == 0 {
         return Ok(text);
     }
     for (key, rows) in SUMMARY_KEYS.into_iter().zip(summaries) {
-        let rates: &[&str] = if key == BUILDER {
-            &["top_kind", "per_1000_builds"]
+        let rates: &[&str] = if key == BUILDER && manifest.builds > 0 {
+            &["builds", "failure_rate"]
+        } else if key == BUILDER {
+            &["top_kind"]
         } else {
             &["merged_prs", "notified_prs", "notified_rate"]
         };
-        let columns = [&[key.column, "failures", "related", "unrelated"], rates].concat();
+        let columns =
+            [&[key.column, "failures", "related", "unrelated", "unknown"], rates].concat();
         let named = rows.clone().lazy().filter(col(key.column).is_not_null()).collect()?;
         if named.height() > 0 {
             text += &format!(
                 "\n{}\n{}",
                 ui::heading(&format!("Top {}s", key.column)),
-                terminal::table(&named, &columns, TOP)?
+                terminal::table(&named.head(Some(TOP)), named.height(), &columns, ui::width())?
             );
         }
     }

@@ -1,52 +1,126 @@
-//! Statistics as a table for people.
+//! Rows as a table for people, fitted to the terminal.
 
 use comfy_table::{CellAlignment, Table, presets};
+use console::{measure_text_width, truncate_str};
 use polars::prelude::*;
-use serde_json::Value;
 
-use crate::tables::export::{JsonRow, as_text, json_rows};
-use crate::text::{printable, shorten, thousands};
+use super::cells::cell;
+use crate::tables::export::json_rows;
+use crate::text::{printable, thousands};
 
 const CELL_WIDTH: usize = 90;
+/// Text is cut to this before a column is dropped.
+const NARROW_TEXT: usize = 30;
+const NARROWEST_TEXT: usize = 12;
+const GAP: usize = 2;
+/// The columns that a narrow terminal can do without, the least useful first.
+#[rustfmt::skip]
+const DROPPED_FIRST: &[&str] = &[
+    "build_span", "authors", "unseen_merges", "quiet_days", "last_seen", "top_kind", "pr_author", "related_prs", "url",
+    "fixed_prs", "reverted_prs", "per_1000_builds", "turned_red", "failed_builds", "first_ever", "prs", "builders",
+    "reported_share", "notified_prs", "first_seen", "bystanders", "red_hours", "unknown", "judged_prs", "builds",
+    "merged_prs", "hours_broken", "related", "unrelated", "example",
+];
 
-/// The `columns` of the first `top` rows, and a line saying so if there are more.
-pub fn table(frame: &DataFrame, columns: &[&str], top: usize) -> PolarsResult<String> {
+struct Column<'a> {
+    name: &'a str,
+    cells: Vec<String>,
+    width: usize,
+    is_number: bool,
+}
+
+impl Column<'_> {
+    /// A link, a date or a number that is cut is of no use.
+    fn narrowest(&self, text_width: usize) -> usize {
+        let can_be_cut = !self.is_number && !["url", "time", "signature"].contains(&self.name);
+        if can_be_cut { self.width.min(text_width.max(self.name.len())) } else { self.width }
+    }
+}
+
+/// The `columns` of the first of `total` rows within `width`, and lines that say what was left out.
+pub fn table(
+    frame: &DataFrame,
+    total: usize,
+    columns: &[&str],
+    width: Option<usize>,
+) -> PolarsResult<String> {
+    let rows = json_rows(frame)?;
+    let column = |name: &&'_ str| {
+        let cells: Vec<String> = rows.iter().map(|row| printable(&cell(row, name))).collect();
+        let widest = cells.iter().map(|cell| measure_text_width(cell)).max().unwrap_or(0);
+        let is_number =
+            frame.column(name).is_ok_and(|column| column.dtype().is_primitive_numeric())
+                || *name == "bystanders";
+        (cells, widest.min(CELL_WIDTH).max(name.len()), is_number)
+    };
+    let mut columns: Vec<Column<'_>> = (columns.iter().zip(columns.iter().map(column)))
+        .map(|(name, (cells, width, is_number))| Column { name, cells, width, is_number })
+        .collect();
+    let dropped = width.map(|width| fit(&mut columns, width)).unwrap_or_default();
+
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(columns.to_vec());
-    for row in json_rows(&frame.head(Some(top)))? {
+    table.load_style(presets::NOTHING).set_header(columns.iter().map(|column| column.name));
+    for row in 0..rows.len() {
         table.add_row(
-            columns.iter().map(|column| printable(&shorten(&cell(&row, column), CELL_WIDTH))),
+            columns.iter().map(|column| truncate_str(&column.cells[row], column.width, "…")),
         );
     }
-    for (column, name) in table.column_iter_mut().zip(columns) {
-        column.set_padding((0, 2));
-        if frame.column(name)?.dtype().is_primitive_numeric() {
-            column.set_cell_alignment(CellAlignment::Right);
+    for (drawn, column) in table.column_iter_mut().zip(&columns) {
+        drawn.set_padding((0, GAP as u16));
+        if column.is_number {
+            drawn.set_cell_alignment(CellAlignment::Right);
         }
     }
     let mut text = table.trim_fmt() + "\n";
-    if frame.height() > top {
-        text += &format!("(the top {top} of {} rows)\n", thousands(frame.height() as u64));
+    if total > rows.len() {
+        text += &format!("(the top {} of {} rows)\n", rows.len(), thousands(total as u64));
+    }
+    if !dropped.is_empty() {
+        text += &wrap(
+            &format!("(too narrow for the columns {}; --format csv has all)", dropped.join(", ")),
+            width,
+        );
     }
     Ok(text)
 }
 
-/// A value as people read it: a rate in percent with its interval, a time as its day.
-pub fn cell(row: &JsonRow, column: &str) -> String {
-    let percent = |name: &str| row.get(name).and_then(Value::as_f64).map(|rate| 100.0 * rate);
-    match row.get(column).unwrap_or(&Value::Null) {
-        Value::Null => "-".to_owned(),
-        Value::Number(number) if number.is_f64() => {
-            match (percent(column), percent("rate_low"), percent("rate_high")) {
-                (Some(rate), Some(low), Some(high)) if column == "notified_rate" => {
-                    format!("{rate:.1}% ({low:.0}-{high:.0})")
-                }
-                (Some(rate), ..) if column.ends_with("_rate") => format!("{rate:.1}%"),
-                _ => format!("{:.1}", number.as_f64().unwrap_or_default()),
-            }
+/// Drops columns and narrows text until the table fits. Returns the names of those dropped.
+fn fit<'a>(columns: &mut Vec<Column<'a>>, width: usize) -> Vec<&'a str> {
+    let total = |columns: &[Column<'_>], text_width: usize| {
+        columns
+            .iter()
+            .map(|column| column.narrowest(text_width) + GAP)
+            .sum::<usize>()
+            .saturating_sub(GAP)
+    };
+    let mut dropped = Vec::new();
+    for name in DROPPED_FIRST {
+        if total(columns, NARROW_TEXT) > width {
+            dropped.extend(
+                columns.extract_if(.., |column| column.name == *name).map(|column| column.name),
+            );
         }
-        Value::Number(number) => number.as_u64().map_or_else(|| number.to_string(), thousands),
-        Value::String(time) if column.ends_with("_seen") => time.chars().take(10).collect(),
-        other => as_text(other, ", "),
     }
+    let text_width =
+        (NARROWEST_TEXT..=CELL_WIDTH).rev().find(|text_width| total(columns, *text_width) <= width);
+    for column in columns {
+        column.width = column.narrowest(text_width.unwrap_or(NARROWEST_TEXT));
+    }
+    dropped
+}
+
+/// A sentence as lines within `width`.
+pub fn wrap(sentence: &str, width: Option<usize>) -> String {
+    let (mut text, mut used) = (String::new(), 0);
+    for word in printable(sentence).split(' ') {
+        let length = measure_text_width(word);
+        if used > 0 {
+            let fits = width.is_none_or(|width| used + 1 + length <= width);
+            text.push(if fits { ' ' } else { '\n' });
+            used = if fits { used + 1 } else { 0 };
+        }
+        text += word;
+        used += length;
+    }
+    text + "\n"
 }

@@ -3,8 +3,12 @@
 
 mod bodies;
 pub mod containers;
+mod fleet;
+pub mod history;
 mod logs;
+mod mailer;
 mod other_bots;
+mod tree;
 mod world;
 
 pub use bodies::report_body;
@@ -24,6 +28,27 @@ pub struct Config {
     pub premerge: bool,
     /// Adds Buildbot's direct mail, on the list [`INBOX`].
     pub direct_mail: bool,
+    pub mix: Mix,
+}
+
+/// How often things go wrong.
+#[derive(Debug, Clone, Copy)]
+pub struct Mix {
+    /// The share of changes to code that break something.
+    pub breakages: f64,
+    /// Scales every builder's flaky tests, timeouts, races and machine faults.
+    pub noise: f64,
+    /// Scales build times. Slower builders batch more, so fewer culprits draw a report.
+    pub slowness: f64,
+    /// The longest that a breakage lasts, in hours.
+    pub longest_hours: f64,
+    /// The share of commit mails and of comments that are never sent.
+    pub lost_mail: f64,
+}
+
+impl Mix {
+    pub const USUAL: Mix =
+        Mix { breakages: 0.05, noise: 1.0, slowness: 1.0, longest_hours: 72.0, lost_mail: 0.02 };
 }
 
 impl Config {
@@ -36,6 +61,7 @@ impl Config {
         patch_bytes: 0,
         premerge: true,
         direct_mail: true,
+        mix: Mix::USUAL,
     };
 
     /// Only the lists' post-merge mail.
@@ -48,6 +74,7 @@ impl Config {
             patch_bytes: 0,
             premerge: false,
             direct_mail: false,
+            mix: Mix::USUAL,
         }
     }
 }
@@ -64,6 +91,11 @@ pub struct World {
     pub prs: Vec<Pr>,
     pub failures: Vec<Failure>,
     pub premerge: Vec<Premerge>,
+    pub breakages: Vec<Breakage>,
+    /// Every commit on main, by time, whether or not its mail was sent.
+    pub commits: Vec<Commit>,
+    /// By builder, then by number.
+    pub builds: Vec<Build>,
     /// The day on which the reporter was down.
     pub outage: chrono::NaiveDate,
 }
@@ -97,6 +129,58 @@ pub struct Pr {
     pub merged_at: Option<Time>,
     pub reverted_at: Option<Time>,
     pub relanded_at: Option<Time>,
+    /// When a commit that names it repaired it.
+    pub fixed_at: Option<Time>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Commit {
+    pub time: Time,
+    pub hash: String,
+    pub message: String,
+    pub author: String,
+    /// Unset for a direct push.
+    pub pr: Option<i64>,
+    pub files: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Breakage {
+    pub culprit: i64,
+    pub start: Time,
+    pub end: Time,
+    /// Whether the commit that ends it names the culprit.
+    pub end_is_named: bool,
+    project: &'static str,
+    /// Each build shows one of them.
+    causes: Vec<logs::Cause>,
+    /// The builders whose configuration it breaks.
+    builders: Vec<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Build {
+    pub builder: usize,
+    pub number: i64,
+    pub started: Time,
+    pub finished: Time,
+    /// The last of its changes, in [`World::commits`].
+    pub commit: usize,
+    pub changes: usize,
+    pub follows_green: bool,
+    /// In [`World::breakages`].
+    pub breakage: Option<usize>,
+    cause: Option<logs::Cause>,
+}
+
+impl Build {
+    pub fn failed(&self) -> bool {
+        self.cause.is_some()
+    }
+
+    pub fn builder_name(&self) -> &'static str {
+        fleet::BUILDERS[self.builder].name
+    }
 }
 
 #[derive(Debug, Default, Clone)]
@@ -113,6 +197,8 @@ pub struct Failure {
     pub log: String,
     /// Whether the PR really caused it.
     pub caused_by_pr: bool,
+    /// In [`World::breakages`]. Unset for a flake or a fault of the machine.
+    pub breakage: Option<usize>,
     pub blamelist: Option<Vec<String>>,
 }
 

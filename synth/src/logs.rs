@@ -1,49 +1,18 @@
-//! Builders, causes, and the log excerpt that a cause leaves on a builder.
+//! Causes, and the log excerpt that one leaves on a builder.
 
 use fastrand::Rng;
 
-pub struct Builder {
-    pub name: &'static str,
-    checkout: &'static str,
-    pub minutes_a_build: i64,
-}
-
-const fn builder(name: &'static str, checkout: &'static str, minutes_a_build: i64) -> Builder {
-    Builder { name, checkout, minutes_a_build }
-}
-
-pub const BUILDERS: &[Builder] = &[
-    builder("sim-clang-x86_64-debian-fast", "/b/1/fast/llvm.src/", 11),
-    builder("sim-clang-aarch64-linux-quick", "../llvm/", 14),
-    builder("sim-sanitizer-x86_64-linux", "/home/b/asan/build/llvm-project/", 45),
-    builder("sim-offload-amdgpu-runtime", "/home/bot/offload/llvm.src/", 12),
-    builder("sim-lldb-aarch64-ubuntu", "/home/bot/lldb/llvm-project/", 25),
-    builder("sim-clang-x86_64-win-fast", "C:/buildbot/win/llvm-project/", 20),
-    builder("sim-clang-ppc64le-rhel", "/home/bot/ppc/llvm-project/", 35),
-    builder("sim-sanitizer-aarch64-linux", "/home/b/hwasan/build/llvm-project/", 60),
-    builder("sim-llvm-x86_64-gcc-ubuntu", "/home/bot/gcc/llvm-project/", 18),
-    builder("sim-llvm-aarch64-darwin", "/Users/bot/darwin/llvm-project/", 30),
-    builder("sim-clang-s390x-linux", "/home/bot/s390x/llvm/", 40),
-    builder("sim-lld-x86_64-ubuntu-fast", "/b/2/lld/llvm-project/", 13),
-];
-
-/// Each flaky test with the builder that it flakes on, the most troublesome first.
-pub const FLAKY_TESTS: &[(&str, usize)] = &[
-    ("libomptarget :: amdgcn-amd-amdhsa :: offloading/sim_race.c", 3),
-    ("lldb-api :: functionalities/thread/TestSimAttach.py", 4),
-    ("ThreadSanitizer-x86_64 :: sim_signal.cpp", 2),
-    ("libomptarget :: amdgcn-amd-amdhsa :: mapping/sim_reuse.c", 3),
-    ("Clangd :: sim-index-restart.test", 1),
-    ("lit :: sim-timeout.py", 9),
-    ("LLVM :: ExecutionEngine/sim-lazy.ll", 5),
-    ("HWAddressSanitizer-aarch64 :: TestCases/sim-tag.c", 7),
-];
+use crate::fleet::Builder;
 
 #[derive(Debug, Clone)]
 pub enum Cause {
     Compile {
         file: String,
         symbol: String,
+    },
+    MissingHeader {
+        file: String,
+        header: String,
     },
     Link {
         symbol: String,
@@ -63,7 +32,7 @@ pub enum Cause {
 impl Cause {
     pub fn kind(&self) -> &'static str {
         match self {
-            Cause::Compile { .. } => "compile",
+            Cause::Compile { .. } | Cause::MissingHeader { .. } => "compile",
             Cause::Link { .. } => "link",
             Cause::Test { .. } => "test",
             Cause::DiskFull | Cause::Killed | Cause::Checkout => "infrastructure",
@@ -96,9 +65,13 @@ impl Cause {
         match self {
             Cause::Compile { file, symbol } => {
                 let line = rng.u32(100..110);
-                let error = format!(
-                    "{root}{file}:{line}:9: error: ‘{symbol}’ was not declared in this scope"
-                );
+                // Each compiler has its own words, and so one breakage has several signatures.
+                let words = if builder.name.contains("clang") {
+                    format!("use of undeclared identifier '{symbol}'")
+                } else {
+                    format!("‘{symbol}’ was not declared in this scope")
+                };
+                let error = format!("{root}{file}:{line}:9: error: {words}");
                 failed(
                     &format!("{file}.o"),
                     format!(
@@ -106,6 +79,10 @@ impl Cause {
                     ),
                 )
             }
+            Cause::MissingHeader { file, header } => failed(
+                &format!("{file}.o"),
+                format!("{root}{file}:20:10: fatal error: '{header}' file not found"),
+            ),
             Cause::Link { symbol } => failed(
                 "bin/opt",
                 format!(

@@ -4,9 +4,12 @@
 use chrono::TimeDelta;
 use fastrand::Rng;
 
-use crate::logs::{BUILDERS, Cause, test_output};
-use crate::world::pr_mail;
+use crate::fleet::BUILDERS;
+use crate::logs::{Cause, test_output};
+use crate::mailer::{build_url, failure_of, pr_mail};
 use crate::{Config, Failure, INBOX, Mail, Pr, Premerge, World, bodies};
+
+const OWNED_BUILDER: usize = 6;
 
 pub fn add(world: &mut World, config: &Config) {
     if config.premerge {
@@ -15,7 +18,7 @@ pub fn add(world: &mut World, config: &Config) {
     }
     if config.direct_mail {
         let mut rng = Rng::with_seed(config.seed + 2);
-        (0..world.failures.len()).for_each(|index| add_direct_mail(world, index, &mut rng));
+        add_direct_mail(world, &mut rng);
     }
 }
 
@@ -95,40 +98,47 @@ fn add_premerge(world: &mut World, pr: &Pr, rng: &mut Rng) {
     }
 }
 
-/// The owner of one builder is told of its failure, and of the next build.
-fn add_direct_mail(world: &mut World, index: usize, rng: &mut Rng) {
-    if world.failures[index].builder != BUILDERS[6].name {
-        return;
-    }
-    let blamelist = vec![
+/// The owner of one builder is told of each turn to red, and of the next build.
+fn add_direct_mail(world: &mut World, rng: &mut Rng) {
+    let builds: Vec<_> =
+        world.builds.iter().filter(|build| build.builder == OWNED_BUILDER).cloned().collect();
+    let blamelist = Some(vec![
         "Simulated Dev 1 <one@example.org>".to_owned(),
         "Simulated Dev 2 <two@example.org>".to_owned(),
-    ];
-    world.failures[index].blamelist = Some(blamelist);
-    let first = world.failures[index].clone();
-    let status = ["failed build", "restored build", "new failure"][rng.usize(..3)];
-    let next = Failure {
-        time: first.time + TimeDelta::minutes(30),
-        pr: None,
-        build: first.build + 1,
-        url: first
-            .url
-            .replace(&format!("/builds/{}", first.build), &format!("/builds/{}", first.build + 1)),
-        status,
-        ..first.clone()
-    };
-    let report = direct_mail(&first, 0);
-    let reply = Mail {
-        sender: "Simulated Dev 1".into(),
-        subject: format!("Re: {}", report.subject),
-        id: format!("<reply-{index}@sim.example>"),
-        parent: Some(report.id.clone()),
-        body: report.body.replace("/builds/", "/builds/9").replace(" on builder", "\non builder"),
-        ..report.clone()
-    };
-    world.mails.extend([report, reply, direct_mail(&next, rng.usize(..3))]);
-    if status != "restored build" {
-        world.failures.push(next);
+    ]);
+    for pair in builds.windows(2).filter(|pair| pair[0].failed() && pair[0].follows_green) {
+        for build in pair {
+            let restored = || Failure {
+                time: build.finished,
+                builder: build.builder_name().into(),
+                build: build.number,
+                url: build_url(build),
+                status: "restored build",
+                ..Failure::default()
+            };
+            let failure = Failure {
+                blamelist: blamelist.clone(),
+                ..failure_of(build, rng).unwrap_or_else(restored)
+            };
+            let report = direct_mail(&failure, rng.usize(..3));
+            let reply = Mail {
+                sender: "Simulated Dev 1".into(),
+                subject: format!("Re: {}", report.subject),
+                id: format!("<reply-{}@sim.example>", build.number),
+                parent: Some(report.id.clone()),
+                body: report
+                    .body
+                    .replace("/builds/", "/builds/9")
+                    .replace(" on builder", "\non builder"),
+                ..report.clone()
+            };
+            world.mails.extend([report, reply]);
+            match world.failures.iter_mut().find(|commented| commented.url == failure.url) {
+                Some(commented) => commented.blamelist = failure.blamelist,
+                None if build.failed() => world.failures.push(failure),
+                None => {}
+            }
+        }
     }
 }
 

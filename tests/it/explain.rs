@@ -13,7 +13,7 @@ fn breakages(world: &World, pr: i64) -> impl Iterator<Item = &Failure> {
 /// A PR that broke its own file on several builders, and was reverted and relanded.
 fn eventful_pr(world: &World) -> Option<&Pr> {
     world.prs.iter().filter(|pr| pr.relanded_at.is_some()).find(|pr| {
-        breakages(world, pr.number).filter(|f| f.file.as_ref() == pr.files.first()).count() > 1
+        breakages(world, pr.number).filter(|f| f.file.as_ref() == pr.files.first()).count() > 2
     })
 }
 
@@ -37,7 +37,10 @@ fn reports_fold_into_causes_with_builders_evidence_command_and_history() {
         .iter()
         .find(|cause| cause["file"] == pr.files[0])
         .unwrap();
-    assert_eq!(cause["reports"].as_array().unwrap().len(), breakages(&world, pr.number).count());
+    let reports = |cause: &serde_json::Value| cause["reports"].as_array().unwrap().len();
+    let causes = explanation["causes"].as_array().unwrap();
+    let on_pr = world.failures.iter().filter(|failure| failure.pr == Some(pr.number)).count();
+    assert!(causes.iter().map(reports).sum::<usize>() == on_pr && causes.len() < on_pr);
     assert!(cause["command"].as_str().unwrap().ends_with(&format!("-o {}.o", pr.files[0])));
 
     for name in [

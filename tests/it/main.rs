@@ -10,6 +10,7 @@ mod diagnose;
 mod explain;
 mod faults;
 mod fetch;
+mod fleet;
 mod generated;
 mod growth;
 mod layers;

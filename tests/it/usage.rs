@@ -60,7 +60,19 @@ fn misspellings_get_suggestions_and_wrong_usage_exits_2() {
 #[test]
 fn every_command_has_examples_and_completions() {
     let sandbox = Sandbox::new();
-    for command in ["", "fetch", "mine", "stats", "explain", "diagnose", "report", "completions"] {
+    for command in [
+        "",
+        "fetch",
+        "mine",
+        "stats",
+        "explain",
+        "diagnose",
+        "incidents",
+        "list",
+        "digest",
+        "report",
+        "completions",
+    ] {
         sandbox
             .ok(&format!("{command} --help"))
             .prints(&format!("Examples:\n  buildsift {command}"));

@@ -11,7 +11,7 @@ use super::changes::AllChanges;
 use crate::facts::Commit;
 use crate::facts::mentions::{Mention, Target, Verb};
 use crate::llvm::projects;
-use crate::model::time::dated_first;
+use crate::model::time::{dated_first, hours_between};
 use crate::model::{CommitRow, PullRequest};
 use titles::Role;
 
@@ -155,7 +155,7 @@ impl<'a> Linker<'a> {
     fn earlier_pr(&self, pr: i64) -> Earlier<'a> {
         let hash = self.pull_requests.get(&pr).and_then(|row| row.commit.as_deref());
         Earlier {
-            hash: hash.and_then(|hash| Some(*self.changes.commits.get_key_value(hash)?.0)),
+            hash: hash.and_then(|hash| Some(self.changes.commits.get(hash)?.hash.as_str())),
             pr: Some(pr),
         }
     }
@@ -302,10 +302,7 @@ impl<'a> Linker<'a> {
             if effect.reverts.contains(&pr) && row.revert_commit.is_none() {
                 (row.reverted_at, row.revert_commit, row.reverted_by) =
                     (commit.time, Some(commit.hash.clone()), own_pr);
-                row.hours_to_revert = row
-                    .merged_at
-                    .zip(commit.time)
-                    .map(|(merged, reverted)| (reverted - merged).as_seconds_f64() / 3600.0);
+                row.hours_to_revert = hours_between(row.merged_at, commit.time);
             } else if effect.relands.contains(&pr) && row.reland_commit.is_none() {
                 (row.relanded_at, row.reland_commit, row.relanded_by) =
                     (commit.time, Some(commit.hash.clone()), own_pr);

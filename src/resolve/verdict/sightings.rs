@@ -5,6 +5,7 @@ use std::hash::Hash;
 
 use chrono::TimeDelta;
 
+use super::report::Report;
 use crate::model::Time;
 
 /// Sightings closer than this can be one breakage, which several builders pin on different PRs.
@@ -19,8 +20,16 @@ pub struct Sighting<'a> {
     pub family: Option<i64>,
     pub author: Option<&'a str>,
     pub time: Option<Time>,
-    /// How strongly the evidence points at this PR, from 0 to 3.
-    pub suspicion: usize,
+}
+
+impl<'a> Sighting<'a> {
+    pub fn of(report: &Report<'a>) -> Self {
+        Sighting {
+            family: report.family,
+            author: report.failure.pr_author.as_deref(),
+            time: report.failure.time,
+        }
+    }
 }
 
 pub struct Sightings<'a, K> {
@@ -36,17 +45,12 @@ struct Group<'a> {
     /// skipped in one step by them.
     next_author: Vec<usize>,
     previous_author: Vec<Option<usize>>,
-    /// For each level of suspicion, the times and families that reach it.
-    suspects: [Vec<(Time, i64)>; 4],
 }
 
 impl<'a, K: Hash + Eq> Sightings<'a, K> {
-    pub fn new<'s>(sightings: impl Iterator<Item = (K, &'s Sighting<'a>)>) -> Self
-    where
-        'a: 's,
-    {
+    pub fn new(sightings: impl Iterator<Item = (K, Sighting<'a>)>) -> Self {
         let mut by_key: HashMap<K, Vec<Sighting<'a>>> = HashMap::new();
-        sightings.for_each(|(key, sighting)| by_key.entry(key).or_default().push(*sighting));
+        sightings.for_each(|(key, sighting)| by_key.entry(key).or_default().push(sighting));
         Self {
             groups: by_key
                 .into_iter()
@@ -55,10 +59,11 @@ impl<'a, K: Hash + Eq> Sightings<'a, K> {
         }
     }
 
-    /// Whether this PR's family is the only one that drew the failure.
+    /// Whether no other family drew the failure.
     pub fn is_alone(&self, key: &K, own: &Sighting<'_>) -> bool {
         let families = self.groups.get(key).map(|group| &group.families);
-        own.family.is_some() && families.is_none_or(|families| families.len() == 1)
+        own.family
+            .is_some_and(|own| families.is_none_or(|all| all.iter().all(|family| *family == own)))
     }
 
     /// Whether enough PRs of other authors drew the failure, too far apart to be one breakage.
@@ -78,34 +83,17 @@ impl<'a, K: Hash + Eq> Sightings<'a, K> {
         first.len() >= if authors_known { VOTES_NEEDED } else { ANONYMOUS_VOTES_NEEDED }
             && spread > Some(ONE_BREAKAGE)
     }
-
-    /// Whether another PR drew the failure at about the same time, and is at least as suspect.
-    pub fn has_likelier_neighbour(&self, key: &K, own: &Sighting<'_>) -> bool {
-        let (Some(group), Some(time)) = (self.groups.get(key), own.time) else { return false };
-        let suspects = &group.suspects[own.suspicion];
-        let near = &suspects[suspects.partition_point(|(other, _)| *other < time - ONE_BREAKAGE)..];
-        let mut near = near.iter().take_while(|(other, _)| *other <= time + ONE_BREAKAGE);
-        own.family.is_some() && near.any(|(_, family)| Some(*family) != own.family)
-    }
 }
 
 impl<'a> Group<'a> {
     fn new(mut sightings: Vec<Sighting<'a>>) -> Self {
         let mut group = Group::default();
         sightings.sort_by_key(|sighting| crate::model::time::dated_first(sighting.time));
-        let mut listed: HashSet<(i64, usize, i64)> = HashSet::new();
         for sighting in sightings {
-            let Some(family) = sighting.family else { continue };
-            let is_first = group.families.insert(family);
-            let Some(time) = sighting.time else { continue };
-            if is_first {
-                group.votes.push(sighting);
-            }
-            // One entry a day for a family keeps the search for a neighbour short.
-            for level in (0..=sighting.suspicion)
-                .filter(|level| listed.insert((family, *level, time.timestamp() / 86_400)))
+            if sighting.family.is_some_and(|family| group.families.insert(family))
+                && sighting.time.is_some()
             {
-                group.suspects[level].push((time, family));
+                group.votes.push(sighting);
             }
         }
         for run in group.votes.chunk_by(|a, b| a.author == b.author) {

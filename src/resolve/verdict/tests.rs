@@ -1,5 +1,6 @@
 use super::*;
 use crate::bots::NEW_FAILURE;
+use crate::model::{Kind, Named};
 
 fn report(pr: i64, author: &str, hour: i64) -> Failure {
     Failure {
@@ -10,6 +11,7 @@ fn report(pr: i64, author: &str, hour: i64) -> Failure {
         builder: "b".into(),
         kind: Kind::Test,
         test: Some("LLVM :: CodeGen/a.ll".into()),
+        suite: Some("LLVM".into()),
         signature: Some("s".into()),
         ..Failure::default()
     }
@@ -23,7 +25,7 @@ fn judged(mut failures: Vec<Failure>, changed: &str) -> Vec<String> {
         ..PullRequest::default()
     };
     let rows = failures.iter().filter_map(|failure| failure.pr).map(|pr| (pr, row(pr))).collect();
-    judge(&mut failures, &rows, &Families::default());
+    judge(&mut failures, &[], &rows, &Families::default());
     failures
         .iter()
         .map(|failure| {
@@ -110,9 +112,9 @@ fn one_breakage_pinned_on_neighbours_blames_only_its_cause() {
         judged(failures, "llvm/test/CodeGen/a.ll"),
         [
             "related changed-test",
-            "unknown several-builders shared-with-neighbour",
-            "unknown several-builders shared-with-neighbour",
-            "unknown shared-with-neighbour"
+            "unrelated already-broken",
+            "unrelated already-broken",
+            "unrelated already-broken"
         ]
     );
 }
@@ -125,8 +127,32 @@ fn absence_counts_only_with_two_weeks_of_history() {
         test: None,
         ..report(1, "a", 0)
     };
-    assert_eq!(first(vec![error(), report(2, "b", 13 * 24)]), "unknown");
-    assert_eq!(first(vec![error(), report(2, "b", 14 * 24)]), "related new-error");
-    let undated = Failure { time: None, ..error() };
-    assert_eq!(first(vec![undated, report(2, "b", 0), report(3, "c", 14 * 24)]), "unknown");
+    let with_days = |error: Failure, days: &[i64]| {
+        first([error].into_iter().chain(days.iter().map(|day| report(100 + day, "b", 24 * day))).collect())
+    };
+    let two_weeks = Vec::from_iter(0..=14);
+    assert_eq!(with_days(error(), &two_weeks), "related new-error");
+    assert_eq!(with_days(error(), &two_weeks[..14]), "unknown");
+    assert_eq!(with_days(error(), &[200]), "unknown");
+    assert_eq!(with_days(Failure { time: None, ..error() }, &two_weeks), "unknown");
+    let race = Failure { message: Some("'Ops.inc' file not found".into()), ..error() };
+    assert_eq!(with_days(race, &two_weeks), "unknown");
+}
+
+#[test]
+fn a_timeout_is_the_prs_on_many_builders_and_not_on_one_with_the_habit() {
+    let timeout = |pr, builder: &str, hour| Failure { kind: Kind::Timeout, builder: builder.into(), ..report(pr, "a", hour) };
+    assert_eq!(first(vec![timeout(1, "a", 0), timeout(1, "b", 1)]), "related several-timeouts");
+    assert_eq!(first((1..5).map(|pr| timeout(pr, "a", 50 * pr)).collect()), "unrelated habitual-timeout");
+    assert_eq!(first((1..5).map(|pr| timeout(pr, "a", pr)).collect()), "unknown");
+}
+
+#[test]
+fn a_first_failure_beside_a_flaky_test_is_a_flake_only_on_that_builder() {
+    let newcomer = |builder: &str| {
+        let test = Some("LLVM :: CodeGen/new.ll".into());
+        let own = Failure { test, signature: Some("new".into()), builder: builder.into(), ..report(9, "z", 400) };
+        first([own].into_iter().chain(flaky()).collect())
+    };
+    assert_eq!([newcomer("b"), newcomer("other")], ["unrelated flaky-folder", "unknown"]);
 }

@@ -34,7 +34,7 @@ pub fn render(
     let tables = Examples { tables: data, failures: &failures, show_titles: !pseudonyms };
     let weeks = json_rows(&with_known(by(&[WEEK], filters)?, WEEK).collect()?)?;
     let builders = by(&[BUILDER], filters)?;
-    let flaky_filters = filters.and(VERDICT, Verdict::Unrelated);
+    let flaky_filters = filters.flakes();
     let flaky =
         sorted(with_known(by(&[TEST], &flaky_filters)?, TEST), &[("prs", true)]).collect()?;
     let rates = [
@@ -50,7 +50,7 @@ pub fn render(
     let page = json!({
         "read": manifest.what_was_read(),
         "nothing_found": failures.is_empty().then(|| manifest.what_was_there_instead()),
-        "filters": describe(filters),
+        "filters": filters.in_words(),
         "pseudonyms": pseudonyms,
         "version": env!("CARGO_PKG_VERSION"),
         "totals": totals(data, filters)?,
@@ -77,18 +77,6 @@ pub fn render(
     });
     let context = minijinja::value::Serde(json!({ "page": page, "assets": assets }));
     Ok(environment.get_template("page.html")?.render(context)?)
-}
-
-fn describe(filters: &Filters) -> String {
-    let dates = [("since", filters.since), ("until", filters.until)];
-    let dates = dates.into_iter().filter_map(|(name, time)| {
-        Some(format!("{name} {}", crate::model::time::iso(time?).trim_end_matches("T00:00:00Z")))
-    });
-    let matches = filters
-        .matches
-        .iter()
-        .map(|filter| format!("{} {}", filter.key.name(), filter.wanted.join(" or ")));
-    dates.chain(matches).collect::<Vec<_>>().join(", ")
 }
 
 fn with_known(rows: DataFrame, key: Key) -> LazyFrame {

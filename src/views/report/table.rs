@@ -12,10 +12,10 @@ use crate::model::{Failure, Table, Verdict};
 use crate::stats::keys::TEST;
 use crate::stats::{Filters, Key, ROW};
 use crate::tables::Tables;
-use crate::tables::columns::cells;
+use crate::tables::columns::cells as values;
 use crate::tables::export::{JsonRow, json_rows};
 use crate::text::{printable, shorten};
-use crate::views::terminal;
+use crate::views::cells;
 
 // These keep a year's page under 5 MB.
 const ROW_LIMIT: usize = 4000;
@@ -103,7 +103,7 @@ impl Examples<'_> {
         let positions = Vec::from_iter(selected.column(ROW)?.idx()?.iter());
         let mut latest: HashMap<Option<String>, Vec<&Failure>> = HashMap::new();
         for (value, position) in
-            cells::<String>(&selected, key.column)?.into_iter().zip(positions).rev()
+            values::<String>(&selected, key.column)?.into_iter().zip(positions).rev()
         {
             let Some(failure) = position.and_then(|position| self.failures.get(position as usize))
             else {
@@ -116,7 +116,7 @@ impl Examples<'_> {
                 chosen.push(failure);
             }
         }
-        let values = cells::<String>(stats, key.column)?;
+        let values = values::<String>(stats, key.column)?;
         for (index, (row, value)) in
             view.rows.iter_mut().zip(values).enumerate().take(ROWS_WITH_EXAMPLES)
         {
@@ -167,7 +167,7 @@ fn cell(row: &JsonRow, column: &str) -> Cell {
     let text = match (&row[column], column) {
         (Value::Null, "target") => "(no backend)".to_owned(),
         (Value::Null, "author") => "(unknown)".to_owned(),
-        _ => tidy(&terminal::cell(row, column)),
+        _ => tidy(&cells::cell(row, column)),
     };
     Cell { text, split: None }
 }

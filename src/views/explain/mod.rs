@@ -1,24 +1,48 @@
-//! One PR's reports, folded into distinct causes.
+//! The reports on a PR or of a build, folded into distinct causes.
+
+mod subject;
+mod text;
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use polars_lazy::prelude::lit;
+use polars_lazy::prelude::{Expr, lit};
 use serde::Serialize;
 
+pub use subject::Subject;
+pub use text::render;
+
 use crate::bots::premerge::test_key;
-use crate::llvm::pull_request_url;
+use crate::diagnose::{Rules, diagnose};
+use crate::llvm::{REPOSITORY, pull_request_url};
 use crate::model::{
-    Diagnostic, Evidence, Excerpt, Failure, Kind, Log, PremergeResult, PullRequest, Time, Verdict,
+    CommitRow, Diagnostic, Evidence, Excerpt, Failure, Incident, Kind, Log, PremergeResult,
+    PullRequest, Time, Verdict,
 };
+use crate::stats::expressions::sorted;
+use crate::stats::keys::BUILDER;
 use crate::stats::premerge::CAVEAT;
+use crate::stats::{Filters, Match, Query, history};
+use crate::tables::export::{JsonRow, json_rows};
 use crate::tables::{Tables, is_among};
+use crate::text::strip_escapes;
+use subject::Found;
 
 #[derive(Serialize)]
 pub struct Explanation {
     #[serde(flatten)]
-    pub pull_request: PullRequest,
+    pub pull_request: Option<PullRequest>,
+    /// A commit that merged no PR.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub direct_commit: Option<CommitRow>,
     pub url: String,
+    /// Whether the PR may have more reports than these.
+    #[serde(skip)]
+    pub is_selection: bool,
+    /// Those that it caused, met or ended.
+    pub incidents: Vec<Incident>,
+    /// What build history says of the builders that reported, in all its time.
+    pub builders: Vec<JsonRow>,
     pub causes: Vec<Cause>,
     pub premerge: Vec<PremergeResult>,
     pub premerge_note: Option<&'static str>,
@@ -44,10 +68,18 @@ pub struct Cause {
     /// The first report on each other PR that has this failure, or this test on one of these builders.
     pub earlier_sightings: Vec<Sighting>,
     pub later_sightings: Vec<Sighting>,
+    pub incident_id: Option<String>,
+    /// The first report's excerpt, if it was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
+    /// The line of `log` that shows the cause, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_line: Option<usize>,
 }
 
 #[derive(Serialize)]
 pub struct Sighting {
+    pub failure_id: String,
     pub pr: Option<i64>,
     pub builder: String,
     pub url: String,
@@ -55,20 +87,25 @@ pub struct Sighting {
     pub verdict: Verdict,
 }
 
-/// `None` if no mail speaks of the PR.
-pub fn explain(pr: i64, tables: &Tables) -> Result<Option<Explanation>> {
-    let is_this = |prs: polars_lazy::dsl::Expr| prs.eq(lit(pr));
-    let Some(pull_request) = tables.find::<PullRequest>("pr", is_this)?.pop() else {
+/// `None` if no mail speaks of the subject. With `rules`, each cause has its log.
+pub fn explain(
+    subject: &Subject,
+    tables: &Tables,
+    rules: Option<&Rules>,
+) -> Result<Option<Explanation>> {
+    let Some(Found { pull_request, commit, reports: own, is_selection }) = subject.find(tables)?
+    else {
         return Ok(None);
     };
-    let premerge: Vec<PremergeResult> = tables.find("pr", is_this)?;
-    let own: Vec<Failure> = tables.find("pr", is_this)?;
+    let pr = Vec::from_iter(pull_request.as_ref().map(|row| row.pr));
+    let premerge: Vec<PremergeResult> = tables.find("pr", |prs: Expr| is_among(prs, &pr))?;
+    let merged_at = pull_request.as_ref().and_then(|row| row.merged_at);
     let ids: Vec<String> = own.iter().map(|failure| failure.failure_id.clone()).collect();
     let logs: Vec<Log> = tables.find("failure_id", |id| is_among(id, &ids))?;
     let diagnostics: Vec<Diagnostic> = tables.find("failure_id", |id| is_among(id, &ids))?;
 
     let is_before_merge = |result: &&PremergeResult| {
-        result.time.zip(pull_request.merged_at).is_none_or(|(time, merged)| time <= merged)
+        result.time.zip(merged_at).is_none_or(|(time, merged)| time <= merged)
     };
     let premerge_tests =
         premerge.iter().filter(is_before_merge).flat_map(|result| &result.failed_tests);
@@ -94,16 +131,61 @@ pub fn explain(pr: i64, tables: &Tables) -> Result<Option<Explanation>> {
             .filter(|test| premerge_tests.contains(&test_key(test)))
             .cloned()
             .collect();
+        if let Some(rules) = rules {
+            let excerpt =
+                log.and_then(|log| log.log.as_ref()).map(Excerpt::text).unwrap_or_default();
+            let excerpt = strip_escapes(&excerpt).into_owned();
+            let offset =
+                diagnose(&excerpt, rules).findings.first().and_then(|finding| finding.offset);
+            cause.log_line = offset
+                .and_then(|offset| excerpt.get(..offset))
+                .map(|before| before.matches('\n').count() + 1);
+            cause.log = Some(excerpt);
+        }
         causes.push(cause);
     }
     let premerge_note = if premerge.is_empty() { None } else { Some(CAVEAT) };
+    let hash = pull_request
+        .as_ref()
+        .and_then(|row| row.commit.as_ref())
+        .or(commit.as_ref().map(|commit| &commit.hash));
+    let mut incidents: Vec<Incident> = tables.all()?;
+    incidents.retain(|incident| {
+        let is_met =
+            own.iter().any(|report| report.incident_id.as_ref() == Some(&incident.incident_id));
+        let is_caused = incident.pr.is_some_and(|culprit| pr.contains(&culprit));
+        is_met
+            || (!is_selection
+                && (is_caused || (hash.is_some() && incident.end_commit.as_ref() == hash)))
+    });
+    let of_builders = Filters::default().and(Match::is_among(BUILDER, own.iter().map(|report| report.builder.clone()).collect()));
+    let builders = json_rows(&sorted(history::count(Query { tables, by: &[BUILDER], filters: &of_builders })?, &[("builder", false)]).collect()?)?;
+    let url = match (pr.first(), hash) {
+        (Some(pr), _) => pull_request_url(*pr),
+        (None, Some(hash)) => format!("{REPOSITORY}/commit/{hash}"),
+        (None, None) => own.first().map(|report| report.url.clone()).unwrap_or_default(),
+    };
     Ok(Some(Explanation {
         pull_request,
-        url: pull_request_url(pr),
-        causes,
+        direct_commit: commit,
+        url,
+        is_selection, incidents, builders, causes,
         premerge,
         premerge_note,
     }))
+}
+
+impl Explanation {
+    /// When the PR merged, or else when it was first reported.
+    pub fn time(&self) -> Option<Time> {
+        let reported = self
+            .causes
+            .iter()
+            .flat_map(|cause| &cause.reports)
+            .filter_map(|report| report.time)
+            .min();
+        self.pull_request.as_ref().and_then(|row| row.merged_at).or(reported)
+    }
 }
 
 /// Reports with no signature show nothing that would make them one cause.
@@ -162,6 +244,7 @@ impl Cause {
             evidence_in_words: evidence.iter().map(|reason| reason.in_words()).collect(),
             evidence,
             command,
+            incident_id: reports.iter().find_map(|report| report.incident_id.clone()),
             reports: reports.iter().copied().map(Sighting::of).collect(),
             ..Cause::default()
         }
@@ -169,8 +252,9 @@ impl Cause {
 }
 
 impl Sighting {
-    pub fn of(Failure { pr, builder, url, time, verdict, .. }: &Failure) -> Self {
+    pub fn of(Failure { failure_id, pr, builder, url, time, verdict, .. }: &Failure) -> Self {
         Sighting {
+            failure_id: failure_id.clone(),
             pr: *pr,
             builder: builder.clone(),
             url: url.clone(),

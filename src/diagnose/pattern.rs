@@ -1,0 +1,78 @@
+//! A rule's pattern, with words of which every match holds one.
+//!
+//! One scan for all patterns' words shows which can match a block, so most are never run, and many
+//! never compiled.
+
+use std::sync::OnceLock;
+
+use anyhow::{Result, anyhow};
+use regex::{Regex, RegexBuilder};
+use regex_syntax::ParserBuilder;
+use regex_syntax::hir::{Hir, HirKind};
+
+pub struct Pattern {
+    source: String,
+    /// Empty where a match needs no particular word.
+    pub words: Vec<Vec<u8>>,
+    compiled: OnceLock<Result<Regex, regex::Error>>,
+}
+
+impl Pattern {
+    pub fn new(source: String) -> Self {
+        let syntax = ParserBuilder::new().multi_line(true).build().parse(&source);
+        let words = syntax.ok().as_ref().and_then(needed_words).unwrap_or_default();
+        Pattern { source, words, compiled: OnceLock::new() }
+    }
+
+    pub fn regex(&self) -> Result<&Regex> {
+        let compiled =
+            self.compiled.get_or_init(|| RegexBuilder::new(&self.source).multi_line(true).build());
+        compiled.as_ref().map_err(|error| {
+            // The last line of a syntax error is its cause; the others draw the pattern.
+            let error = error.to_string();
+            anyhow!(
+                "bad pattern: {}",
+                error.lines().last().unwrap_or_default().trim_start_matches("error: ")
+            )
+        })
+    }
+
+    pub fn is_match(&self, text: &str) -> bool {
+        self.regex().is_ok_and(|regex| regex.is_match(text))
+    }
+}
+
+fn needed_words(syntax: &Hir) -> Option<Vec<Vec<u8>>> {
+    match syntax.kind() {
+        HirKind::Literal(literal) => Some(vec![literal.0.to_vec()]),
+        HirKind::Capture(group) => needed_words(&group.sub),
+        HirKind::Repetition(repeat) if repeat.min > 0 => needed_words(&repeat.sub),
+        // Any part would do, and the one whose shortest word is longest is the rarest.
+        HirKind::Concat(parts) => parts
+            .iter()
+            .filter_map(needed_words)
+            .max_by_key(|words| words.iter().map(Vec::len).min()),
+        HirKind::Alternation(choices) => {
+            Some(choices.iter().map(needed_words).collect::<Option<Vec<_>>>()?.concat())
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_words_that_no_match_can_do_without_are_needed() {
+        let words = |source: &str| -> Vec<String> {
+            Pattern::new(source.into())
+                .words
+                .into_iter()
+                .map(|word| String::from_utf8(word).unwrap())
+                .collect()
+        };
+        assert_eq!(words("a(?:optional)?.*(?<x>first|second)+"), ["first", "second"]);
+        assert!(words("word|[0-9]+").is_empty() && words("(?i)word").is_empty());
+    }
+}

@@ -1,0 +1,86 @@
+//! Sums each builder's builds by day, so that statistics never read the millions of them.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use rayon::prelude::*;
+
+use super::{History, is_next};
+use crate::bots::build_address;
+use crate::llvm::lists::BRANCHES;
+use crate::model::time::monday;
+use crate::model::{Build, BuilderDay, Coverage, Time};
+
+const DAY: u32 = 86_400;
+
+impl History {
+    /// `mail` is the span of the mail, outside which no turn to red could have been seen reported.
+    pub fn days(&self, mail: Option<(Time, Time)>, coverage: &[Coverage]) -> Vec<BuilderDay> {
+        let gaps: HashSet<_> = coverage.iter().filter(|row| row.is_gap && row.list.as_deref() != Some(BRANCHES)).map(|row| row.week).collect();
+        let is_in_mail = |build: &Build| {
+            let time = build.finished_at();
+            let is_covered = mail.is_some_and(|(first, last)| first <= time && time <= last);
+            build.failure_id().is_some() || (is_covered && monday(time.date_naive()).is_some_and(|week| !gaps.contains(&week)))
+        };
+        // Of the servers that share a builder's name, the one with the most reports keeps it bare.
+        let runs: Vec<&[Build]> = self.by_builder().collect();
+        let mut owners: HashMap<&str, (usize, &str)> = HashMap::new();
+        for run in &runs {
+            let claim = (run.iter().filter(|build| build.failure_id().is_some()).count(), run[0].builder.server.as_str());
+            let owner = owners.entry(&run[0].builder.name).or_insert(claim);
+            if claim.0 > owner.0 {
+                *owner = claim;
+            }
+        }
+        let of_run = |run: &&[Build]| {
+            let builder = &run[0].builder;
+            let is_owner = owners[builder.name.as_str()].1 == builder.server;
+            let name = if is_owner { builder.name.clone() } else { format!("{} ({})", builder.name, build_address(&builder.server)) };
+            of_builder(&name, run, &is_in_mail)
+        };
+        runs.par_iter().flat_map_iter(of_run).collect()
+    }
+}
+
+fn of_builder(name: &str, builds: &[Build], is_in_mail: &(dyn Fn(&Build) -> bool + Sync)) -> Vec<BuilderDay> {
+    let mut days: BTreeMap<u32, BuilderDay> = BTreeMap::new();
+    // Across a missing build, the builder's colour is unknown.
+    for run in builds.chunk_by(is_next) {
+        // Whether it was red, and up to when that has been counted.
+        let mut state: Option<(bool, u32)> = None;
+        for build in run {
+            let day = days.entry(build.finished / DAY).or_default();
+            day.builds += 1;
+            let Some(is_red) = build.is_red() else { continue };
+            day.rated_builds += 1;
+            day.failed_builds += i64::from(is_red);
+            if is_red {
+                day.last_failure_url = Some(build.url());
+            }
+            match state {
+                Some((false, _)) if is_red => {
+                    day.turned_red += 1;
+                    day.turns_in_mail += i64::from(is_in_mail(build));
+                    day.reported_turns += i64::from(build.failure_id().is_some());
+                }
+                Some((true, since)) => add_red_time(&mut days, since, build.finished),
+                _ => {}
+            }
+            // With several workers, builds finish out of order.
+            state = Some((is_red, state.map_or(build.finished, |(_, since)| since.max(build.finished))));
+        }
+    }
+    let row = |(day, counts): (u32, BuilderDay)| BuilderDay {
+        builder: name.to_owned(),
+        start: Time::from_timestamp((day * DAY).into(), 0).unwrap_or_default(),
+        ..counts
+    };
+    days.into_iter().map(row).collect()
+}
+
+fn add_red_time(days: &mut BTreeMap<u32, BuilderDay>, mut from: u32, until: u32) {
+    while from < until {
+        let end = until.min((from / DAY + 1).saturating_mul(DAY));
+        days.entry(from / DAY).or_default().red_hours += f64::from(end - from) / 3600.0;
+        from = end;
+    }
+}

@@ -1,0 +1,67 @@
+//! The columns from build history: how often a builder fails, and for how long it is red.
+
+use polars::prelude::*;
+use polars_lazy::prelude::*;
+
+use super::expressions::{cols_named, join, ratio, zero_if_null};
+use super::keys::{BUILDER, Key, columns};
+use super::{Filters, Query, failures};
+use crate::model::time::midnight;
+use crate::model::{Named, Table, Verdict};
+use crate::tables::Tables;
+use crate::text::{counted, thousands};
+
+pub const COLUMNS: &[&str] = &["builds", "failed_builds", "failure_rate", "turned_red", "red_hours", "reported_share", "rated_builds"];
+const SUMS: &[&str] = &["builds", "rated_builds", "failed_builds", "turned_red", "red_hours", "turns_in_mail", "reported_turns"];
+
+/// Builds have only a builder and a time.
+pub fn applies_to(key: Key) -> bool {
+    key == BUILDER || key.is_time()
+}
+
+pub fn is_present(tables: &Tables) -> PolarsResult<bool> {
+    Ok(tables.frame(Table::BuilderDays, &["builds"])?.height() > 0)
+}
+
+/// The keys with the [`COLUMNS`] and `last_failure_url`. A day counts whole if the dates touch it.
+pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame> {
+    let filters = Filters { since: filters.since.map(|since| midnight(since.date_naive())), ..filters.keeping(applies_to) };
+    let days = filters.select(tables, Table::BuilderDays, by, &[SUMS, &["last_failure_url"]].concat())?;
+    let sums = SUMS.iter().map(|name| col(*name).sum());
+    let last_failure = col("last_failure_url").drop_nulls().last();
+    Ok(days
+        .group_by(cols_named(&columns(by)))
+        .agg(sums.chain([last_failure]).collect::<Vec<_>>())
+        .with_columns([
+            ratio(col("failed_builds"), col("rated_builds")).alias("failure_rate"),
+            ratio(col("reported_turns"), col("turns_in_mail")).alias("reported_share"),
+        ])
+        .select(cols_named(&[&columns(by), COLUMNS, &["last_failure_url"]].concat())))
+}
+
+pub fn add_columns(rows: LazyFrame, query: Query<'_>) -> PolarsResult<LazyFrame> {
+    let counts = count(query)?.drop(cols(["last_failure_url"]));
+    // A builder with no reports has a row, unless the question is about some reports only.
+    if !query.filters.matches.iter().all(|filter| applies_to(filter.key)) {
+        return Ok(join(rows, counts, &columns(query.by), JoinType::Left));
+    }
+    Ok(join(rows, counts, &columns(query.by), JoinType::Full).with_columns(zero_if_null(failures::COUNTS)))
+}
+
+/// `Of 120 failures that both judge, the mail and build history agree on 117 (97.5%).`
+pub fn agreement(tables: &Tables, filters: &Filters) -> PolarsResult<String> {
+    let is_judged = |name: &str| col(name).neq(lit(Verdict::Unknown.name()));
+    let judged = (filters.select(tables, Table::Failures, &[], &["mail_verdict", "history_verdict"])?)
+        .filter(is_judged("mail_verdict").and(is_judged("history_verdict")))
+        .collect()?;
+    let agreeing = judged.clone().lazy().filter(col("mail_verdict").eq(col("history_verdict"))).collect()?.height();
+    Ok(match judged.height() {
+        0 => "No failure has a verdict from both the mail and build history; `fetch --builds` gets the history.".to_owned(),
+        both => format!(
+            "Of {} that both judge, the mail and build history agree on {} ({:.1}%).",
+            counted(both, "failure"),
+            thousands(agreeing as u64),
+            100.0 * agreeing as f64 / both as f64
+        ),
+    })
+}

@@ -1,0 +1,130 @@
+//! One filter: from the values that a user typed to those that the tables hold.
+
+use chrono::NaiveDate;
+use polars::prelude::*;
+use polars_lazy::prelude::*;
+
+use super::Filters;
+use super::keys::{AUTHOR, KIND, Key, PR, Scope, VERDICT};
+use crate::llvm::pull_request_number;
+use crate::model::Table;
+use crate::tables::export::{as_text, json_values};
+use crate::tables::{Tables, is_among};
+use crate::text::{closest, wildcards};
+
+/// What stands for null, as a table shows it and as JSON does.
+const NULL_NAMES: [&str; 3] = ["-", "null", ""];
+
+/// The values that a key may have, or may not.
+#[derive(Debug, Clone)]
+pub struct Match {
+    pub key: Key,
+    /// As the user typed them.
+    pub wanted: Vec<String>,
+    pub is_negated: bool,
+    /// As the tables spell them. [`Match::resolve`] finds them.
+    values: Vec<String>,
+    takes_null: bool,
+}
+
+impl Match {
+    pub fn typed(key: Key, wanted: Vec<String>, is_negated: bool) -> Self {
+        Match { key, wanted, is_negated, values: Vec::new(), takes_null: false }
+    }
+
+    pub fn is(key: Key, value: impl ToString) -> Self {
+        Match::is_among(key, vec![value.to_string()])
+    }
+
+    pub fn is_among(key: Key, values: Vec<String>) -> Self {
+        Match { values: values.clone(), ..Match::typed(key, values, false) }
+    }
+
+    pub fn is_null(key: Key) -> Self {
+        Match { takes_null: true, ..Match::typed(key, Vec::new(), false) }
+    }
+
+    /// Finds the values that are meant. Returns a warning for each that is nowhere in the input.
+    pub fn resolve(&mut self, tables: &Tables, table: Table) -> PolarsResult<Vec<String>> {
+        let known = known_values(tables, table, self.key)?;
+        let mut warnings = Vec::new();
+        for typed in &self.wanted {
+            let wanted = match self.key {
+                PR => pull_request_number(typed).map_or(typed.clone(), |pr| pr.to_string()),
+                AUTHOR if !known.contains(typed) => typed.trim_start_matches('@').to_owned(),
+                Key { scope: Scope::Time(period), .. } => {
+                    let day = typed.parse().or_else(|_| format!("{typed}-01").parse()).ok();
+                    day.and_then(|day| period.start(day))
+                        .map_or(typed.clone(), |start| start.to_string())
+                }
+                _ => typed.clone(),
+            };
+            // GitHub's logins are the same in any case.
+            let is_exact = |value: &&String| {
+                **value == wanted
+                    || (self.key == AUTHOR && value.to_lowercase() == wanted.to_lowercase())
+            };
+            let mut found: Vec<&String> = known.iter().filter(is_exact).collect();
+            if found.is_empty() && NULL_NAMES.contains(&wanted.as_str()) {
+                self.takes_null = true;
+                continue;
+            }
+            if found.is_empty() {
+                let is_match = wildcards(&wanted);
+                found.extend(known.iter().filter(|value| is_match(value)));
+            }
+            if found.is_empty() {
+                warnings.push(no_such_value(self.key, &wanted, &known));
+            }
+            self.values.extend(found.into_iter().cloned());
+        }
+        Ok(warnings)
+    }
+
+    /// Whether the key's column has one of the values. It is never null.
+    pub fn test(&self) -> Expr {
+        let column = || col(self.key.column);
+        let is_wanted = if self.key == PR {
+            is_among(
+                column(),
+                &Vec::<i64>::from_iter(self.values.iter().flat_map(|value| value.parse())),
+            )
+        } else if self.key.is_time() {
+            let days = self.values.iter().flat_map(|value| value.parse::<NaiveDate>());
+            is_among(
+                column().cast(DataType::Int64),
+                &Vec::from_iter(days.map(|day| i64::from(day.to_epoch_days()))),
+            )
+        } else {
+            is_among(column(), &self.values)
+        };
+        is_wanted.fill_null(lit(self.takes_null))
+    }
+}
+
+/// The values that a key has in `table`, or in one that adds rows to its statistics.
+fn known_values(tables: &Tables, table: Table, key: Key) -> PolarsResult<Vec<String>> {
+    let mut known = Vec::new();
+    for table in
+        [table, Table::PullRequests, Table::BuilderDays].into_iter().filter(|table| key.source(*table).is_some())
+    {
+        let rows = Filters::default().select(tables, table, &[key], &[])?;
+        let distinct = rows.select([col(key.column).drop_nulls().unique()]).collect()?;
+        known.extend(
+            json_values(distinct.column(key.column)?)?.iter().map(|value| as_text(value, "")),
+        );
+    }
+    Ok(known)
+}
+
+fn no_such_value(key: Key, wanted: &str, known: &[String]) -> String {
+    let mut warning = format!("nothing in the input has the {} `{wanted}`", key.name());
+    // The command line has checked the spelling of the first two, and a near number is no hint.
+    if ![KIND, VERDICT, PR].contains(&key)
+        && !key.is_time()
+        && let Some(value) = closest(wanted, known.iter().map(String::as_str))
+    {
+        warning += &format!("; did you mean `{value}`?");
+    }
+    warning
+}

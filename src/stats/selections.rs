@@ -1,0 +1,82 @@
+//! The failures and incidents behind a number.
+
+use polars::prelude::*;
+use polars_lazy::prelude::*;
+use rayon::prelude::*;
+
+use super::expressions::sorted;
+use super::keys::{INCIDENT, Scope};
+use super::{Filters, ROW};
+use crate::model::{Incident, Row, Table};
+use crate::tables::columns::cells;
+use crate::tables::{Tables, is_among};
+
+/// The positions of the failures that pass, newest first. `text` has to be in the message or the log.
+pub fn failures(
+    tables: &Tables,
+    filters: &Filters,
+    text: Option<&regex::Regex>,
+) -> PolarsResult<IdxCa> {
+    let rows = sorted(filters.select(tables, Table::Failures, &[], &["time"])?, &[("time", true)])
+        .collect()?;
+    let positions = rows.column(ROW)?.idx()?.rechunk().into_owned();
+    let Some(text) = text else { return Ok(positions) };
+    let mut holds = vec![false; tables.frame(Table::Failures, &["time"])?.height()];
+    // `logs` has a row for each failure, in the same order.
+    for (table, column) in [(Table::Failures, "message"), (Table::Logs, "log")] {
+        let search = |batch: DataFrame| -> PolarsResult<Vec<bool>> {
+            Ok(batch
+                .column(column)?
+                .str()?
+                .iter()
+                .map(|cell| cell.is_some_and(|cell| text.is_match(cell)))
+                .collect())
+        };
+        let stretches: Vec<usize> = (0..holds.len()).step_by(STRETCH).collect();
+        let found = stretches
+            .par_iter()
+            .map(|start| search(tables.read(table, &[column], *start..start + STRETCH)?));
+        for (held, found) in holds.iter_mut().zip(found.collect::<PolarsResult<Vec<_>>>()?.concat())
+        {
+            *held |= found;
+        }
+    }
+    Ok(IdxCa::from_vec(
+        "".into(),
+        positions.into_no_null_iter().filter(|position| holds[*position as usize]).collect(),
+    ))
+}
+
+/// Logs are searched this many at a time, so that they are never all in memory.
+const STRETCH: usize = 2048;
+
+/// The incidents with a report that passes, newest first. Filters on PR keys apply to the culprit.
+pub fn incidents(tables: &Tables, filters: &Filters) -> PolarsResult<LazyFrame> {
+    let reports = filters.keeping(|key| key.scope != Scope::PullRequest).select(
+        tables,
+        Table::Failures,
+        &[INCIDENT],
+        &[],
+    )?;
+    let ids = reports.select([col(INCIDENT.column).unique()]).collect()?;
+    let ids: Vec<String> = cells(&ids, INCIDENT.column)?.into_iter().flatten().collect();
+    let names = Incident::names();
+    let mut rows = tables
+        .frame(Table::Incidents, &names)?
+        .select(names)?
+        .lazy()
+        .filter(is_among(col("incident_id"), &ids));
+    let of_culprit = filters.on(Scope::PullRequest);
+    if !of_culprit.matches.is_empty() {
+        let prs = of_culprit.select(tables, Table::PullRequests, &[], &["pr"])?.collect()?;
+        let prs: Vec<i64> = cells(&prs, "pr")?.into_iter().flatten().collect();
+        // An unknown culprit is not known to be what `--not` leaves out.
+        let keeps_unknown = of_culprit.matches.iter().all(|filter| filter.is_negated);
+        rows = rows.filter(is_among(col("pr"), &prs).fill_null(lit(keeps_unknown)));
+    }
+    Ok(sorted(rows, &[("first_seen", true)]))
+}
+
+pub fn is_open() -> Expr {
+    col("ended_by").is_null().and(col("green_at").is_null())
+}

@@ -1,0 +1,85 @@
+//! Values as people read them.
+
+use serde_json::Value;
+
+use crate::tables::export::{JsonRow, as_text};
+use crate::text::thousands;
+
+/// A rate in percent with its interval, a time as its day, a PR with its `#`.
+pub fn cell(row: &JsonRow, column: &str) -> String {
+    let number = |name: &str| row.get(name).and_then(Value::as_f64);
+    let text = |name: &str| row.get(name).and_then(Value::as_str);
+    if column == "cause" {
+        let parts: Vec<&str> =
+            [text("test").or(text("file")), text("message")].into_iter().flatten().collect();
+        return if parts.is_empty() {
+            "(the excerpt shows none)".to_owned()
+        } else {
+            parts.join(": ")
+        };
+    }
+    match row.get(column).unwrap_or(&Value::Null) {
+        Value::Null => "-".to_owned(),
+        Value::Number(pr) if column == "pr" => format!("#{pr}"),
+        Value::Number(value) if value.is_f64() => {
+            match (number(column).unwrap_or_default(), number("rate_low"), number("rate_high")) {
+                (rate, Some(low), Some(high)) if column == "notified_rate" => {
+                    let digits =
+                        if high - low < 0.005 { 2 } else { usize::from(high - low < 0.05) };
+                    format!(
+                        "{} ({:.digits$}-{:.digits$})",
+                        percent(rate),
+                        100.0 * low,
+                        100.0 * high
+                    )
+                }
+                (rate, ..) if column.ends_with("_rate") || column.ends_with("_share") => {
+                    percent(rate)
+                }
+                (value, ..) => format!("{value:.1}"),
+            }
+        }
+        Value::Number(count) => count.as_u64().map_or_else(|| count.to_string(), thousands),
+        Value::String(time) if column == "time" => {
+            time.replace('T', " ").chars().take(16).collect()
+        }
+        Value::String(time) if column.ends_with("_seen") || column == "first_ever" => {
+            time.chars().take(10).collect()
+        }
+        Value::Array(prs) if column == "bystanders" => prs.len().to_string(),
+        other => as_text(other, ", "),
+    }
+}
+
+/// With enough digits that only none reads as 0 and only all as 100.
+pub fn percent(rate: f64) -> String {
+    let nearest_end = rate.min(1.0 - rate);
+    let digits = if nearest_end > 0.0 {
+        (-(100.0 * nearest_end).log10().floor()).clamp(1.0, 6.0) as usize
+    } else {
+        1
+    };
+    format!("{:.digits$}%", 100.0 * rate)
+}
+
+/// `40 minutes`, `3.5 hours` or `2.1 days`.
+pub fn duration(hours: f64) -> String {
+    if hours < 1.0 {
+        format!("{:.0} min", hours * 60.0)
+    } else if hours < 48.0 {
+        format!("{hours:.1} hours")
+    } else {
+        format!("{:.1} days", hours / 24.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_small_share_is_not_rounded_to_none() {
+        assert_eq!(
+            [0.0, 0.0003, 0.25, 0.9998].map(super::percent),
+            ["0.0%", "0.03%", "25.0%", "99.98%"]
+        );
+    }
+}

@@ -1,0 +1,136 @@
+//! What a user asks about, and the PR and reports that it leads to.
+
+use std::fmt;
+
+use anyhow::{Result, ensure};
+use polars_lazy::prelude::{Expr, lit};
+
+use crate::bots::{build_address, build_url};
+use crate::llvm::pull_request_number;
+use crate::model::{CommitRow, Failure, Incident, PullRequest, Table};
+use crate::tables::columns::cells;
+use crate::tables::{Tables, is_among};
+use crate::text::regex;
+
+/// Digits alone can be a PR or the start of a hash, so more than one of these may be set.
+#[derive(Debug, Clone, Default)]
+pub struct Subject {
+    pub pr: Option<i64>,
+    build: Option<String>,
+    /// A commit's hash or its start, or the id of a failure or an incident.
+    hash: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub pull_request: Option<PullRequest>,
+    /// A commit that merged no PR.
+    pub commit: Option<CommitRow>,
+    pub reports: Vec<Failure>,
+    /// Whether the PR may have more reports than these.
+    pub is_selection: bool,
+}
+
+impl Subject {
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
+        let lower = text.trim().to_lowercase();
+        let hash = regex!(r"^(?:.*/commit/|llvm/llvm-project@)?([0-9a-f]{7,64})(?:[./#?].*)?$")
+            .captures(&lower);
+        let subject = Subject {
+            pr: pull_request_number(text),
+            build: build_url(text),
+            hash: hash.map(|found| found[1].to_owned()),
+        };
+        if subject.pr.is_none() && subject.build.is_none() && subject.hash.is_none() {
+            return Err(
+                "give a PR's number or URL, a build's URL, a commit or a failure_id, before the inputs",
+            );
+        }
+        Ok(subject)
+    }
+
+    /// `None` if no mail speaks of it.
+    pub fn find(&self, tables: &Tables) -> Result<Option<Found>> {
+        if let Some(url) = &self.build {
+            let urls = values(tables, Table::Failures, "url", |other| {
+                build_address(other) == build_address(url)
+            })?;
+            return of_reports(tables.find("url", |url| is_among(url, &urls))?, tables);
+        }
+        if let Some(found) = self.pr.map(|pr| of_pr(pr, tables)).transpose()?.flatten() {
+            return Ok(Some(found));
+        }
+        let Some(hash) = &self.hash else { return Ok(None) };
+        let is_it = |id: Expr| id.eq(lit(hash.as_str()));
+        if let Some(found) = of_reports(tables.find("failure_id", is_it)?, tables)? {
+            return Ok(Some(found));
+        }
+        if let Some(incident) = tables.find::<Incident>("incident_id", is_it)?.pop() {
+            return match incident.pr {
+                Some(pr) => of_pr(pr, tables),
+                None => Ok(Some(Found {
+                    reports: tables.find("incident_id", is_it)?,
+                    ..Found::default()
+                })),
+            };
+        }
+        let hashes = values(tables, Table::Commits, "hash", |other| other.starts_with(hash))?;
+        ensure!(
+            hashes.len() < 2,
+            "{} commits start with {hash}; give more of the hash",
+            hashes.len()
+        );
+        let Some(commit) = tables.find::<CommitRow>("hash", |hash| is_among(hash, &hashes))?.pop()
+        else {
+            return Ok(None);
+        };
+        let merged =
+            commit.pr.filter(|_| commit.on_main).map(|pr| of_pr(pr, tables)).transpose()?.flatten();
+        Ok(merged.or(Some(Found { commit: Some(commit), ..Found::default() })))
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.build, self.pr, &self.hash) {
+            (Some(url), ..) => write!(out, "a report of the build {url}"),
+            (_, Some(pr), _) => write!(out, "PR {pr}"),
+            (.., hash) => {
+                write!(out, "a commit, failure or incident {}", hash.as_deref().unwrap_or_default())
+            }
+        }
+    }
+}
+
+fn values(
+    tables: &Tables,
+    table: Table,
+    column: &'static str,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<String>> {
+    let all = cells::<String>(&tables.frame(table, &[column])?, column)?;
+    Ok(all.into_iter().flatten().filter(|value| is_wanted(value)).collect())
+}
+
+fn of_pr(pr: i64, tables: &Tables) -> Result<Option<Found>> {
+    let is_it = |prs: Expr| prs.eq(lit(pr));
+    let Some(pull_request) = tables.find::<PullRequest>("pr", is_it)?.pop() else {
+        return Ok(None);
+    };
+    Ok(Some(Found {
+        pull_request: Some(pull_request),
+        reports: tables.find("pr", is_it)?,
+        ..Found::default()
+    }))
+}
+
+fn of_reports(reports: Vec<Failure>, tables: &Tables) -> Result<Option<Found>> {
+    let Some(first) = reports.first() else { return Ok(None) };
+    let pull_request = first
+        .pr
+        .map(|pr| of_pr(pr, tables))
+        .transpose()?
+        .flatten()
+        .and_then(|found| found.pull_request);
+    Ok(Some(Found { pull_request, reports, is_selection: true, commit: None }))
+}

@@ -1,0 +1,262 @@
+//! An explanation in plain words.
+
+use super::{Cause, Explanation, Sighting};
+use crate::model::{
+    CulpritSource, Ending, Incident, Kind, Named, PremergeResult, PullRequest, Verdict,
+};
+use crate::text::counted;
+use crate::views::cells::{cell, duration};
+use crate::views::page::{Page, log_line, place, when};
+
+const SIGHTINGS_SHOWN: usize = 5;
+
+pub fn render(explanation: &Explanation) -> String {
+    let Explanation { pull_request, direct_commit, causes, premerge, incidents, .. } = explanation;
+    let mut page = Page::default();
+    let title =
+        |title: &Option<String>| title.clone().unwrap_or_else(|| "(title unknown)".to_owned());
+    page.heading(&match (pull_request, direct_commit) {
+        (Some(row), _) => format!("PR #{}: {}", row.pr, title(&row.title)),
+        (None, Some(commit)) => format!("Commit {}: {}", short(&commit.hash), title(&commit.title)),
+        (None, None) => "Failures that no one PR is known for".to_owned(),
+    });
+    page.field("Link", [explanation.url.clone()]);
+    let pr = pull_request.as_ref().map(|row| row.pr);
+    if let Some(row) = pull_request {
+        page.field("Author", row.author.clone());
+        page.field("History", history(row));
+    }
+    if let Some(commit) = direct_commit {
+        let place = if commit.on_main { "pushed to main with no PR" } else { "not on LLVM's main" };
+        page.field(
+            "History",
+            [format!("{place}, {}", when(commit.time))]
+                .into_iter()
+                .chain(undoes(&commit.reverts, &commit.relands)),
+        );
+    }
+    let reports: usize = causes.iter().map(|cause| cause.reports.len()).sum();
+    page.field("Reports", [match (reports, pr) {
+        (0, Some(_)) => "none in the input; Buildbot comments only when a build of this commit alone turns red".to_owned(),
+        (0, None) => "none: Buildbot comments only on PRs".to_owned(),
+        (_, Some(pr)) if explanation.is_selection => format!("only this build's; `buildsift explain {pr}` shows all"),
+        _ => format!("{}, with {}", counted(reports, "report"), counted(causes.len(), "distinct cause")),
+    }]);
+    let is_of = |cause: &Cause, incident: &Incident| {
+        cause.incident_id.as_ref() == Some(&incident.incident_id)
+    };
+    for incident in
+        incidents.iter().filter(|incident| !causes.iter().any(|cause| is_of(cause, incident)))
+    {
+        page.field(
+            "Incident",
+            incident_lines(incident, pr).into_iter().chain(incident.message.clone()),
+        );
+    }
+    for (cause, number) in causes.iter().zip(1..) {
+        let incident = incidents.iter().find(|incident| is_of(cause, incident));
+        describe(&mut page, cause, number, incident.map(|incident| incident_lines(incident, pr)));
+    }
+    if !explanation.builders.is_empty() {
+        page.heading("How often these builders fail");
+        page.field("", explanation.builders.iter().map(|row| {
+            let [builder, rate, builds, hours] = ["builder", "failure_rate", "rated_builds", "red_hours"].map(|column| cell(row, column));
+            format!("{builder}: {rate} of {builds} builds failed, and it was red for {hours} hours")
+        }));
+    }
+    if let Some(note) = explanation.premerge_note {
+        page.heading("Premerge checks");
+        premerge.iter().for_each(|result| page.field(result.check.name(), premerge_lines(result)));
+        page.field("Note", [note.to_owned()]);
+    }
+    if !causes.is_empty() {
+        page.0 += "\nVerdicts are a heuristic: check the evidence before you act on one.\n";
+    }
+    page.0
+}
+
+fn history(row: &PullRequest) -> Vec<String> {
+    let by = |pr: Option<i64>, commit: &str| match pr {
+        Some(pr) => format!("by #{pr}"),
+        None => format!("by commit {}", short(commit)),
+    };
+    let mut lines = vec![match row.commit {
+        Some(_) => format!("merged {}", when(row.merged_at)),
+        None => "the input has no commit mail for it".to_owned(),
+    }];
+    let delay = row
+        .hours_to_revert
+        .map(|hours| format!(", {hours:.1} hours after the merge"))
+        .unwrap_or_default();
+    lines.push(match &row.revert_commit {
+        Some(commit) => {
+            format!("reverted {} {}{delay}", when(row.reverted_at), by(row.reverted_by, commit))
+        }
+        None => "no revert of it is in the input".to_owned(),
+    });
+    lines.extend(row.reland_commit.iter().map(|commit| {
+        format!("relanded {} {}", when(row.relanded_at), by(row.relanded_by, commit))
+    }));
+    lines.extend(
+        row.fix_commit
+            .iter()
+            .map(|commit| format!("fixed {} {}", when(row.fixed_at), by(row.fixed_by, commit))),
+    );
+    lines.extend(undoes(&row.reverts, &row.relands));
+    lines
+}
+
+fn undoes(reverts: &[i64], relands: &[i64]) -> Vec<String> {
+    let reverts = reverts.iter().map(|pr| format!("it reverts #{pr}"));
+    reverts.chain(relands.iter().map(|pr| format!("it relands #{pr}"))).collect()
+}
+
+fn short(hash: &str) -> String {
+    hash.chars().take(12).collect()
+}
+
+/// Whose breakage it was, how far it spread, and how it ended.
+fn incident_lines(incident: &Incident, own_pr: Option<i64>) -> Vec<String> {
+    let culprit = match incident.pr {
+        Some(_) if incident.pr == own_pr => "this PR's breakage".to_owned(),
+        Some(pr) => {
+            let author = incident
+                .pr_author
+                .as_ref()
+                .map(|author| format!(" by {author}"))
+                .unwrap_or_default();
+            format!("the breakage of #{pr}{author}")
+        }
+        None => "a breakage whose culprit the mail doesn't show".to_owned(),
+    };
+    let doubt = match incident.culprit_source {
+        Some(CulpritSource::Ending) => ", going by its revert or fix",
+        Some(CulpritSource::ChangedFile) => ", the only recent PR to change what fails",
+        _ => "",
+    };
+    let spread = format!(
+        "{} on {}, and {}",
+        counted(incident.failures, "report"),
+        counted(incident.builders, "builder"),
+        counted(incident.bystanders.len(), "bystander PR")
+    );
+    let length = incident
+        .hours_broken
+        .map(|hours| format!(", after {}", duration(hours)))
+        .unwrap_or_default();
+    let end = match (incident.ended_by, &incident.end_commit) {
+        (Some(by), Some(commit)) => {
+            let verb = if by == Ending::Revert { "reverted" } else { "fixed" };
+            format!("{verb} {} by commit {}{length}", when(incident.ended_at), short(commit))
+        }
+        _ => "no revert or fix of it is in the input".to_owned(),
+    };
+    let green = incident.green_at.map(|time| format!("its builders were green again {}", when(Some(time))));
+    [format!("{}: {culprit}{doubt}", incident.incident_id), spread, end].into_iter().chain(green).collect()
+}
+
+fn describe(page: &mut Page, cause: &Cause, number: usize, incident: Option<Vec<String>>) {
+    let answer = match cause.verdict {
+        Verdict::Related => "probably caused by this PR",
+        Verdict::Unrelated => "probably not caused by this PR",
+        Verdict::Unknown => "the mail can't tell",
+    };
+    page.heading(&format!("{number}. {} failure: {answer}", cause.kind));
+    page.field("Test", cause.test.clone());
+    page.field("File", place(cause.file.as_ref(), cause.line));
+    page.field(
+        "Error",
+        [cause
+            .message
+            .clone()
+            .unwrap_or_else(|| "the excerpt shows no cause; open the build".to_owned())],
+    );
+    page.field("Raised in", cause.raised_in.clone());
+    page.field("Step", cause.step.clone());
+    page.field("Verdict", [cause.verdict.to_string()]);
+    let mut evidence: Vec<String> = cause
+        .evidence_in_words
+        .iter()
+        .zip(&cause.evidence)
+        .map(|(words, name)| format!("{words} ({name})"))
+        .collect();
+    if evidence.is_empty() {
+        evidence.push(
+            if cause.kind == Kind::Timeout {
+                "none: a timeout alone proves nothing"
+            } else {
+                "none either way"
+            }
+            .to_owned(),
+        );
+    }
+    page.field("Evidence", evidence);
+    page.field("Incident", incident.unwrap_or_default());
+    page.field(
+        "Premerge",
+        cause
+            .failed_before_merge
+            .iter()
+            .map(|test| format!("{test} had already failed before the merge")),
+    );
+    page.field(
+        "Builders",
+        cause
+            .reports
+            .iter()
+            .map(|report| format!("{}  {}  {}", report.builder, when(report.time), report.url)),
+    );
+    page.field("Earlier", sightings(cause.earlier_sightings.iter().rev()));
+    page.field("Later", sightings(cause.later_sightings.iter()));
+    page.field("Command", cause.command.clone());
+    match cause.log.as_deref() {
+        Some("") => page.field("Log", ["the report has no excerpt".to_owned()]),
+        Some(log) => {
+            page.0 += "\n";
+            page.0.extend(
+                log.lines()
+                    .zip(1..)
+                    .map(|(line, number)| log_line(number, line, Some(number) == cause.log_line)),
+            );
+        }
+        None => {}
+    }
+}
+
+/// The nearest in time, and a count of the rest.
+fn sightings<'a>(nearest_first: impl ExactSizeIterator<Item = &'a Sighting>) -> Vec<String> {
+    let rest = nearest_first.len().saturating_sub(SIGHTINGS_SHOWN);
+    let line = |other: &Sighting| {
+        format!("#{}  {}  {}", other.pr.unwrap_or_default(), when(other.time), other.builder)
+    };
+    let more =
+        (rest > 0).then(|| format!("and {}; --format json lists them", counted(rest, "more PR")));
+    nearest_first.take(SIGHTINGS_SHOWN).map(line).chain(more).collect()
+}
+
+fn premerge_lines(result: &PremergeResult) -> Vec<String> {
+    let place = result
+        .platform
+        .as_ref()
+        .or(result.tool.as_ref())
+        .map(|place| format!("{place}: "))
+        .unwrap_or_default();
+    let counts = (result.tests_failed.zip(result.tests_passed))
+        .map(|(failed, passed)| format!(" ({failed} failed, {passed} passed)"));
+    let mut lines = vec![format!(
+        "{place}{}{}  {}",
+        result.outcome,
+        counts.unwrap_or_default(),
+        when(result.time)
+    )];
+    for name in result.failed_tests.iter().chain(&result.build_errors) {
+        let known = if result.likely_already_failing.contains(name) {
+            " (likely already failing on main)"
+        } else {
+            ""
+        };
+        lines.push(format!("  {name}{known}"));
+    }
+    lines.extend(result.message.iter().map(|message| format!("  first error: {message}")));
+    lines
+}

@@ -1,0 +1,48 @@
+//! Markdown in which text from mail stays text.
+
+use polars::prelude::*;
+
+use super::cells::cell;
+use crate::tables::export::json_rows;
+use crate::text::{printable, regex};
+
+/// Anything but plain words goes in a code span, where no forum finds markup, links or mentions.
+pub fn text(text: &str) -> String {
+    if regex!(r"^(?:-|[A-Za-z0-9][A-Za-z0-9 ,%()-]*|[0-9][0-9 ,%().:-]*)?$").is_match(text) {
+        return text.to_owned();
+    }
+    // Chat bridges and mail gateways that show the source would still see a mention.
+    let text = printable(text).replace('@', "@\u{200b}");
+    let longest_ticks = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (fence, pad) = ("`".repeat(longest_ticks + 1), if longest_ticks > 0 { " " } else { "" });
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+/// `label` is our own Markdown. An address that could end the link, or isn't on the web, gets none.
+pub fn link(label: &str, url: &str) -> String {
+    if regex!(r"^https?://[A-Za-z0-9._~:/?#=&%+-]{1,300}$").is_match(url) {
+        format!("[{label}]({url})")
+    } else {
+        label.to_owned()
+    }
+}
+
+pub fn table(frame: &DataFrame, columns: &[&str]) -> PolarsResult<String> {
+    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let is_number =
+        |name: &&str| frame.column(name).is_ok_and(|column| column.dtype().is_primitive_numeric());
+    let mut table = line(columns.iter().map(|name| name.to_string()).collect());
+    table += &line(
+        columns.iter().map(|name| if is_number(name) { "--:" } else { "---" }.to_owned()).collect(),
+    );
+    for row in json_rows(frame)? {
+        let shown = |name: &&str| match cell(&row, name) {
+            url if *name == "url" => link("build", &url),
+            number if is_number(name) => number,
+            // A backslash before a bar would take the bar's own away.
+            words => text(&words).replace("\\|", "\\\u{200b}|").replace('|', "\\|"),
+        };
+        table += &line(columns.iter().map(shown).collect());
+    }
+    Ok(table)
+}

@@ -1,0 +1,180 @@
+//! The builders, and the builds that they run on the commits.
+
+use chrono::TimeDelta;
+use fastrand::Rng;
+
+use crate::logs::Cause;
+use crate::tree::{affects, flaky_test, project_of, race};
+use crate::{Build, Commit, Mix, Time, World};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Habit {
+    /// Builds all the changes that are waiting.
+    Batches,
+    /// Builds each change alone.
+    EveryCommit,
+    /// Builds each change alone, and only the projects that it affects.
+    Selective,
+    /// Builds all that are waiting, and only the projects that they affect.
+    SelectiveBatches,
+    /// Isn't started by changes to LLVM itself, although they can break it.
+    IgnoresLlvm,
+}
+
+pub struct Builder {
+    pub name: &'static str,
+    pub checkout: &'static str,
+    minutes: f64,
+    habit: Habit,
+    pub projects: &'static [&'static str],
+    /// The chance that a build meets a flaky test of the last of `projects`.
+    flakes: f64,
+    timeouts: f64,
+    races: f64,
+}
+
+const ALL: &[&str] = &["llvm", "lld", "mlir", "lldb", "compiler-rt", "openmp", "clang"];
+const CORE: &[&str] = &["llvm", "clang"];
+
+#[rustfmt::skip]
+pub const BUILDERS: &[Builder] = &[
+    builder("sim-clang-x86_64-debian-fast", "/b/1/fast/llvm.src/", 6.0, Habit::EveryCommit, CORE, [0.001, 0.0, 0.002]),
+    builder("sim-clang-aarch64-linux-quick", "../llvm/", 10.0, Habit::Batches, CORE, [0.015, 0.001, 0.0]),
+    builder("sim-sanitizer-x86_64-linux", "/home/b/asan/build/llvm-project/", 25.0, Habit::Batches, &["llvm", "clang", "lld", "compiler-rt"], [0.1, 0.002, 0.0]),
+    builder("sim-offload-amdgpu-runtime", "/home/bot/offload/llvm.src/", 6.0, Habit::EveryCommit, &["llvm", "clang", "openmp"], [0.05, 0.015, 0.0]),
+    builder("sim-lldb-aarch64-ubuntu", "/home/bot/lldb/llvm-project/", 12.0, Habit::Batches, &["llvm", "clang", "lldb"], [0.08, 0.002, 0.0]),
+    builder("sim-premerge-x86_64-win", "C:/buildbot/win/llvm-project/", 12.0, Habit::SelectiveBatches, &["clang", "mlir", "lld", "llvm"], [0.004, 0.001, 0.002]),
+    builder("sim-clang-ppc64le-rhel", "/home/bot/ppc/llvm-project/", 35.0, Habit::Batches, CORE, [0.01, 0.04, 0.0]),
+    builder("sim-sanitizer-aarch64-linux", "/home/b/hwasan/build/llvm-project/", 60.0, Habit::Batches, &["llvm", "clang", "compiler-rt"], [0.1, 0.0, 0.0]),
+    builder("sim-mlir-x86_64-gcc-ubuntu", "/home/bot/gcc/llvm-project/", 9.0, Habit::Batches, &["llvm", "mlir"], [0.002, 0.0, 0.015]),
+    builder("sim-llvm-aarch64-darwin", "/Users/bot/darwin/llvm-project/", 20.0, Habit::Batches, &["clang", "lld", "llvm"], [0.02, 0.0, 0.0]),
+    builder("sim-mlir-s390x-linux", "/home/bot/s390x/llvm/", 15.0, Habit::IgnoresLlvm, &["mlir"], [0.002, 0.0, 0.0]),
+    builder("sim-premerge-x86_64-linux", "/b/2/premerge/llvm-project/", 7.0, Habit::Selective, ALL, [0.004, 0.001, 0.001]),
+];
+
+const fn builder(
+    name: &'static str,
+    checkout: &'static str,
+    minutes: f64,
+    habit: Habit,
+    projects: &'static [&'static str],
+    [flakes, timeouts, races]: [f64; 3],
+) -> Builder {
+    Builder { name, checkout, minutes, habit, projects, flakes, timeouts, races }
+}
+
+impl Builder {
+    fn is_started_by(&self, commit: &Commit) -> bool {
+        let mut changed = commit.files.iter().map(|file| project_of(file));
+        changed.any(|changed| match self.habit {
+            Habit::IgnoresLlvm => self.projects.contains(&changed),
+            _ => self.projects.iter().any(|project| affects(changed, project)),
+        })
+    }
+
+    fn builds_for(&self, changes: &[&Commit]) -> Vec<&'static str> {
+        let is_selective = matches!(self.habit, Habit::Selective | Habit::SelectiveBatches);
+        let is_affected = |project: &&str| {
+            let mut files = changes.iter().flat_map(|commit| &commit.files);
+            !is_selective || files.any(|file| affects(project_of(file), project))
+        };
+        self.projects.iter().copied().filter(is_affected).collect()
+    }
+}
+
+/// A fault of the machine, which comes and goes for some hours.
+struct Burst {
+    until: Time,
+    cause: Cause,
+}
+
+pub fn run(world: &World, mix: Mix, rng: &mut Rng) -> Vec<Build> {
+    (0..BUILDERS.len()).flat_map(|builder| run_one(world, builder, mix, rng)).collect()
+}
+
+fn run_one(world: &World, id: usize, mix: Mix, rng: &mut Rng) -> Vec<Build> {
+    let builder = &BUILDERS[id];
+    let watched: Vec<usize> = (0..world.commits.len())
+        .filter(|index| builder.is_started_by(&world.commits[*index]))
+        .collect();
+    let mut breakages: Vec<usize> = (0..world.breakages.len())
+        .filter(|index| world.breakages[*index].builders.contains(&id))
+        .collect();
+    breakages.sort_by_key(|index| std::cmp::Reverse(world.breakages[*index].start));
+    let (mut builds, mut waiting, mut active) =
+        (Vec::<Build>::new(), watched.as_slice(), Vec::new());
+    let mut burst = Burst { until: Time::MIN_UTC, cause: Cause::DiskFull };
+    while let Some(first) = waiting.first() {
+        let started = world.commits[*first]
+            .time
+            .max(builds.last().map_or(Time::MIN_UTC, |last| last.finished));
+        let count = match builder.habit {
+            Habit::EveryCommit | Habit::Selective => 1,
+            _ => waiting.partition_point(|index| world.commits[*index].time <= started),
+        };
+        let (taken, rest) = waiting.split_at(count);
+        waiting = rest;
+        let changes: Vec<&Commit> = taken.iter().map(|index| &world.commits[*index]).collect();
+        let (head, built) = (changes[count - 1].time, builder.builds_for(&changes));
+
+        while let Some(begun) = breakages.pop_if(|index| world.breakages[*index].start <= head) {
+            active.push(begun);
+        }
+        active.retain(|index| world.breakages[*index].end > head);
+        let shown = active.iter().filter(|index| built.contains(&world.breakages[**index].project));
+        // A build error stops the build before any test.
+        let mut breakage =
+            shown.min_by_key(|index| world.breakages[**index].causes[0].kind() == "test").copied();
+        if rng.f64() < 0.0015 * mix.noise {
+            let causes = [Cause::DiskFull, Cause::DiskFull, Cause::Killed, Cause::Checkout];
+            burst = Burst {
+                until: started + TimeDelta::minutes(rng.i64(10..400)),
+                cause: causes[rng.usize(..4)].clone(),
+            };
+        }
+        let mut cause = if started < burst.until && rng.bool() {
+            breakage = None;
+            Some(burst.cause.clone())
+        } else if let Some(breakage) = breakage {
+            rng.choice(&world.breakages[breakage].causes).cloned()
+        } else {
+            noise(builder, &built, mix, rng)
+        };
+        if cause.is_some() && rng.u8(..40) == 0 {
+            cause = Some(Cause::Hidden);
+        }
+        // Builders that take each change alone are kept fast enough to.
+        let slowness = if matches!(builder.habit, Habit::EveryCommit | Habit::Selective) {
+            1.0
+        } else {
+            mix.slowness
+        };
+        let seconds = builder.minutes * slowness * 60.0 * (0.6 + 0.8 * rng.f64());
+        builds.push(Build {
+            builder: id,
+            number: 1000 + builds.len() as i64,
+            started,
+            finished: started + TimeDelta::seconds(seconds as i64),
+            commit: taken[count - 1],
+            changes: count,
+            follows_green: builds.last().is_some_and(|last| !last.failed()),
+            breakage,
+            cause,
+        });
+    }
+    builds
+}
+
+/// A failure that no change caused.
+fn noise(builder: &Builder, built: &[&str], mix: Mix, rng: &mut Rng) -> Option<Cause> {
+    let troubled = builder.projects.last()?;
+    if rng.f64() < builder.flakes * mix.noise && built.contains(troubled) {
+        Some(flaky_test(rng, troubled, built))
+    } else if rng.f64() < builder.timeouts * mix.noise {
+        Some(Cause::Timeout)
+    } else if rng.f64() < builder.races * mix.noise {
+        Some(race(rng, built.last()?))
+    } else {
+        None
+    }
+}
