@@ -51,7 +51,9 @@ impl From<BuildFields> for SavedBuild {
 }
 
 impl From<SavedBuild> for BuildFields {
-    fn from(SavedBuild { id, builder, number, worker, started, finished, result }: SavedBuild) -> Self {
+    fn from(
+        SavedBuild { id, builder, number, worker, started, finished, result }: SavedBuild,
+    ) -> Self {
         (id, builder, number, worker, started, finished, result)
     }
 }
@@ -71,12 +73,15 @@ pub struct Change {
 }
 
 pub fn parse(line: &str) -> Result<Page, String> {
-    let page: Page = serde_json::from_str(line).map_err(|error| format!("a page of build history can't be read: {error}"))?;
+    let page: Page = serde_json::from_str(line)
+        .map_err(|error| format!("a page of build history can't be read: {error}"))?;
     if page.buildsift_history > VERSION {
         return Err("a newer buildsift saved this build history; upgrade to read it".to_owned());
     }
     match page.builds.iter().find(|build| !page.builders.contains_key(&build.builder)) {
-        Some(build) => Err(format!("a page of build history has no name for builder {}", build.builder)),
+        Some(build) => {
+            Err(format!("a page of build history has no name for builder {}", build.builder))
+        }
         None => Ok(page),
     }
 }

@@ -50,8 +50,16 @@ pub fn run(Args { inputs, days, format, output, mut filters }: Args) -> Result<D
     let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, false)? else {
         return Ok(Done::Nothing);
     };
-    let last_build = cells::<Time>(&loaded.tables.frame(Table::BuilderDays, &["start"])?, "start")?.into_iter().flatten().max();
-    let newest = loaded.manifest.totals.last_message.or(last_build).map(|time| midnight(time.date_naive()) + TimeDelta::days(1));
+    let last_build = cells::<Time>(&loaded.tables.frame(Table::BuilderDays, &["start"])?, "start")?
+        .into_iter()
+        .flatten()
+        .max();
+    let newest = loaded
+        .manifest
+        .totals
+        .last_message
+        .or(last_build)
+        .map(|time| midnight(time.date_naive()) + TimeDelta::days(1));
     let until = filters
         .until
         .or(newest)

@@ -111,13 +111,24 @@ pub fn run(args: Args) -> Result<Done> {
 
 fn fetch_builds(client: &Client, args: &Args) -> Result<Done> {
     // People copy the address from a browser, or give the API's.
-    let server = args.base_url.split('#').next().unwrap_or_default().trim_end_matches('/').trim_end_matches("/api/v2");
-    ensure!(!regex!("^[^/]*//[^/]*@").is_match(server), "--base-url can't hold a user name or password, since it is saved with the history");
+    let server = args
+        .base_url
+        .split('#')
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches('/')
+        .trim_end_matches("/api/v2");
+    ensure!(
+        !regex!("^[^/]*//[^/]*@").is_match(server),
+        "--base-url can't hold a user name or password, since it is saved with the history"
+    );
     let folder = builds::folder_of(server, &args.output);
     let mut fetcher = builds::Fetcher::new(client, server, &folder, args.since, args.until)?;
     let fetched = fetcher.run();
     if let Err(error) = &fetched {
-        ui::error(&format!("{error:#}; what was finished is kept, and the same command carries on from there"));
+        ui::error(&format!(
+            "{error:#}; what was finished is kept, and the same command carries on from there"
+        ));
         if fetcher.new_builds + fetcher.new_changes == 0 {
             return Ok(Done::Nothing);
         }

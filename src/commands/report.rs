@@ -11,12 +11,12 @@ use crate::stats::Filters;
 use crate::ui;
 use crate::views::report;
 
-/// Write a page of charts and tables that works offline
+/// Write a page to search and explore, which works offline
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   buildsift report archives
-  buildsift report out --since 2025-06-01 --pseudonyms -o june.html")]
+  buildsift report --since 2025-06-01 --pseudonyms -o june.html")]
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
@@ -36,7 +36,12 @@ pub fn run(Args { inputs, output, pseudonyms, mut filters }: Args) -> Result<Don
         return Ok(Done::Nothing);
     };
     warn_of_gaps(&loaded, &filters)?;
-    let page = report::render(&loaded.tables, &loaded.manifest, &filters, pseudonyms)?;
+    let page = report::render(report::Source {
+        tables: &loaded.tables,
+        manifest: &loaded.manifest,
+        filters: &filters,
+        pseudonyms,
+    })?;
     ui::deliver(page.as_bytes(), Some(&output))?;
     ui::note(&format!("wrote {}", name_of(&output)));
     Ok(loaded.done)

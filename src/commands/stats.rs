@@ -87,7 +87,11 @@ fn terminal_columns<'a>(rows: &'a DataFrame, by: &[Key]) -> Vec<&'a str> {
     let has_history = rows.column("builds").is_ok_and(|builds| builds.null_count() < builds.len());
     let is_shown = |name: &&str| match *name {
         "rate_low" | "rate_high" | "rated_builds" => false,
-        "build_span" | "per_1000_builds" | "top_kind" | "first_seen" | "last_seen" if has_history => false,
+        "build_span" | "per_1000_builds" | "top_kind" | "first_seen" | "last_seen"
+            if has_history =>
+        {
+            false
+        }
         name if history::COLUMNS.contains(&name) => has_history,
         "first_seen" | "last_seen" | "prs" => !has_rates,
         "builders" | "authors" => {

@@ -151,7 +151,9 @@ pub fn add_rows(
         FactTable::Weeks => {
             hand_out(frame, facts, |facts, hash| Some(&mut facts.inputs.get_mut(hash)?.weeks))
         }
-        FactTable::History => hand_out(frame, facts, |facts, hash| Some(&mut facts.inputs.get_mut(hash)?.history)),
+        FactTable::History => {
+            hand_out(frame, facts, |facts, hash| Some(&mut facts.inputs.get_mut(hash)?.history))
+        }
         FactTable::Titles => {
             hand_out(frame, facts, |facts, hash| Some(&mut changes(facts, hash)?.titles))
         }

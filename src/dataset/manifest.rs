@@ -152,7 +152,9 @@ impl Manifest {
             text += &format!(" from {}", shorten(&lists.join(", "), 200));
         }
         match first_message.zip(*last_message) {
-            Some((first, last)) => text += &format!(", {} to {}", first.date_naive(), last.date_naive()),
+            Some((first, last)) => {
+                text += &format!(", {} to {}", first.date_naive(), last.date_naive())
+            }
             None if *messages > 0 => text += ", with no dates",
             None => {}
         }

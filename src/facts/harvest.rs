@@ -8,8 +8,9 @@ use chrono::NaiveDate;
 use super::pull_request::{self, Opening};
 use super::subject::Subject;
 use super::{
-    Authorship, BotMessage, ChangedFiles, Changes, Contents, HistoryPage, Input, MessageKind, PROBLEM_LIMIT,
-    Person, ReadingProblem, Reference, Tally, Title, WeekCount, commit, make_set, mentions,
+    Authorship, BotMessage, ChangedFiles, Changes, Contents, HistoryPage, Input, MessageKind,
+    PROBLEM_LIMIT, Person, ReadingProblem, Reference, Tally, Title, WeekCount, commit, make_set,
+    mentions,
 };
 use crate::bots::{Bot, buildbot_mail, history, llvm_ci, premerge};
 use crate::llvm;
@@ -55,7 +56,11 @@ impl Harvest {
         let page = history::parse(&text)?;
         let text = Packed::new(&text).map_err(|error| error.to_string())?;
         self.contents.add_page(line);
-        self.history.push(HistoryPage { builds: page.builds.len() as i64, changes: page.changes.len() as i64, text });
+        self.history.push(HistoryPage {
+            builds: page.builds.len() as i64,
+            changes: page.changes.len() as i64,
+            text,
+        });
         Ok(())
     }
 

@@ -119,7 +119,12 @@ impl Client {
             .timeout_connect(Some(timeout))
             .timeout_per_read(Some(timeout))
             .timeout_per_write(Some(timeout));
-        Client { agent: config.build().into(), retries, accept, not_before: Mutex::new(Instant::now()) }
+        Client {
+            agent: config.build().into(),
+            retries,
+            accept,
+            not_before: Mutex::new(Instant::now()),
+        }
     }
 
     /// Passes a 200 response to `receive`, and gives `None` for a 304.
@@ -163,7 +168,8 @@ impl Client {
         let url: Uri =
             url.parse().map_err(|error| Fault::Final(format!("bad address: {error}")))?;
         let proxy = proxy::for_url(&url).map_err(Fault::Final)?;
-        let mut request = self.agent.get(url).config().proxy(proxy).build().header("Accept", self.accept);
+        let mut request =
+            self.agent.get(url).config().proxy(proxy).build().header("Accept", self.accept);
         for (name, value) in
             [("If-None-Match", &validators.etag), ("If-Modified-Since", &validators.last_modified)]
         {

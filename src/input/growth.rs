@@ -93,7 +93,9 @@ fn has_the_last_report_of(whole: &Input, part: &Input) -> bool {
     let texts = report_at(whole, last.offset)
         .and_then(|same| same.text.unpack().ok().zip(last.text.unpack().ok()));
     // A cut within a character leaves bytes that decode as others.
-    texts.is_some_and(|(one, other)| one.starts_with(other.trim_end_matches(|c: char| !c.is_ascii())) || other.starts_with(&one))
+    texts.is_some_and(|(one, other)| {
+        one.starts_with(other.trim_end_matches(|c: char| !c.is_ascii())) || other.starts_with(&one)
+    })
 }
 
 fn report_at(input: &Input, offset: i64) -> Option<&BotMessage> {

@@ -38,7 +38,10 @@ fn history(text: &mut dyn Read) -> Harvest {
         // A page that parses is whole, even if the stream breaks right after it.
         let added = if page.is_empty() { Ok(()) } else { harvest.add_history(page) };
         if let Some(fault) = read.as_ref().err().map(ToString::to_string).or(added.err()) {
-            harvest.add_damage(offset, format!("{fault}; delete the file and run `fetch --builds` again"));
+            harvest.add_damage(
+                offset,
+                format!("{fault}; delete the file and run `fetch --builds` again"),
+            );
         }
         if read.is_err() || line.is_empty() {
             return harvest;

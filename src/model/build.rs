@@ -75,7 +75,11 @@ impl Build {
     }
 }
 
-const fn column(name: &'static str, cell_type: Type, value: fn(&Build) -> Value<'_>) -> Column<Build> {
+const fn column(
+    name: &'static str,
+    cell_type: Type,
+    value: fn(&Build) -> Value<'_>,
+) -> Column<Build> {
     Column { name, cell_type, value }
 }
 
@@ -85,12 +89,16 @@ impl Row for Build {
         column("builder_id", Type::Integer, |build| Value::Integer(build.builder.id.into())),
         column("build", Type::Integer, |build| Value::Integer(build.number.into())),
         column("url", Type::Text, |build| Value::Text(build.url().into())),
-        column("worker", Type::Text, |build| build.worker.as_deref().map_or(Value::Null, Cell::value)),
+        column("worker", Type::Text, |build| {
+            build.worker.as_deref().map_or(Value::Null, Cell::value)
+        }),
         column("started_at", Type::Time, |build| Value::Time(build.started_at())),
         column("finished_at", Type::Time, |build| Value::Time(build.finished_at())),
         column("result", Type::Text, |build| build.result.value()),
         column("revision", Type::Text, |build| build.revision().map_or(Value::Null, Cell::value)),
-        column("failure_id", Type::Text, |build| build.failure_id().map_or(Value::Null, Cell::value)),
+        column("failure_id", Type::Text, |build| {
+            build.failure_id().map_or(Value::Null, Cell::value)
+        }),
     ];
 
     /// No command reads this table back into rows: `builder_days` serves the statistics.

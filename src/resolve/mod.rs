@@ -46,10 +46,15 @@ struct Merged {
 impl Merged {
     fn of(facts: &Facts) -> Result<Self> {
         let mut changes = AllChanges::of(facts);
-        let unmailed: HashSet<String> = history::changes::add_unmailed(facts, &mut changes)?.into_iter().collect();
+        let unmailed: HashSet<String> =
+            history::changes::add_unmailed(facts, &mut changes)?.into_iter().collect();
         let mut pull_requests = pull_requests::resolve(&changes);
-        for row in pull_requests.values_mut().filter(|row| row.commit.as_ref().is_some_and(|hash| unmailed.contains(hash))) {
-            row.only_in_history = changes.titles.binary_search_by_key(&row.pr, |title| title.pr).is_err();
+        for row in pull_requests
+            .values_mut()
+            .filter(|row| row.commit.as_ref().is_some_and(|hash| unmailed.contains(hash)))
+        {
+            row.only_in_history =
+                changes.titles.binary_search_by_key(&row.pr, |title| title.pr).is_err();
         }
         let (commits, families) = reverts::link(&changes, &mut pull_requests);
         let fixes = fixes::link(&changes, &commits, &mut pull_requests);
@@ -58,7 +63,8 @@ impl Merged {
 }
 
 pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
-    let (parsed, merged) = rayon::join(|| bot_messages::parse_all(facts, rules), || Merged::of(facts));
+    let (parsed, merged) =
+        rayon::join(|| bot_messages::parse_all(facts, rules), || Merged::of(facts));
     let (parsed, Merged { mut pull_requests, commits, families, fixes }) = (parsed?, merged?);
 
     let (mut failures, mut logs, mut diagnostics) = (Vec::new(), Vec::new(), Vec::new());
@@ -80,12 +86,19 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
     let mut history = History::of(facts)?;
     history.join(&failures);
     let late_builders = &judgement.late_builders.clone();
-    let sequels = Sequels { history: &history, pull_requests: &pull_requests, commits: &commits, fixes: &fixes, late_builders };
+    let sequels = Sequels {
+        history: &history,
+        pull_requests: &pull_requests,
+        commits: &commits,
+        fixes: &fixes,
+        late_builders,
+    };
     if !history.builds.is_empty() {
         sequels.judge(&mut failures);
         judgement = verdict::judge(&mut failures, &diagnostics, &pull_requests, &families);
     }
-    let context = incidents::Context { pull_requests: &pull_requests, commits: &commits, fixes: &fixes };
+    let context =
+        incidents::Context { pull_requests: &pull_requests, commits: &commits, fixes: &fixes };
     let mut incidents = incidents::find(&mut failures, judgement.breakages, &context);
     sequels.add_green(&mut incidents, &failures);
 

@@ -11,8 +11,24 @@ use crate::model::{Named, Table, Verdict};
 use crate::tables::Tables;
 use crate::text::{counted, thousands};
 
-pub const COLUMNS: &[&str] = &["builds", "failed_builds", "failure_rate", "turned_red", "red_hours", "reported_share", "rated_builds"];
-const SUMS: &[&str] = &["builds", "rated_builds", "failed_builds", "turned_red", "red_hours", "turns_in_mail", "reported_turns"];
+pub const COLUMNS: &[&str] = &[
+    "builds",
+    "failed_builds",
+    "failure_rate",
+    "turned_red",
+    "red_hours",
+    "reported_share",
+    "rated_builds",
+];
+const SUMS: &[&str] = &[
+    "builds",
+    "rated_builds",
+    "failed_builds",
+    "turned_red",
+    "red_hours",
+    "turns_in_mail",
+    "reported_turns",
+];
 
 /// Builds have only a builder and a time.
 pub fn applies_to(key: Key) -> bool {
@@ -25,8 +41,12 @@ pub fn is_present(tables: &Tables) -> PolarsResult<bool> {
 
 /// The keys with the [`COLUMNS`] and `last_failure_url`. A day counts whole if the dates touch it.
 pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame> {
-    let filters = Filters { since: filters.since.map(|since| midnight(since.date_naive())), ..filters.keeping(applies_to) };
-    let days = filters.select(tables, Table::BuilderDays, by, &[SUMS, &["last_failure_url"]].concat())?;
+    let filters = Filters {
+        since: filters.since.map(|since| midnight(since.date_naive())),
+        ..filters.keeping(applies_to)
+    };
+    let days =
+        filters.select(tables, Table::BuilderDays, by, &[SUMS, &["last_failure_url"]].concat())?;
     let sums = SUMS.iter().map(|name| col(*name).sum());
     let last_failure = col("last_failure_url").drop_nulls().last();
     Ok(days
@@ -45,16 +65,23 @@ pub fn add_columns(rows: LazyFrame, query: Query<'_>) -> PolarsResult<LazyFrame>
     if !query.filters.matches.iter().all(|filter| applies_to(filter.key)) {
         return Ok(join(rows, counts, &columns(query.by), JoinType::Left));
     }
-    Ok(join(rows, counts, &columns(query.by), JoinType::Full).with_columns(zero_if_null(failures::COUNTS)))
+    Ok(join(rows, counts, &columns(query.by), JoinType::Full)
+        .with_columns(zero_if_null(failures::COUNTS)))
 }
 
 /// `Of 120 failures that both judge, the mail and build history agree on 117 (97.5%).`
 pub fn agreement(tables: &Tables, filters: &Filters) -> PolarsResult<String> {
     let is_judged = |name: &str| col(name).neq(lit(Verdict::Unknown.name()));
-    let judged = (filters.select(tables, Table::Failures, &[], &["mail_verdict", "history_verdict"])?)
-        .filter(is_judged("mail_verdict").and(is_judged("history_verdict")))
-        .collect()?;
-    let agreeing = judged.clone().lazy().filter(col("mail_verdict").eq(col("history_verdict"))).collect()?.height();
+    let judged =
+        (filters.select(tables, Table::Failures, &[], &["mail_verdict", "history_verdict"])?)
+            .filter(is_judged("mail_verdict").and(is_judged("history_verdict")))
+            .collect()?;
+    let agreeing = judged
+        .clone()
+        .lazy()
+        .filter(col("mail_verdict").eq(col("history_verdict")))
+        .collect()?
+        .height();
     Ok(match judged.height() {
         0 => "No failure has a verdict from both the mail and build history; `fetch --builds` gets the history.".to_owned(),
         both => format!(

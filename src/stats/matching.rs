@@ -44,6 +44,11 @@ impl Match {
         Match { takes_null: true, ..Match::typed(key, Vec::new(), false) }
     }
 
+    /// Whether nothing in the input has any of the values.
+    pub fn finds_nothing(&self) -> bool {
+        self.values.is_empty() && !self.takes_null
+    }
+
     /// Finds the values that are meant. Returns a warning for each that is nowhere in the input.
     pub fn resolve(&mut self, tables: &Tables, table: Table) -> PolarsResult<Vec<String>> {
         let known = known_values(tables, table, self.key)?;
@@ -105,8 +110,9 @@ impl Match {
 /// The values that a key has in `table`, or in one that adds rows to its statistics.
 fn known_values(tables: &Tables, table: Table, key: Key) -> PolarsResult<Vec<String>> {
     let mut known = Vec::new();
-    for table in
-        [table, Table::PullRequests, Table::BuilderDays].into_iter().filter(|table| key.source(*table).is_some())
+    for table in [table, Table::PullRequests, Table::BuilderDays]
+        .into_iter()
+        .filter(|table| key.source(*table).is_some())
     {
         let rows = Filters::default().select(tables, table, &[key], &[])?;
         let distinct = rows.select([col(key.column).drop_nulls().unique()]).collect()?;

@@ -21,9 +21,16 @@ const Z: f64 = 1.959_963_984_540_054;
 pub fn merged(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame> {
     let could_draw_report = is_from("merged_at", BOT_BEGAN).or(col("merged_at").is_null());
     let merged = filters
-        .select(tables, Table::PullRequests, by, &["pr", "commit", "merged_at", "revert_commit", "only_in_history"])?
+        .select(
+            tables,
+            Table::PullRequests,
+            by,
+            &["pr", "commit", "merged_at", "revert_commit", "only_in_history"],
+        )?
         // Where none of a PR's mail was read, its reports weren't either.
-        .filter(col("commit").is_not_null().and(could_draw_report).and(col("only_in_history").not()));
+        .filter(
+            col("commit").is_not_null().and(could_draw_report).and(col("only_in_history").not()),
+        );
     let reports =
         (filters.on(Scope::Failure).select(tables, Table::Failures, &[], &["pr", "verdict"])?)
             .with_column(verdict_rank().alias("rank"))

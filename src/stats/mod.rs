@@ -63,7 +63,10 @@ pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<DataFr
     }
     let rows = in_order(failures::add_first_ever(failures::add_example(rows, query)?, query)?, by)?;
     // Reports rank the fast builders as the worst, so the true rate ranks them where it is known.
-    if by == [BUILDER] && filters.matches.iter().all(|filter| history::applies_to(filter.key)) && history::is_present(tables)? {
+    if by == [BUILDER]
+        && filters.matches.iter().all(|filter| history::applies_to(filter.key))
+        && history::is_present(tables)?
+    {
         return order::by_rate(rows, "failure_rate", "rated_builds");
     }
     Ok(rows)

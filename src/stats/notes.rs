@@ -28,7 +28,9 @@ pub fn notes(
         if !filters.matches.iter().all(|filter| history::applies_to(filter.key)) {
             note += " They count all builds, whatever the filters on reports.";
         } else if by == [BUILDER] {
-            note += &format!(" Builders rank by failure_rate unless --sort is given, and last with under {RATE_MINIMUM} builds.");
+            note += &format!(
+                " Builders rank by failure_rate unless --sort is given, and last with under {RATE_MINIMUM} builds."
+            );
         }
         notes.push(note);
     }

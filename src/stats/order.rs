@@ -31,7 +31,9 @@ pub fn in_order(rows: LazyFrame, by: &[Key]) -> PolarsResult<DataFrame> {
     let order = ascending(true).chain([("failures", true)]).chain(ascending(false));
     let rows = sorted(rows, &order.collect::<Vec<_>>()).collect()?;
     let mut names = rows.get_column_names_owned();
-    names.sort_by_key(|name| LAST_COLUMNS.iter().chain(history::COLUMNS).position(|last| name == last));
+    names.sort_by_key(|name| {
+        LAST_COLUMNS.iter().chain(history::COLUMNS).position(|last| name == last)
+    });
     rows.select(names)
 }
 
@@ -47,10 +49,16 @@ pub fn sort_by(rows: DataFrame, column: &str) -> Result<(DataFrame, Option<Strin
         bail!("these rows have no column `{column}`; {hint}");
     }
     if let Some((_, whole)) = RATES.iter().find(|(rate, _)| *rate == column) {
-        let note = format!("Sorted by {column}, with a minimum of {RATE_MINIMUM} {whole}: rows with fewer come last.");
+        let note = format!(
+            "Sorted by {column}, with a minimum of {RATE_MINIMUM} {whole}: rows with fewer come last."
+        );
         return Ok((by_rate(rows, &column, whole)?, Some(note)));
     }
-    let order = if rows.column(&column)?.dtype().is_list() { col(&column).list().len() } else { col(&column) };
+    let order = if rows.column(&column)?.dtype().is_list() {
+        col(&column).list().len()
+    } else {
+        col(&column)
+    };
     Ok((largest_first(rows, lit(true), order)?, None))
 }
 

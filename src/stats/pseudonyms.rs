@@ -9,7 +9,7 @@ use super::keys::AUTHOR;
 use crate::model::{Named, Table};
 use crate::tables::Tables;
 use crate::tables::columns::{cells, column_of};
-use crate::text::regex;
+use crate::text::{regex, wildcards};
 
 /// Replaces authors by `author-1`, `author-2`, … in the order of their first PRs. `--author` then
 /// takes the login as well as the ordinal.
@@ -33,14 +33,24 @@ pub fn use_pseudonyms(tables: &mut Tables, filters: &mut Filters) -> PolarsResul
         tables.replace(table, name, column_of(name, &renamed));
     }
     for filter in filters.matches.iter_mut().filter(|filter| filter.key == AUTHOR) {
-        for author in &mut filter.wanted {
-            *author = match ordinal(author.trim_start_matches('@')) {
-                Some(ordinal) => ordinal,
-                None if regex!(r"^(?:author-[0-9*?]+|-|null)$").is_match(author) => author.clone(),
-                // What was typed may be somebody's name all the same.
-                None => "(not in the input)".to_owned(),
+        let ordinals_for = |typed: &String| {
+            let is_match = wildcards(typed.trim_start_matches('@'));
+            let mut found: Vec<String> = match ordinal(typed) {
+                Some(ordinal) => vec![ordinal],
+                None if regex!(r"^(?:author-[0-9*?]+|-|null)$").is_match(typed) => {
+                    vec![typed.clone()]
+                }
+                None => ordinals
+                    .iter()
+                    .filter(|(author, _)| is_match(author))
+                    .map(|(_, ordinal)| ordinal.clone())
+                    .collect(),
             };
-        }
+            found.sort();
+            // What was typed may be somebody's name all the same.
+            if found.is_empty() { vec!["(name hidden)".to_owned()] } else { found }
+        };
+        filter.wanted = filter.wanted.iter().flat_map(ordinals_for).collect();
     }
     Ok(())
 }

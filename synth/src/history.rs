@@ -42,7 +42,10 @@ pub fn write(world: &World, silent_builds: usize, folder: &Path) -> io::Result<(
     let save = |name: String, mut page: Value, first: usize, count: usize| {
         page["ids"] = json!([first, first + count - 1]);
         // The version has to come first.
-        let text = format!("{{\"buildsift_history\":1,\"server\":\"{SERVER}\",{}\n", &page.to_string()[1..]);
+        let text = format!(
+            "{{\"buildsift_history\":1,\"server\":\"{SERVER}\",{}\n",
+            &page.to_string()[1..]
+        );
         fs::write(folder.join(format!("{name}-{first:010}.json.gz")), gzip(text.as_bytes()))
     };
     for (builds, first) in builds.chunks(PAGE).zip((1..).step_by(PAGE)) {
@@ -55,19 +58,38 @@ pub fn write(world: &World, silent_builds: usize, folder: &Path) -> io::Result<(
                 "author": commit.author, "branch": "main", "when_timestamp": commit.time.timestamp(),
             })
         });
-        save("changes".into(), json!({ "changes": changes.collect::<Vec<_>>() }), first, commits.len())?;
+        save(
+            "changes".into(),
+            json!({ "changes": changes.collect::<Vec<_>>() }),
+            first,
+            commits.len(),
+        )?;
     }
     Ok(())
 }
 
 fn builds_page(world: &World, builds: &[Saved], first: usize) -> Value {
-    let name = |id: usize| BUILDERS.get(id).map_or(format!("sim-silent-{id}"), |builder| builder.name.to_owned());
-    let builders: BTreeMap<usize, String> = builds.iter().map(|build| (build.builder, name(build.builder))).collect();
-    let workers: BTreeMap<usize, String> = builders.iter().map(|(id, name)| (*id, format!("{name}-worker"))).collect();
+    let name = |id: usize| {
+        BUILDERS.get(id).map_or(format!("sim-silent-{id}"), |builder| builder.name.to_owned())
+    };
+    let builders: BTreeMap<usize, String> =
+        builds.iter().map(|build| (build.builder, name(build.builder))).collect();
+    let workers: BTreeMap<usize, String> =
+        builders.iter().map(|(id, name)| (*id, format!("{name}-worker"))).collect();
     let numbered = || builds.iter().zip(first..);
-    let revisions: BTreeMap<usize, &String> = numbered().filter_map(|(build, id)| Some((id, &world.commits[build.commit?].hash))).collect();
+    let revisions: BTreeMap<usize, &String> = numbered()
+        .filter_map(|(build, id)| Some((id, &world.commits[build.commit?].hash)))
+        .collect();
     let rows = numbered().map(|(build, id)| {
-        json!([id, build.builder, build.number, build.builder, build.started, build.finished, if build.failed { 2 } else { 0 }])
+        json!([
+            id,
+            build.builder,
+            build.number,
+            build.builder,
+            build.started,
+            build.finished,
+            if build.failed { 2 } else { 0 }
+        ])
     });
     json!({ "builders": builders, "workers": workers, "builds": rows.collect::<Vec<_>>(), "revisions": revisions })
 }

@@ -11,7 +11,7 @@ mod other_bots;
 mod tree;
 mod world;
 
-pub use bodies::report_body;
+pub use bodies::{commit as commit_body, report_body};
 pub use world::generate;
 
 pub type Time = chrono::DateTime<chrono::Utc>;

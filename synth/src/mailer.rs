@@ -139,7 +139,9 @@ impl Simulation<'_> {
     fn land(&mut self, change: &Change, message: &str, pr: Option<i64>) {
         let (hash, files) = (change.hash.clone(), self.world.prs[change.index].files.clone());
         let author = self.commit_name(change.author);
-        self.world.commits.push(Commit { author, time: change.merged,
+        self.world.commits.push(Commit {
+            author,
+            time: change.merged,
             hash,
             message: message.into(),
             pr,

@@ -3,6 +3,7 @@
 mod site;
 mod support;
 
+mod buildbot;
 mod cases;
 mod containers;
 mod datasets;
@@ -13,8 +14,11 @@ mod fetch;
 mod fleet;
 mod generated;
 mod growth;
+mod history;
+mod incidents;
 mod layers;
 mod limits;
+mod list;
 mod logs;
 mod other_bots;
 #[cfg(unix)]

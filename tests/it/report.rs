@@ -12,9 +12,18 @@ fn the_page_has_every_section_and_pseudonyms_hide_every_name() {
     let sandbox = Sandbox::new();
     sandbox.ok("mine ~/data/synthetic -o out");
     let named = page(&sandbox, "out");
-    for section in
-        ["weeks", "builders", "flaky", "kinds", "targets", "verdicts", "authors", "premerge"]
-    {
+    for section in [
+        "incidents",
+        "weeks",
+        "failing-targets",
+        "builders",
+        "flaky",
+        "kinds",
+        "targets",
+        "verdicts",
+        "authors",
+        "premerge",
+    ] {
         assert!(named.contains(&format!("<section id=\"{section}\">")), "{section}");
     }
     assert!(
@@ -31,7 +40,7 @@ fn the_page_has_every_section_and_pseudonyms_hide_every_name() {
 #[test]
 fn few_failures_or_none_still_make_sense() {
     let sandbox = Sandbox::new();
-    assert!(page(&sandbox, "~/data/real").contains("These reports have no dates"));
+    assert!(page(&sandbox, "~/data/real").contains("3 undated failures"));
     assert!(page(&sandbox, "~/data/real --kind docs").contains("No report passes the filters"));
     sandbox.write("mail", "From: a@b\nSubject: hi\n\nHello");
     assert!(page(&sandbox, "mail").contains("No Buildbot failure reports were found"));
@@ -49,10 +58,38 @@ fn mail_text_cant_become_markup() {
     sandbox.write("mail", volume(&[mail, scripted]));
     sandbox.run("report mail -o page.html").exits(1);
     let page = sandbox.read("page.html");
+    assert!(page.contains("\\u003cimg") && !page.contains("<img") && !page.contains("onerror=\""));
+}
+
+#[test]
+fn the_page_says_why_something_is_empty() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("mine ~/data/synthetic -o out");
+    assert!(page(&sandbox, "out --verdict related").contains("The filters leave them all out"));
     assert!(
-        page.contains("&lt;img")
-            && !page.contains("<img")
-            && !page.contains("onerror=\"")
-            && !page.contains("javascript:")
+        page(&sandbox, "out --author nobody")
+            .contains("nothing in the input has the author nobody")
     );
+    let authors = sandbox.stats("out --by author --until 2025-03-05");
+    let quiet = authors
+        .iter()
+        .find(|row| {
+            row["failures"] == 0
+                && row["merged_prs"] == 1
+                && row["author"].as_str().is_some_and(|name| !name.contains(' '))
+        })
+        .unwrap();
+    let arguments =
+        format!("out --until 2025-03-05 --author {}", quiet["author"].as_str().unwrap());
+    assert!(page(&sandbox, &arguments).contains("1 merged PR, no reports"));
+}
+
+#[test]
+fn pseudonyms_hide_names_in_paths_and_in_filters() {
+    let sandbox = Sandbox::new();
+    let log = "FAILED: a.o\ncc\n/Users/jodoe/x/a.c:1:1: error: can't open /home/jodoe/b.h";
+    sandbox.write("mail", volume(&[report(1, "b", log)]));
+    assert!(page(&sandbox, "mail").contains("jodoe"));
+    assert!(!page(&sandbox, "mail --pseudonyms").contains("jodoe"));
+    assert!(!page(&sandbox, "mail --pseudonyms --author jodoe").contains("jodoe"));
 }

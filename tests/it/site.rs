@@ -96,6 +96,8 @@ impl Site {
         self.most_busy.fetch_max(self.busy.fetch_add(1, SeqCst) + 1, SeqCst);
         std::thread::sleep(Duration::from_millis(30));
         self.busy.fetch_sub(1, SeqCst);
+        // A Buildbot's answers are given by endpoint, in the order in which they are asked for.
+        let path = path.split('?').next().unwrap_or_default().to_owned();
         let path = path.find("/llvm-commits").map_or(path.as_str(), |start| &path[start..]);
         let answer =
             self.answers.lock().unwrap().get_mut(path).map(|answers| {

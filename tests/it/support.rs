@@ -81,7 +81,11 @@ impl Sandbox {
             line.split_whitespace()
                 .map(|word| word.strip_prefix("~/").map_or(word.into(), repository)),
         );
-        command.current_dir(self.0.path()).stdin(Stdio::null()).env_remove("CLICOLOR_FORCE");
+        command
+            .current_dir(self.0.path())
+            .stdin(Stdio::null())
+            .env_remove("CLICOLOR_FORCE")
+            .env_remove("COLUMNS");
         for proxy in ["all_proxy", "http_proxy", "https_proxy", "no_proxy"] {
             command.env_remove(proxy).env_remove(proxy.to_uppercase());
         }
@@ -166,6 +170,7 @@ fn value(cell: AnyValue<'_>) -> Value {
         AnyValue::Float64(number) => json!(number),
         AnyValue::Boolean(flag) => json!(flag),
         AnyValue::Datetime(micros, ..) => iso(Time::from_timestamp_micros(micros)),
+        AnyValue::Date(days) => json!(chrono::NaiveDate::from_epoch_days(days)),
         AnyValue::List(items) => items.rechunk().iter().map(value).collect(),
         other => json!(other.get_str().unwrap()),
     }

@@ -1,14 +1,17 @@
 """The report in headless Chromium, which has to be on PATH."""
 
+import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-PHONE = {"width": 375, "height": 720}
+PHONE = {"width": 390, "height": 720}
+DESKTOP = {"width": 1280, "height": 900}
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +32,7 @@ def report(browser, buildsift, tmp_path):
         page = browser.new_page(offline=True, **options)
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda what: noise.append(str(what)))
-        page.on("request", lambda request: request.url == file.as_uri() or noise.append(request))
+        page.on("request", lambda request: request.url.startswith(file.as_uri()) or noise.append(request))
         page.goto(file.as_uri())
         pages.append(page)
         return page
@@ -40,66 +43,128 @@ def report(browser, buildsift, tmp_path):
     assert noise == []
 
 
-def column(table, number):
-    return table.locator(f"tbody tr:visible td:nth-child({number})").all_inner_texts()
+def column(section, label):
+    return section.locator(f'td[data-label="{label}"]').all_inner_texts()
 
 
-def charted(page, canvas):
-    return page.evaluate("id => Chart.getChart(id).data.datasets.flatMap(set => set.data)", canvas)
+def number(text):
+    return int(re.match(r"[\d,]+", text)[0].replace(",", ""))
 
 
-def test_the_charts_show_every_dated_report(report):
-    page = report("data/synthetic")
-    total = int(page.locator(".tiles b").first.inner_text().replace(",", ""))
-    assert sum(charted(page, "reports-chart")) == total > 100
-    assert any(charted(page, "rate-chart")) and any(charted(page, "builders-chart"))
+def opened(page, link):
+    """Follows a link, and returns how many failures it shows over all its pages."""
+    link.click()
+    expect(page.locator("#failures")).to_be_visible()
+    stated, shown, steps = number(page.inner_text("#failures h2")), 0, 1
+    while True:
+        shown += page.locator(".failures li").count()
+        following = page.get_by_role("link", name="Next", exact=True)
+        if not following.count():
+            break
+        following.click()
+        steps += 1
+        expect(page.locator("nav")).to_contain_text(f"Page {steps} of")
+    page.evaluate("steps => history.go(-steps)", steps)
+    expect(page.locator("#overview")).to_be_visible()
+    assert shown == stated
+    return shown
 
 
-def test_tables_sort_both_ways_by_number_and_by_text(report, dataset):
-    table = report(dataset).locator("#authors-table")
-    assert len(column(table, 1)) == 10
-    table.locator(".more").click()
+def found(page, query):
+    page.get_by_role("searchbox").fill(query)
+    return number(page.inner_text("#failures h2"))
+
+
+@pytest.mark.parametrize("viewport", [DESKTOP, PHONE])
+def test_rows_bars_and_cells_open_into_as_many_failures_as_they_count(report, dataset, viewport):
+    page = report(dataset, viewport=viewport)
+    assert page.locator("section").first.get_attribute("id") == "incidents"
+    for name in "incidents builders flaky failing-targets targets kinds verdicts authors".split():
+        section = page.locator(f"#{name} .data")
+        for row in (0, 1):
+            count = number(column(section, "Failures")[row])
+            assert opened(page, section.locator("tbody th a").nth(row)) == count, name
+    part = page.locator("#builders .bar .unrelated").first
+    assert opened(page, part) == number(part.get_attribute("aria-label"))
+    week = page.locator(".chart .week a").first
+    assert opened(page, week) == number(week.get_attribute("aria-label").split(": ")[1])
+    cell = page.locator(".matrix a").first
+    assert opened(page, cell) == number(cell.inner_text())
+    assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"]
+    clipped = "cells => cells.filter(cell => cell.getBoundingClientRect().right > innerWidth).length"
+    assert page.locator(".data td, .bar").evaluate_all(clipped) == 0
+
+
+def test_the_figures_are_those_of_stats(report, dataset, buildsift):
+    section = report(dataset).locator("#builders")
+    section.locator(".more").click()
+    rows = json.loads(buildsift("stats", dataset, "--by", "builder", "--format", "json"))
+    assert section.locator("tbody th").all_inner_texts() == [row["builder"] for row in rows]
+    assert column(section, "Unrelated") == [str(row["unrelated"]) for row in rows]
+
+
+def test_one_box_finds_prs_logins_and_words_and_back_undoes_it(report, dataset, buildsift):
+    page = report(dataset)
+    for query in ("93090", "#93090", "https://github.com/llvm/llvm-project/pull/93090/files"):
+        assert found(page, query) == 1
+    assert "GCNSchedStrategy.cpp:238" in page.inner_text(".failures")
+    assert page.get_by_role("link", name="Open the build").get_attribute("href").endswith("/6882")
+    listed = json.loads(buildsift("list", dataset, "--author", "sim-dev-1", "--format", "json"))
+    assert found(page, "@SIM-dev-1") == len(listed) > 0
+    assert found(page, "premerge") > found(page, "premerge undefined") > 0
+    assert found(page, "premerge nosuchword") == 0
+    assert "No failure matches" in page.inner_text("#failures")
+    page.reload()
+    assert page.get_by_role("searchbox").input_value() == "premerge nosuchword"
+    page.go_back()
+    expect(page.locator("#overview")).to_be_visible()
+    assert page.get_by_role("searchbox").input_value() == ""
+
+
+def test_the_keyboard_sorts_shows_all_and_reads_what_a_column_counts(report, dataset):
+    page = report(dataset)
+    section = page.locator("#authors")
+    section.locator(".more").press("Enter")
+    assert page.evaluate("document.activeElement.closest('tr').sectionRowIndex") == 10
     for descending in (True, False):
-        table.get_by_role("button", name="Merged PRs").click()
-        merged = [int(text) for text in column(table, 4)]
+        section.get_by_role("button", name="Merged PRs").press("Enter")
+        merged = [int(text) for text in column(section, "Merged PRs") if text != "–"]
         assert len(merged) > 10 and merged == sorted(merged, reverse=descending)
-    table.get_by_role("button", name="Author").click()
-    numbers = [int(name.split("-")[-1]) for name in column(table, 1) if name.startswith("Sim-Dev")]
-    assert len(numbers) > 1 and numbers == sorted(numbers)
+    section.get_by_text("What the columns count").press("Enter")
+    expect(section.get_by_text("PRs whose merge was seen")).to_be_visible()
 
 
-def test_a_filter_finds_a_row_that_opens_into_its_error_and_links(report, dataset):
-    table = report(dataset).locator("#builders-table")
-    table.get_by_role("searchbox").fill("EXPENSIVE-checks-debian")
-    assert column(table, 1) == ["llvm-clang-x86_64-expensive-checks-debian"]
-    row = table.locator("tbody tr:visible")
-    row.locator("summary").click()
-    assert "GCNSchedStrategy.cpp:238" in row.inner_text()
-    links = [link.get_attribute("href") for link in row.get_by_role("link").all()]
-    assert links[0] == "https://github.com/llvm/llvm-project/pull/93090"
-    assert links[1].endswith("/builds/6882")
+def test_undated_failures_come_last_and_unknown_counts_are_dashes(report, dataset):
+    page = report(dataset)
+    page.evaluate("location.hash = '#all&page=999'")
+    expect(page.locator(".failures li").last).to_contain_text("undated")
+    page = report("data/real")
+    assert "These reports have no dates" in page.inner_text("#weeks")
+    assert set(column(page.locator("#authors"), "Notified PRs")) == {"–"}
 
 
-def test_it_fits_a_phone_and_follows_dark_mode(report, dataset):
-    page = report(dataset, viewport=PHONE, color_scheme="dark")
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+def test_missing_weeks_are_marked(report):
+    volumes = sorted((ROOT / "data/synthetic/llvm-commits").iterdir())
+    page = report(*volumes[:2], *volumes[4:])
+    assert page.locator("figure").first.locator(".week.gap").count() == 2
+
+
+def test_it_follows_dark_mode(report, dataset):
+    page = report(dataset, color_scheme="dark")
     red = "parseInt(getComputedStyle(document.body).backgroundColor.slice(4))"
     assert page.evaluate(red) < 60
     page.emulate_media(color_scheme="light")
     assert page.evaluate(red) > 200
 
 
-def test_three_undated_failures_or_none(report, tmp_path):
-    assert "These reports have no dates" in report("data/real").inner_text("main")
-    (tmp_path / "mail").write_text("From: a@example.org\nSubject: hello\n\nHello\n")
-    assert "No Buildbot failure reports" in report(tmp_path / "mail").inner_text("header")
-
-
-def test_mail_text_stays_text(report, tmp_path):
-    markup = '</script><img src=x onerror="alert(1)">'
+def test_text_from_mail_and_from_the_address_stays_text(report, tmp_path):
+    markup = '</script><!--<img src=x onerror="alert(1)">'
     sample = (ROOT / "data/real/pr-93090.txt").read_text()
     sample = sample.replace("expensive-checks-debian", markup).replace("TheTracker", markup)
     (tmp_path / "mail").write_text(sample)
     page = report(tmp_path / "mail")
-    assert markup in page.inner_text("#builders-table summary")
+    page.locator("#builders tbody th a").click()
+    expect(page.locator(".failures")).to_contain_text(markup)
+    page.evaluate("text => location.hash = `#q=${text}&builder=${text}&__proto__=%E0`", markup)
+    expect(page.locator("#failures h2")).to_contain_text(f"builder {markup}")
     assert page.locator("img").count() == 0

@@ -58,30 +58,45 @@ impl<'a> Api<'a> {
 
     /// `what` is `builder` or `worker`. Without `field=`, workers come with their owners' addresses.
     pub fn names(&self, what: &str) -> Result<BTreeMap<u32, String>> {
-        let named: Vec<Named> = self.get(&format!("{what}s"), &format!("field={what}id&field=name"))?;
+        let named: Vec<Named> =
+            self.get(&format!("{what}s"), &format!("field={what}id&field=name"))?;
         Ok(named.into_iter().map(|Named { id, name }| (id, without_addresses(&name))).collect())
     }
 
     /// By id.
     pub fn builds(&self, filter: &str, limit: usize) -> Result<Vec<ApiBuild>> {
-        let mut builds: Vec<ApiBuild> = self.get("builds", &format!("{filter}&order=buildid&limit={limit}&{BUILD_FIELDS}"))?;
+        let mut builds: Vec<ApiBuild> =
+            self.get("builds", &format!("{filter}&order=buildid&limit={limit}&{BUILD_FIELDS}"))?;
         builds.sort_by_key(|build| build.buildid);
         Ok(builds)
     }
 
     /// By build id. This costs the server a query for each build.
     pub fn revisions(&self, filter: &str) -> Result<BTreeMap<i64, String>> {
-        let builds: Vec<WithProperties> = self.get("builds", &format!("{filter}&property=revision&field=buildid&field=properties"))?;
-        let revision = |build: WithProperties| Some((build.buildid, build.properties["revision"][0].as_str().filter(|text| !text.is_empty())?.to_owned()));
+        let builds: Vec<WithProperties> = self
+            .get("builds", &format!("{filter}&property=revision&field=buildid&field=properties"))?;
+        let revision = |build: WithProperties| {
+            Some((
+                build.buildid,
+                build.properties["revision"][0]
+                    .as_str()
+                    .filter(|text| !text.is_empty())?
+                    .to_owned(),
+            ))
+        };
         Ok(builds.into_iter().filter_map(revision).collect())
     }
 
     /// By id, although the server sends a page reversed.
     pub fn changes(&self, filter: &str, limit: usize) -> Result<Vec<Change>> {
-        let mut changes: Vec<Change> = self.get("changes", &format!("{filter}&order=changeid&limit={limit}&{CHANGE_FIELDS}"))?;
+        let mut changes: Vec<Change> =
+            self.get("changes", &format!("{filter}&order=changeid&limit={limit}&{CHANGE_FIELDS}"))?;
         changes.sort_by_key(|change| change.changeid);
         for change in &mut changes {
-            for text in [&mut change.author, &mut change.comments, &mut change.repository].into_iter().flatten() {
+            for text in [&mut change.author, &mut change.comments, &mut change.repository]
+                .into_iter()
+                .flatten()
+            {
                 *text = without_addresses(text);
             }
         }
@@ -93,13 +108,21 @@ impl<'a> Api<'a> {
             std::thread::sleep(PAUSE);
         }
         let url = format!("{}/api/v2/{plural}", self.server);
-        let answer = self.client.get(&format!("{url}?{query}"), &Validators::default(), |mut response| {
-            let mut bytes = Vec::new();
-            response.body_mut().as_reader().take(ANSWER_LIMIT).read_to_end(&mut bytes).map_err(Fault::broken_off)?;
-            rows(&bytes, plural)
-        });
+        let answer =
+            self.client.get(&format!("{url}?{query}"), &Validators::default(), |mut response| {
+                let mut bytes = Vec::new();
+                response
+                    .body_mut()
+                    .as_reader()
+                    .take(ANSWER_LIMIT)
+                    .read_to_end(&mut bytes)
+                    .map_err(Fault::broken_off)?;
+                rows(&bytes, plural)
+            });
         answer.map(Option::unwrap_or_default).map_err(|fault| match fault {
-            Fault::NotFound => anyhow!("{url}: {fault}; --base-url has to be a Buildbot's web root"),
+            Fault::NotFound => {
+                anyhow!("{url}: {fault}; --base-url has to be a Buildbot's web root")
+            }
             fault => anyhow!("{url}: {fault}"),
         })
     }
@@ -107,14 +130,23 @@ impl<'a> Api<'a> {
 
 fn rows<T: DeserializeOwned>(answer: &[u8], plural: &str) -> Result<Vec<T>, Fault> {
     if answer.trim_ascii_start().starts_with(b"<") {
-        let is_a_page = || Fault::Passing("the server answered with an HTML page, and not JSON".to_owned());
+        let is_a_page =
+            || Fault::Passing("the server answered with an HTML page, and not JSON".to_owned());
         return Err(Fault::of_bot_check(answer).unwrap_or_else(is_a_page));
     }
     let mut answer: Value = serde_json::from_slice(answer).map_err(|error| {
-        Fault::Passing(if error.is_eof() { "the answer is cut short".to_owned() } else { format!("the answer is not JSON: {error}") })
+        Fault::Passing(if error.is_eof() {
+            "the answer is cut short".to_owned()
+        } else {
+            format!("the answer is not JSON: {error}")
+        })
     })?;
-    let rows = answer.get_mut(plural).map(Value::take).ok_or_else(|| Fault::Final(format!("the answer holds no {plural}")))?;
-    serde_json::from_value(rows).map_err(|error| Fault::Final(format!("the {plural} are not in Buildbot's form: {error}")))
+    let rows = answer
+        .get_mut(plural)
+        .map(Value::take)
+        .ok_or_else(|| Fault::Final(format!("the answer holds no {plural}")))?;
+    serde_json::from_value(rows)
+        .map_err(|error| Fault::Final(format!("the {plural} are not in Buildbot's form: {error}")))
 }
 
 fn without_addresses(text: &str) -> String {

@@ -61,24 +61,50 @@ impl Held {
     /// `since` is the start of what is wanted now.
     pub fn read(folder: &Path, server: &str, since: i64) -> Result<Self> {
         remove_abandoned(folder);
-        let mut held = Held { folder: folder.to_owned(), builds: Ids::default(), changes: Ids::default(), running: BTreeSet::new(), latest: BTreeMap::new() };
-        let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut held = Held {
+            folder: folder.to_owned(),
+            builds: Ids::default(),
+            changes: Ids::default(),
+            running: BTreeSet::new(),
+            latest: BTreeMap::new(),
+        };
+        let paths =
+            std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut finished_late = BTreeSet::new();
         for path in paths.filter(|path| name_of(path).ends_with(ENDING)) {
-            let text = File::open(&path).and_then(input::open).and_then(|opened| io::read_to_string(opened.text));
+            let text = File::open(&path)
+                .and_then(input::open)
+                .and_then(|opened| io::read_to_string(opened.text));
             let Some(page) = text.ok().and_then(|text| history::parse(&text).ok()) else {
-                ui::warn(&format!("{}: it is damaged, so what it held is fetched again; delete it if it stays", name_of(&path)));
+                ui::warn(&format!(
+                    "{}: it is damaged, so what it held is fetched again; delete it if it stays",
+                    name_of(&path)
+                ));
                 continue;
             };
-            ensure!(address(&page.server) == address(server), "{}: it is the history of another server, {}", name_of(&path), page.server);
+            ensure!(
+                address(&page.server) == address(server),
+                "{}: it is the history of another server, {}",
+                name_of(&path),
+                page.server
+            );
             if page.changes.is_empty() {
                 // A stretch in which every build was running has no time, and is no place to start.
-                held.builds.add(&page, page.builds.iter().map(|build| build.started.into()).max(), since);
+                held.builds.add(
+                    &page,
+                    page.builds.iter().map(|build| build.started.into()).max(),
+                    since,
+                );
             } else {
-                held.changes.add(&page, page.changes.iter().filter_map(|change| change.when_timestamp).max(), since);
+                held.changes.add(
+                    &page,
+                    page.changes.iter().filter_map(|change| change.when_timestamp).max(),
+                    since,
+                );
             }
             held.running.extend(&page.running);
-            finished_late.extend(page.builds.iter().filter(|_| page.ids.is_none()).map(|build| build.id));
+            finished_late
+                .extend(page.builds.iter().filter(|_| page.ids.is_none()).map(|build| build.id));
             held.note_latest(&page);
         }
         held.running.retain(|id| !finished_late.contains(id));
@@ -97,7 +123,8 @@ impl Held {
         let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
         gzip.write_all(&serde_json::to_vec(page)?)?;
         gzip.write_all(b"\n")?;
-        std::fs::create_dir_all(&self.folder).with_context(|| format!("{}: can't write there", name_of(&self.folder)))?;
+        std::fs::create_dir_all(&self.folder)
+            .with_context(|| format!("{}: can't write there", name_of(&self.folder)))?;
         files::write(&self.folder.join(format!("{name}{ENDING}")), &gzip.finish()?)
     }
 }

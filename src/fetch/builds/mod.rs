@@ -38,7 +38,8 @@ pub struct Fetcher<'a> {
 
 /// Each server has a folder of its own.
 pub fn folder_of(server: &str, archives: &Path) -> PathBuf {
-    let name = held::address(server).replace(|c: char| !c.is_ascii_alphanumeric() && c != '.' && c != '-', "_");
+    let name = held::address(server)
+        .replace(|c: char| !c.is_ascii_alphanumeric() && c != '.' && c != '-', "_");
     archives.join("buildbot").join(name)
 }
 
@@ -47,7 +48,13 @@ fn has_failed(result: Option<u8>) -> bool {
 }
 
 impl<'a> Fetcher<'a> {
-    pub fn new(client: &'a Client, server: &'a str, folder: &Path, since: Time, until: Option<Time>) -> Result<Self> {
+    pub fn new(
+        client: &'a Client,
+        server: &'a str,
+        folder: &Path,
+        since: Time,
+        until: Option<Time>,
+    ) -> Result<Self> {
         Ok(Fetcher {
             api: Api::new(client, server),
             held: Held::read(folder, server, since.timestamp())?,
@@ -62,7 +69,11 @@ impl<'a> Fetcher<'a> {
     }
 
     pub fn run(&mut self) -> Result<()> {
-        let fetched = self.read_names().and_then(|()| self.fetch_finished()).and_then(|()| self.fetch_builds()).and_then(|()| self.fetch_changes());
+        let fetched = self
+            .read_names()
+            .and_then(|()| self.fetch_finished())
+            .and_then(|()| self.fetch_builds())
+            .and_then(|()| self.fetch_changes());
         self.progress.finish_and_clear();
         fetched
     }
@@ -90,18 +101,35 @@ impl<'a> Fetcher<'a> {
 
     fn fetch_builds(&mut self) -> Result<()> {
         // Times have no index, so this is asked only where the files don't tell.
-        let ask = || Ok::<_, anyhow::Error>(self.api.builds(&format!("started_at__ge={}", self.since), 1)?.first().map(|build| build.buildid));
-        let Some(mut next) = self.held.builds.start.map_or_else(ask, |start| Ok(Some(start)))? else { return Ok(()) };
+        let ask = || {
+            Ok::<_, anyhow::Error>(
+                self.api
+                    .builds(&format!("started_at__ge={}", self.since), 1)?
+                    .first()
+                    .map(|build| build.buildid),
+            )
+        };
+        let Some(mut next) = self.held.builds.start.map_or_else(ask, |start| Ok(Some(start)))?
+        else {
+            return Ok(());
+        };
         loop {
             let (first, last) = self.held.builds.next_gap(next);
             let mut builds = self.api.builds(&between("buildid", first, last), BUILDS_A_PAGE)?;
-            ensure!(builds.first().is_none_or(|build| build.buildid >= first), "{}: the server ignores the filter on ids", self.api.server);
-            let past_until = builds.iter().position(|build| self.is_past_until(build.started_at.into()));
+            ensure!(
+                builds.first().is_none_or(|build| build.buildid >= first),
+                "{}: the server ignores the filter on ids",
+                self.api.server
+            );
+            let past_until =
+                builds.iter().position(|build| self.is_past_until(build.started_at.into()));
             builds.truncate(past_until.unwrap_or(builds.len()));
             if let Some(end) = builds.last().map(|build| build.buildid) {
                 self.save_builds(&format!("builds-{first:010}"), Some((first, end)), &builds)?;
             }
-            match resume_at(builds.last().map(|build| build.buildid), last).filter(|_| past_until.is_none()) {
+            match resume_at(builds.last().map(|build| build.buildid), last)
+                .filter(|_| past_until.is_none())
+            {
                 Some(id) => next = id,
                 None => return Ok(()),
             }
@@ -110,19 +138,39 @@ impl<'a> Fetcher<'a> {
 
     fn fetch_changes(&mut self) -> Result<()> {
         let filter = format!("when_timestamp__ge={}", self.since - CHANGE_LEAD);
-        let ask = || Ok::<_, anyhow::Error>(self.api.changes(&filter, 1)?.first().map(|change| change.changeid));
-        let Some(mut next) = self.held.changes.start.map_or_else(ask, |start| Ok(Some(start)))? else { return Ok(()) };
+        let ask = || {
+            Ok::<_, anyhow::Error>(
+                self.api.changes(&filter, 1)?.first().map(|change| change.changeid),
+            )
+        };
+        let Some(mut next) = self.held.changes.start.map_or_else(ask, |start| Ok(Some(start)))?
+        else {
+            return Ok(());
+        };
         loop {
             let (first, last) = self.held.changes.next_gap(next);
-            let mut changes = self.api.changes(&between("changeid", first, last), CHANGES_A_PAGE)?;
-            ensure!(changes.first().is_none_or(|change| change.changeid >= first), "{}: the server ignores the filter on ids", self.api.server);
+            let mut changes =
+                self.api.changes(&between("changeid", first, last), CHANGES_A_PAGE)?;
+            ensure!(
+                changes.first().is_none_or(|change| change.changeid >= first),
+                "{}: the server ignores the filter on ids",
+                self.api.server
+            );
             // A commit can carry any date, so only a page that ends past the dates ends the search.
-            let wanted = changes.iter().rposition(|change| !change.when_timestamp.is_some_and(|time| self.is_past_until(time))).map_or(0, |last| last + 1);
+            let wanted = changes
+                .iter()
+                .rposition(|change| {
+                    !change.when_timestamp.is_some_and(|time| self.is_past_until(time))
+                })
+                .map_or(0, |last| last + 1);
             let is_done = wanted < changes.len();
             changes.truncate(wanted);
             let end = changes.last().map(|change| change.changeid);
             if let Some(end) = end {
-                self.held.save(&format!("changes-{first:010}"), &Page { changes, ..self.page(Some((first, end))) })?;
+                self.held.save(
+                    &format!("changes-{first:010}"),
+                    &Page { changes, ..self.page(Some((first, end))) },
+                )?;
                 self.new_changes += wanted;
                 self.show_progress();
             }
@@ -138,10 +186,21 @@ impl<'a> Fetcher<'a> {
     }
 
     fn page(&self, ids: Option<(i64, i64)>) -> Page {
-        Page { buildsift_history: history::VERSION, server: self.api.server.to_owned(), since: self.since, ids, ..Page::default() }
+        Page {
+            buildsift_history: history::VERSION,
+            server: self.api.server.to_owned(),
+            since: self.since,
+            ids,
+            ..Page::default()
+        }
     }
 
-    fn save_builds(&mut self, name: &str, ids: Option<(i64, i64)>, builds: &[ApiBuild]) -> Result<()> {
+    fn save_builds(
+        &mut self,
+        name: &str,
+        ids: Option<(i64, i64)>,
+        builds: &[ApiBuild],
+    ) -> Result<()> {
         if builds.iter().any(|build| !self.builders.contains_key(&build.builderid)) {
             self.read_names()?;
         }
@@ -151,10 +210,22 @@ impl<'a> Fetcher<'a> {
                 page.running.push(build.buildid);
                 continue;
             };
-            let ApiBuild { buildid: id, builderid: builder, number, workerid: worker, started_at: started, results: result, .. } = *build;
+            let ApiBuild {
+                buildid: id,
+                builderid: builder,
+                number,
+                workerid: worker,
+                started_at: started,
+                results: result,
+                ..
+            } = *build;
             page.builds.push(SavedBuild { id, builder, number, worker, started, finished, result });
-            page.builders.entry(builder).or_insert_with(|| self.builders.get(&builder).cloned().unwrap_or_else(|| format!("builder {builder}")));
-            page.workers.extend(worker.and_then(|worker| Some((worker, self.workers.get(&worker)?.clone()))));
+            page.builders.entry(builder).or_insert_with(|| {
+                self.builders.get(&builder).cloned().unwrap_or_else(|| format!("builder {builder}"))
+            });
+            page.workers.extend(
+                worker.and_then(|worker| Some((worker, self.workers.get(&worker)?.clone()))),
+            );
         }
         page.revisions = self.revisions(&page)?;
         self.held.save(name, &page)?;
@@ -186,7 +257,11 @@ impl<'a> Fetcher<'a> {
     }
 
     fn show_progress(&self) {
-        self.progress.set_message(format!("{} and {} so far", counted(self.new_builds, "build"), counted(self.new_changes, "change")));
+        self.progress.set_message(format!(
+            "{} and {} so far",
+            counted(self.new_builds, "build"),
+            counted(self.new_changes, "change")
+        ));
     }
 }
 
@@ -197,7 +272,11 @@ fn resume_at(end: Option<i64>, last: Option<i64>) -> Option<i64> {
 }
 
 fn between(key: &str, first: i64, last: Option<i64>) -> String {
-    format!("{key}__gt={}{}", first - 1, last.map(|last| format!("&{key}__le={last}")).unwrap_or_default())
+    format!(
+        "{key}__gt={}{}",
+        first - 1,
+        last.map(|last| format!("&{key}__le={last}")).unwrap_or_default()
+    )
 }
 
 fn among(ids: &[i64]) -> String {

@@ -33,12 +33,14 @@ pub fn add_unmailed(facts: &Facts, changes: &mut AllChanges<'_>) -> Result<Vec<S
 }
 
 fn commit(change: Change, changes: &AllChanges<'_>) -> Option<Commit> {
-    let hash = non_empty(&change.revision?.to_lowercase()).filter(|hash| !changes.commits.contains_key(hash.as_str()))?;
+    let hash = non_empty(&change.revision?.to_lowercase())
+        .filter(|hash| !changes.commits.contains_key(hash.as_str()))?;
     let message = change.comments.unwrap_or_default();
     let (first_line, body) = message.trim_start().split_once('\n').unwrap_or((&message, ""));
     let (title, pr) = split_merged_pr(first_line.trim());
     // Another project numbers its PRs itself, and they must not be taken for those of LLVM's mail.
-    let is_foreign = change.repository.is_some_and(|name| !name.is_empty() && !name.contains("llvm-project"));
+    let is_foreign =
+        change.repository.is_some_and(|name| !name.is_empty() && !name.contains("llvm-project"));
     let is_elsewhere = is_foreign && !changes.titles.is_empty();
     let branch = change.branch.as_deref().unwrap_or("main").trim_start_matches("refs/heads/");
     let mut files = change.files;

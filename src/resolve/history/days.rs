@@ -15,17 +15,26 @@ const DAY: u32 = 86_400;
 impl History {
     /// `mail` is the span of the mail, outside which no turn to red could have been seen reported.
     pub fn days(&self, mail: Option<(Time, Time)>, coverage: &[Coverage]) -> Vec<BuilderDay> {
-        let gaps: HashSet<_> = coverage.iter().filter(|row| row.is_gap && row.list.as_deref() != Some(BRANCHES)).map(|row| row.week).collect();
+        let gaps: HashSet<_> = coverage
+            .iter()
+            .filter(|row| row.is_gap && row.list.as_deref() != Some(BRANCHES))
+            .map(|row| row.week)
+            .collect();
         let is_in_mail = |build: &Build| {
             let time = build.finished_at();
             let is_covered = mail.is_some_and(|(first, last)| first <= time && time <= last);
-            build.failure_id().is_some() || (is_covered && monday(time.date_naive()).is_some_and(|week| !gaps.contains(&week)))
+            build.failure_id().is_some()
+                || (is_covered
+                    && monday(time.date_naive()).is_some_and(|week| !gaps.contains(&week)))
         };
         // Of the servers that share a builder's name, the one with the most reports keeps it bare.
         let runs: Vec<&[Build]> = self.by_builder().collect();
         let mut owners: HashMap<&str, (usize, &str)> = HashMap::new();
         for run in &runs {
-            let claim = (run.iter().filter(|build| build.failure_id().is_some()).count(), run[0].builder.server.as_str());
+            let claim = (
+                run.iter().filter(|build| build.failure_id().is_some()).count(),
+                run[0].builder.server.as_str(),
+            );
             let owner = owners.entry(&run[0].builder.name).or_insert(claim);
             if claim.0 > owner.0 {
                 *owner = claim;
@@ -34,14 +43,22 @@ impl History {
         let of_run = |run: &&[Build]| {
             let builder = &run[0].builder;
             let is_owner = owners[builder.name.as_str()].1 == builder.server;
-            let name = if is_owner { builder.name.clone() } else { format!("{} ({})", builder.name, build_address(&builder.server)) };
+            let name = if is_owner {
+                builder.name.clone()
+            } else {
+                format!("{} ({})", builder.name, build_address(&builder.server))
+            };
             of_builder(&name, run, &is_in_mail)
         };
         runs.par_iter().flat_map_iter(of_run).collect()
     }
 }
 
-fn of_builder(name: &str, builds: &[Build], is_in_mail: &(dyn Fn(&Build) -> bool + Sync)) -> Vec<BuilderDay> {
+fn of_builder(
+    name: &str,
+    builds: &[Build],
+    is_in_mail: &(dyn Fn(&Build) -> bool + Sync),
+) -> Vec<BuilderDay> {
     let mut days: BTreeMap<u32, BuilderDay> = BTreeMap::new();
     // Across a missing build, the builder's colour is unknown.
     for run in builds.chunk_by(is_next) {
@@ -66,7 +83,10 @@ fn of_builder(name: &str, builds: &[Build], is_in_mail: &(dyn Fn(&Build) -> bool
                 _ => {}
             }
             // With several workers, builds finish out of order.
-            state = Some((is_red, state.map_or(build.finished, |(_, since)| since.max(build.finished))));
+            state = Some((
+                is_red,
+                state.map_or(build.finished, |(_, since)| since.max(build.finished)),
+            ));
         }
     }
     let row = |(day, counts): (u32, BuilderDay)| BuilderDay {

@@ -42,7 +42,8 @@ fn parse(page: &HistoryPage) -> Result<Page> {
 impl History {
     pub fn of(facts: &Facts) -> Result<Self> {
         let pages: Vec<&HistoryPage> = pages(facts).filter(|page| page.builds > 0).collect();
-        let mut builds: Vec<Build> = Vec::with_capacity(pages.iter().map(|page| page.builds as usize).sum());
+        let mut builds: Vec<Build> =
+            Vec::with_capacity(pages.iter().map(|page| page.builds as usize).sum());
         let mut builders: BTreeSet<Arc<Builder>> = BTreeSet::new();
         for pages in pages.chunks(PAGES_AT_ONCE) {
             for page in pages.par_iter().map(|page| parse(page)).collect::<Result<Vec<Page>>>()? {
@@ -50,10 +51,17 @@ impl History {
             }
         }
         // Comparing names millions of times would cost more than all else here.
-        let ranks: HashMap<usize, u32> = builders.iter().zip(0..).map(|(builder, rank)| (Arc::as_ptr(builder).addr(), rank)).collect();
-        builds.sort_by_cached_key(|build| (ranks[&Arc::as_ptr(&build.builder).addr()], build.number, build.started));
+        let ranks: HashMap<usize, u32> = builders
+            .iter()
+            .zip(0..)
+            .map(|(builder, rank)| (Arc::as_ptr(builder).addr(), rank))
+            .collect();
+        builds.sort_by_cached_key(|build| {
+            (ranks[&Arc::as_ptr(&build.builder).addr()], build.number, build.started)
+        });
         builds.dedup_by(|copy, kept| {
-            let is_copy = Arc::ptr_eq(&copy.builder, &kept.builder) && (copy.number, copy.started) == (kept.number, kept.started);
+            let is_copy = Arc::ptr_eq(&copy.builder, &kept.builder)
+                && (copy.number, copy.started) == (kept.number, kept.started);
             if is_copy {
                 kept.links = kept.links.take().or(copy.links.take());
             }
@@ -70,30 +78,44 @@ impl History {
             by_id.entry(run[0].builder.id.into()).or_default().push(start..start + run.len());
             start += run.len();
         }
-        let servers: BTreeSet<String> = self.by_builder().map(|run| build_address(&run[0].builder.server)).collect();
+        let servers: BTreeSet<String> =
+            self.by_builder().map(|run| build_address(&run[0].builder.server)).collect();
         for failure in failures {
-            let (Some(builders), Some(number)) = (failure.builder_id.and_then(|id| by_id.get(&id)), failure.build) else { continue };
+            let (Some(builders), Some(number)) =
+                (failure.builder_id.and_then(|id| by_id.get(&id)), failure.build)
+            else {
+                continue;
+            };
             let address = build_address(&failure.url);
             let root = address.split('#').next().unwrap_or_default().trim_end_matches('/');
             let is_its_build = |index: &usize| {
                 let build = &self.builds[*index];
                 let server = build_address(&build.builder.server);
-                let is_timely = failure.time.is_none_or(|time| (time - build.finished_at()).abs() <= REPORT_DELAY);
+                let is_timely = failure
+                    .time
+                    .is_none_or(|time| (time - build.finished_at()).abs() <= REPORT_DELAY);
                 let has_its_name = build.builder.name == failure.builder;
                 // A server can be fetched by another address than its mail gives, as through a
                 // tunnel. The build then has to match in every other way.
                 let is_alias = !servers.contains(root) && host(&server) != host(root);
-                (server == root && (has_its_name || is_timely)) || (is_alias && has_its_name && is_timely && build.is_red() != Some(false))
+                (server == root && (has_its_name || is_timely))
+                    || (is_alias && has_its_name && is_timely && build.is_red() != Some(false))
             };
             let numbered = |range: &Range<usize>| {
                 let builds = &self.builds[range.clone()];
-                let position = |number: i64| range.start + builds.partition_point(|build| i64::from(build.number) < number);
+                let position = |number: i64| {
+                    range.start + builds.partition_point(|build| i64::from(build.number) < number)
+                };
                 position(number)..position(number.saturating_add(1))
             };
-            let distance = |index: &usize| failure.time.map(|time| (time - self.builds[*index].finished_at()).abs());
-            let found = builders.iter().flat_map(numbered).filter(is_its_build).min_by_key(distance);
+            let distance = |index: &usize| {
+                failure.time.map(|time| (time - self.builds[*index].finished_at()).abs())
+            };
+            let found =
+                builders.iter().flat_map(numbered).filter(is_its_build).min_by_key(distance);
             if let Some(index) = found {
-                self.builds[index].links.get_or_insert_default().failure_id = Some(failure.failure_id.clone());
+                self.builds[index].links.get_or_insert_default().failure_id =
+                    Some(failure.failure_id.clone());
                 self.reported.insert(failure.failure_id.clone(), index);
             }
         }
@@ -106,7 +128,12 @@ impl History {
     /// The builds that passed or failed after a report's, as far as no build is missing.
     fn after(&self, failure: &Failure) -> Option<impl Iterator<Item = &Build>> {
         let pairs = self.builds[*self.reported.get(&failure.failure_id)?..].windows(2);
-        Some(pairs.take_while(|pair| is_next(&pair[0], &pair[1])).map(|pair| &pair[1]).filter(|build| build.is_red().is_some()))
+        Some(
+            pairs
+                .take_while(|pair| is_next(&pair[0], &pair[1]))
+                .map(|pair| &pair[1])
+                .filter(|build| build.is_red().is_some()),
+        )
     }
 }
 
@@ -125,7 +152,8 @@ fn add_builds(mut page: Page, known: &mut BTreeSet<Arc<Builder>>, builds: &mut V
         builders.insert(id, known.get(&builder).unwrap_or(&builder).clone());
         known.insert(builder);
     }
-    let workers: HashMap<u32, Arc<String>> = page.workers.into_iter().map(|(id, name)| (id, Arc::new(name))).collect();
+    let workers: HashMap<u32, Arc<String>> =
+        page.workers.into_iter().map(|(id, name)| (id, Arc::new(name))).collect();
     builds.extend(page.builds.iter().filter_map(|saved| {
         let revision = page.revisions.remove(&saved.id);
         Some(Build {
@@ -135,7 +163,9 @@ fn add_builds(mut page: Page, known: &mut BTreeSet<Arc<Builder>>, builds: &mut V
             started: saved.started,
             finished: saved.finished,
             result: saved.result.and_then(|code| BuildResult::ALL.get(usize::from(code)).copied()),
-            links: revision.map(|revision| Box::new(BuildLinks { revision: Some(revision), failure_id: None })),
+            links: revision.map(|revision| {
+                Box::new(BuildLinks { revision: Some(revision), failure_id: None })
+            }),
         })
     }));
 }

@@ -11,7 +11,7 @@ fn history(commits: &[(&str, &str)]) -> BTreeMap<i64, PullRequest> {
     for (index, (first_line, references)) in commits.iter().enumerate() {
         let (title, pr) = split_merged_pr(first_line);
         changes.commits.insert(
-            &hashes[index],
+            hashes[index].as_str().into(),
             std::borrow::Cow::Owned(Commit {
                 hash: index.to_string().repeat(40),
                 time: Time::from_timestamp(3600 * index as i64, 0),

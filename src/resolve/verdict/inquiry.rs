@@ -31,7 +31,9 @@ struct Inquiry<'r, 'a> {
 
 /// The evidence for each report, and the breakages.
 pub fn run<'a>(
-    reports: &[Report<'a>], late: LateBuilders<'a>, diagnostics: &'a [Diagnostic],
+    reports: &[Report<'a>],
+    late: LateBuilders<'a>,
+    diagnostics: &'a [Diagnostic],
     has_history: bool,
 ) -> (Vec<Vec<Evidence>>, Vec<Breakage>) {
     let episodes = episodes::find(reports, &late, true);
@@ -171,7 +173,10 @@ impl<'a> Inquiry<'_, 'a> {
             for report in episode.reports().map(|index| &self.reports[index]) {
                 // A prompt builder was green just before, so a PR out of reach leaves only a flake.
                 let is_prompt = !self.late.contains(report.builder());
-                if !self.recurrence(report).is_empty() || (is_prompt && report.is_out_of_reach) || report.passed_next_build() {
+                if !self.recurrence(report).is_empty()
+                    || (is_prompt && report.is_out_of_reach)
+                    || report.passed_next_build()
+                {
                     self.record.add(report, true);
                 }
             }
@@ -227,7 +232,10 @@ impl<'a> Inquiry<'_, 'a> {
         let has_several = self.has_several_builders(lead);
         // Where several builders failed alike, a pass more likely follows a fix that named nothing.
         let has_passed = report.passed_next_build() && !has_several;
-        let mut against = holding([(report.is_out_of_reach, Evidence::OutOfReach), (has_passed, Evidence::PassedNextBuild)]);
+        let mut against = holding([
+            (report.is_out_of_reach, Evidence::OutOfReach),
+            (has_passed, Evidence::PassedNextBuild),
+        ]);
         if !has_several {
             against.extend(self.recurrence(report));
         }

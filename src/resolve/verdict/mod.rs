@@ -40,8 +40,10 @@ pub fn judge(
     let reports = report::all(failures, pull_requests, families);
     let late = episodes::LateBuilders::learn(&reports);
     let builders: HashSet<&str> = reports.iter().map(report::Report::builder).collect();
-    let late_builders = builders.into_iter().filter(|builder| late.contains(builder)).map(str::to_owned).collect();
-    let (evidence, breakages) = inquiry::run(&reports, late, diagnostics, has_history(failures, pull_requests));
+    let late_builders =
+        builders.into_iter().filter(|builder| late.contains(builder)).map(str::to_owned).collect();
+    let (evidence, breakages) =
+        inquiry::run(&reports, late, diagnostics, has_history(failures, pull_requests));
     for (failure, evidence) in failures.iter_mut().zip(evidence) {
         failure.verdict = verdict_of(&evidence);
         failure.evidence = evidence;
@@ -67,8 +69,11 @@ fn holding<const N: usize>(reasons: [(bool, Evidence); N]) -> Vec<Evidence> {
 fn has_history(failures: &[Failure], pull_requests: &BTreeMap<i64, PullRequest>) -> bool {
     let reports =
         failures.iter().filter(|failure| failure.pr.is_some()).filter_map(|failure| failure.time);
-    let merges =
-        pull_requests.values().filter(|row| !row.only_in_history).filter_map(|row| row.merged_at).filter(|time| *time >= BOT_BEGAN);
+    let merges = pull_requests
+        .values()
+        .filter(|row| !row.only_in_history)
+        .filter_map(|row| row.merged_at)
+        .filter(|time| *time >= BOT_BEGAN);
     let times = reports.chain(merges);
     let days: HashSet<_> = times.clone().map(|time: Time| time.date_naive()).collect();
     days.len() >= HISTORY_DAYS

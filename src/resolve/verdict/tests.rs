@@ -128,7 +128,12 @@ fn absence_counts_only_with_two_weeks_of_history() {
         ..report(1, "a", 0)
     };
     let with_days = |error: Failure, days: &[i64]| {
-        first([error].into_iter().chain(days.iter().map(|day| report(100 + day, "b", 24 * day))).collect())
+        first(
+            [error]
+                .into_iter()
+                .chain(days.iter().map(|day| report(100 + day, "b", 24 * day)))
+                .collect(),
+        )
     };
     let two_weeks = Vec::from_iter(0..=14);
     assert_eq!(with_days(error(), &two_weeks), "related new-error");
@@ -141,9 +146,16 @@ fn absence_counts_only_with_two_weeks_of_history() {
 
 #[test]
 fn a_timeout_is_the_prs_on_many_builders_and_not_on_one_with_the_habit() {
-    let timeout = |pr, builder: &str, hour| Failure { kind: Kind::Timeout, builder: builder.into(), ..report(pr, "a", hour) };
+    let timeout = |pr, builder: &str, hour| Failure {
+        kind: Kind::Timeout,
+        builder: builder.into(),
+        ..report(pr, "a", hour)
+    };
     assert_eq!(first(vec![timeout(1, "a", 0), timeout(1, "b", 1)]), "related several-timeouts");
-    assert_eq!(first((1..5).map(|pr| timeout(pr, "a", 50 * pr)).collect()), "unrelated habitual-timeout");
+    assert_eq!(
+        first((1..5).map(|pr| timeout(pr, "a", 50 * pr)).collect()),
+        "unrelated habitual-timeout"
+    );
     assert_eq!(first((1..5).map(|pr| timeout(pr, "a", pr)).collect()), "unknown");
 }
 
@@ -151,7 +163,12 @@ fn a_timeout_is_the_prs_on_many_builders_and_not_on_one_with_the_habit() {
 fn a_first_failure_beside_a_flaky_test_is_a_flake_only_on_that_builder() {
     let newcomer = |builder: &str| {
         let test = Some("LLVM :: CodeGen/new.ll".into());
-        let own = Failure { test, signature: Some("new".into()), builder: builder.into(), ..report(9, "z", 400) };
+        let own = Failure {
+            test,
+            signature: Some("new".into()),
+            builder: builder.into(),
+            ..report(9, "z", 400)
+        };
         first([own].into_iter().chain(flaky()).collect())
     };
     assert_eq!([newcomer("b"), newcomer("other")], ["unrelated flaky-folder", "unknown"]);

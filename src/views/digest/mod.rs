@@ -115,7 +115,8 @@ impl Digest {
         )?;
         builders.retain(|builder| builder.prs > 0);
 
-        let failing = history::count(Query { tables, by: &[BUILDER], filters: &now })?.filter(col("failed_builds").gt(lit(0)));
+        let failing = history::count(Query { tables, by: &[BUILDER], filters: &now })?
+            .filter(col("failed_builds").gt(lit(0)));
         let failing = sorted(failing, &[("builder", false)]).collect()?;
 
         let mut warnings = gaps::notes(tables, &within(Some(previous_start), end))?;

@@ -82,8 +82,13 @@ impl Digest {
             );
         }
         if !self.failing_builders.is_empty() {
-            let lead = format!("From build history. Those with under {RATE_MINIMUM} builds come last.");
-            section("Builders with the highest failure rate", &lead, self.failing_builders.iter().map(rate_line).collect());
+            let lead =
+                format!("From build history. Those with under {RATE_MINIMUM} builds come last.");
+            section(
+                "Builders with the highest failure rate",
+                &lead,
+                self.failing_builders.iter().map(rate_line).collect(),
+            );
         }
         let builder_line = |builder: &Count| {
             format!(
@@ -168,8 +173,14 @@ fn incident_line(incident: &IncidentLine) -> String {
 }
 
 fn rate_line(row: &JsonRow) -> String {
-    let [builder, rate, builds, hours, url] = ["builder", "failure_rate", "rated_builds", "red_hours", "last_failure_url"].map(|column| cell(row, column));
-    format!("{}: {rate} of {builds} builds failed, red for {hours} hours ({})", quote(&builder), link("latest failure", &url))
+    let [builder, rate, builds, hours, url] =
+        ["builder", "failure_rate", "rated_builds", "red_hours", "last_failure_url"]
+            .map(|column| cell(row, column));
+    format!(
+        "{}: {rate} of {builds} builds failed, red for {hours} hours ({})",
+        quote(&builder),
+        link("latest failure", &url)
+    )
 }
 
 fn test_line(test: &Count) -> String {

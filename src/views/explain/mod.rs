@@ -158,8 +158,15 @@ pub fn explain(
             || (!is_selection
                 && (is_caused || (hash.is_some() && incident.end_commit.as_ref() == hash)))
     });
-    let of_builders = Filters::default().and(Match::is_among(BUILDER, own.iter().map(|report| report.builder.clone()).collect()));
-    let builders = json_rows(&sorted(history::count(Query { tables, by: &[BUILDER], filters: &of_builders })?, &[("builder", false)]).collect()?)?;
+    let of_builders = Filters::default()
+        .and(Match::is_among(BUILDER, own.iter().map(|report| report.builder.clone()).collect()));
+    let builders = json_rows(
+        &sorted(
+            history::count(Query { tables, by: &[BUILDER], filters: &of_builders })?,
+            &[("builder", false)],
+        )
+        .collect()?,
+    )?;
     let url = match (pr.first(), hash) {
         (Some(pr), _) => pull_request_url(*pr),
         (None, Some(hash)) => format!("{REPOSITORY}/commit/{hash}"),
@@ -169,7 +176,10 @@ pub fn explain(
         pull_request,
         direct_commit: commit,
         url,
-        is_selection, incidents, builders, causes,
+        is_selection,
+        incidents,
+        builders,
+        causes,
         premerge,
         premerge_note,
     }))

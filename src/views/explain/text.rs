@@ -59,10 +59,17 @@ pub fn render(explanation: &Explanation) -> String {
     }
     if !explanation.builders.is_empty() {
         page.heading("How often these builders fail");
-        page.field("", explanation.builders.iter().map(|row| {
-            let [builder, rate, builds, hours] = ["builder", "failure_rate", "rated_builds", "red_hours"].map(|column| cell(row, column));
-            format!("{builder}: {rate} of {builds} builds failed, and it was red for {hours} hours")
-        }));
+        page.field(
+            "",
+            explanation.builders.iter().map(|row| {
+                let [builder, rate, builds, hours] =
+                    ["builder", "failure_rate", "rated_builds", "red_hours"]
+                        .map(|column| cell(row, column));
+                format!(
+                    "{builder}: {rate} of {builds} builds failed, and it was red for {hours} hours"
+                )
+            }),
+        );
     }
     if let Some(note) = explanation.premerge_note {
         page.heading("Premerge checks");
@@ -151,8 +158,12 @@ fn incident_lines(incident: &Incident, own_pr: Option<i64>) -> Vec<String> {
         }
         _ => "no revert or fix of it is in the input".to_owned(),
     };
-    let green = incident.green_at.map(|time| format!("its builders were green again {}", when(Some(time))));
-    [format!("{}: {culprit}{doubt}", incident.incident_id), spread, end].into_iter().chain(green).collect()
+    let green =
+        incident.green_at.map(|time| format!("its builders were green again {}", when(Some(time))));
+    [format!("{}: {culprit}{doubt}", incident.incident_id), spread, end]
+        .into_iter()
+        .chain(green)
+        .collect()
 }
 
 fn describe(page: &mut Page, cause: &Cause, number: usize, incident: Option<Vec<String>>) {

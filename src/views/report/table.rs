@@ -1,182 +1,151 @@
-//! Statistics as the report's tables, whose rows open into example errors.
-
-use std::collections::HashMap;
+//! Statistics as the page's tables, whose rows and counts link to their failures.
 
 use anyhow::Result;
 use polars::prelude::DataFrame;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::llvm::pull_request_url;
-use crate::model::{Failure, Table, Verdict};
-use crate::stats::keys::TEST;
-use crate::stats::{Filters, Key, ROW};
-use crate::tables::Tables;
-use crate::tables::columns::cells as values;
+use super::Source;
+use super::columns::label_and_meaning;
+use super::failures::ending;
+use crate::model::Incident;
+use crate::tables::columns::to_rows;
 use crate::tables::export::{JsonRow, json_rows};
-use crate::text::{printable, shorten};
-use crate::views::cells;
+use crate::text::thousands;
+use crate::views::cells::{cell, duration};
 
-// These keep a year's page under 5 MB.
-const ROW_LIMIT: usize = 4000;
-const TEST_ROW_LIMIT: usize = 300;
-const EXAMPLES: usize = 3;
-/// Rows further down get one example,
-const ROWS_WITH_SEVERAL_EXAMPLES: usize = 100;
-/// and rows below this none.
-const ROWS_WITH_EXAMPLES: usize = 1200;
-
-pub struct Examples<'a> {
-    pub tables: &'a Tables,
-    pub failures: &'a [Failure],
-    /// A title can name a person.
-    pub show_titles: bool,
-}
+const ROW_LIMIT: usize = 10_000;
+/// These are unknown, and not 0, where PRs drew reports but none was seen to merge.
+const OF_MERGES: [&str; 4] = ["merged_prs", "notified_prs", "related_prs", "reverted_prs"];
 
 #[derive(Serialize)]
-pub struct View {
-    columns: Vec<Heading>,
+pub struct Table {
+    columns: Vec<Value>,
     rows: Vec<Row>,
-    rows_left_out: usize,
-}
-
-#[derive(Serialize)]
-struct Heading {
-    label: String,
-    is_number: bool,
+    left_out: Option<String>,
 }
 
 #[derive(Serialize)]
 struct Row {
-    cells: Vec<Cell>,
-    examples: Vec<Example>,
+    /// The fields and values that choose its failures. Null for a row that has none to open.
+    opens: Option<Value>,
+    /// Each is its text, then what it sorts by, and then any more fields that it opens with.
+    cells: Vec<Value>,
 }
 
-#[derive(Serialize)]
-struct Cell {
-    text: String,
-    /// The percentages of related, unknown and unrelated failures.
-    split: Option<[u64; 3]>,
-}
-
-#[derive(Serialize)]
-struct Example {
-    place: Option<String>,
-    message: String,
-    verdict: Verdict,
-    pr: Option<i64>,
-    pr_url: Option<String>,
-    title: Option<String>,
-    builder: String,
-    url: Option<String>,
-}
-
-/// A table with no examples. `failures_are` heads its `failures` column.
-pub fn plain(stats: &DataFrame, columns: &[&str], failures_are: &str) -> Result<View> {
-    let heading = |column: &&str| Heading {
-        label: label(if *column == "failures" { failures_are } else { column }),
-        is_number: stats.column(column).is_ok_and(|column| column.dtype().is_primitive_numeric()),
-    };
-    let limit = if columns[0] == "test" { TEST_ROW_LIMIT } else { ROW_LIMIT };
-    let row = |row: JsonRow| Row {
-        cells: columns.iter().map(|column| cell(&row, column)).collect(),
-        examples: Vec::new(),
-    };
-    Ok(View {
-        columns: columns.iter().map(heading).collect(),
-        rows: json_rows(&stats.head(Some(limit)))?.into_iter().map(row).collect(),
-        rows_left_out: stats.height().saturating_sub(limit),
-    })
-}
-
-impl Examples<'_> {
-    /// `stats` are by `key` under `filters`. Each row gets its latest distinct errors.
-    pub fn of(
-        &self,
-        stats: &DataFrame,
-        key: Key,
-        filters: &Filters,
+impl Table {
+    fn new(
         columns: &[&str],
-    ) -> Result<View> {
-        let mut view = plain(stats, &[&[key.column], columns].concat(), "reports")?;
-        let selected = filters.select(self.tables, Table::Failures, &[key], &[])?.collect()?;
-        let positions = Vec::from_iter(selected.column(ROW)?.idx()?.iter());
-        let mut latest: HashMap<Option<String>, Vec<&Failure>> = HashMap::new();
-        for (value, position) in
-            values::<String>(&selected, key.column)?.into_iter().zip(positions).rev()
-        {
-            let Some(failure) = position.and_then(|position| self.failures.get(position as usize))
-            else {
-                continue;
-            };
-            let chosen = latest.entry(value).or_default();
-            let is_repeat =
-                key != TEST && chosen.iter().any(|other| other.signature == failure.signature);
-            if chosen.len() < EXAMPLES && !is_repeat {
-                chosen.push(failure);
+        is_number: impl Fn(&str) -> bool,
+        rows: Vec<Row>,
+        total: usize,
+    ) -> Self {
+        let heading = |name: &&str| {
+            let (label, meaning) = label_and_meaning(name);
+            json!({ "name": name, "label": label, "meaning": meaning, "is_number": is_number(name) })
+        };
+        let left_out = (total > rows.len())
+            .then(|| format!("{} more rows are left out.", thousands((total - rows.len()) as u64)));
+        Table { columns: columns.iter().map(heading).collect(), rows, left_out }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// The first column is the key. `opens` are the fields that choose failures beside the key's
+    /// value, or `None` where the rows count something else.
+    pub fn of_statistics(
+        source: Source<'_>,
+        stats: &DataFrame,
+        columns: &[&str],
+        opens: Option<Value>,
+    ) -> Result<Self> {
+        let row = |row: JsonRow| {
+            let mut opens = opens.clone().filter(|_| row["failures"] != 0);
+            if let Some(opens) = &mut opens {
+                opens[columns[0]] =
+                    source.tidy(row[columns[0]].as_str().unwrap_or_default()).into();
             }
+            Row {
+                opens,
+                cells: columns.iter().map(|column| statistic(source, &row, column)).collect(),
+            }
+        };
+        let rows = json_rows(&stats.head(Some(ROW_LIMIT)))?.into_iter().map(row).collect();
+        let is_number = |name: &str| {
+            stats.column(name).is_ok_and(|column| column.dtype().is_primitive_numeric())
+        };
+        Ok(Table::new(columns, is_number, rows, stats.height()))
+    }
+
+    pub fn of_incidents(source: Source<'_>, incidents: &DataFrame) -> Result<Self> {
+        let shown = incidents.head(Some(ROW_LIMIT));
+        let row = |(incident, values): (Incident, JsonRow)| {
+            let author = incident
+                .pr_author
+                .as_ref()
+                .map(|author| format!(" by {}", source.tidy(author)))
+                .unwrap_or_default();
+            let culprit = match incident.pr {
+                Some(pr) => json!([format!("#{pr}{author}"), pr]),
+                None => json!(["unknown", null]),
+            };
+            let mut cells = vec![json!([source.tidy(&cell(&values, "cause"))]), culprit];
+            cells.extend(
+                ["first_seen", "failures", "builders"]
+                    .map(|column| statistic(source, &values, column)),
+            );
+            cells.extend([
+                json!([incident.bystanders.len().to_string(), incident.bystanders.len()]),
+                json!([
+                    incident.hours_broken.map_or("–".to_owned(), duration),
+                    incident.hours_broken
+                ]),
+                json!([ending(&incident)]),
+            ]);
+            Row { opens: Some(json!({ "incident": incident.incident_id })), cells }
+        };
+        let rows =
+            to_rows::<Incident>(&shown)?.into_iter().zip(json_rows(&shown)?).map(row).collect();
+        let columns = [
+            "cause",
+            "culprit",
+            "first_seen",
+            "failures",
+            "builders",
+            "bystanders",
+            "hours_broken",
+            "ending",
+        ];
+        Ok(Table::new(&columns, |name| columns[3..7].contains(&name), rows, incidents.height()))
+    }
+}
+
+fn statistic(source: Source<'_>, row: &JsonRow, column: &str) -> Value {
+    let value = row.get(column).unwrap_or(&Value::Null);
+    match column {
+        "verdicts" => {
+            let share = row["unrelated"]
+                .as_f64()
+                .zip(row["failures"].as_f64())
+                .map(|(part, all)| part / all);
+            json!([[row["related"], row["unknown"], row["unrelated"]], share])
         }
-        let values = values::<String>(stats, key.column)?;
-        for (index, (row, value)) in
-            view.rows.iter_mut().zip(values).enumerate().take(ROWS_WITH_EXAMPLES)
+        "related" | "unrelated" | "unknown" => {
+            json!([cell(row, column), value, { "verdict": column }])
+        }
+        "target" | "failing_target" if value.is_null() => json!(["(no backend)", null]),
+        "author" if value.is_null() => json!(["(unknown)", null]),
+        "kind" | "top_kind" if value == "unknown" => json!(["no cause shown"]),
+        _ if value.is_null()
+            || (OF_MERGES.contains(&column)
+                && row.get("merged_prs") == Some(&json!(0))
+                && row["failures"] != 0) =>
         {
-            let wanted = if index < ROWS_WITH_SEVERAL_EXAMPLES { EXAMPLES } else { 1 };
-            row.examples = latest
-                .get(&value)
-                .into_iter()
-                .flatten()
-                .take(wanted)
-                .map(|failure| self.example(failure, key))
-                .collect();
+            json!(["–", null])
         }
-        Ok(view)
+        _ if value.is_number() => json!([cell(row, column), value]),
+        _ => json!([source.tidy(&cell(row, column))]),
     }
-
-    fn example(&self, failure: &Failure, key: Key) -> Example {
-        let file = failure
-            .file
-            .as_ref()
-            .map(|file| failure.line.map_or(file.clone(), |line| format!("{file}:{line}")));
-        Example {
-            place: failure.test.clone().or(file).filter(|_| key != TEST).map(|place| tidy(&place)),
-            message: tidy(failure.message.as_deref().unwrap_or("The excerpt shows no cause.")),
-            verdict: failure.verdict,
-            pr: failure.pr,
-            pr_url: failure.pr.map(pull_request_url),
-            title: failure.pr_title.as_deref().filter(|_| self.show_titles).map(tidy),
-            builder: tidy(&failure.builder),
-            url: Some(failure.url.clone())
-                .filter(|url| url.starts_with("https://") || url.starts_with("http://")),
-        }
-    }
-}
-
-fn tidy(text: &str) -> String {
-    printable(&shorten(text, 160))
-}
-
-fn cell(row: &JsonRow, column: &str) -> Cell {
-    if column == "verdicts" {
-        let count = |name: &str| row.get(name).and_then(Value::as_u64).unwrap_or(0);
-        let percent = |name: &str| (100 * count(name)).checked_div(count("failures"));
-        let split = percent("related")
-            .zip(percent("unrelated"))
-            .map(|(related, unrelated)| [related, 100 - related - unrelated, unrelated]);
-        return Cell { text: String::new(), split };
-    }
-    let text = match (&row[column], column) {
-        (Value::Null, "target") => "(no backend)".to_owned(),
-        (Value::Null, "author") => "(unknown)".to_owned(),
-        _ => tidy(&cells::cell(row, column)),
-    };
-    Cell { text, split: None }
-}
-
-fn label(column: &str) -> String {
-    let label = match column {
-        "notified_rate" => "notified rate (95% interval)".to_owned(),
-        "per_1000_builds" => "per 1,000 builds".to_owned(),
-        other => other.replace('_', " ").replace("prs", "PRs"),
-    };
-    label[..1].to_uppercase() + &label[1..]
 }

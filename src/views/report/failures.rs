@@ -1,0 +1,152 @@
+//! Each failure once, as compact data. `scripts/data.js` unpacks it.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Source;
+use crate::model::time::monday;
+use crate::model::{Ending, Failure, Incident, Kind, Named, Table, Verdict};
+use crate::stats::{Query, merges, selections};
+use crate::tables::columns::{cells, to_rows};
+use crate::text::thousands;
+use crate::views::cells::duration;
+use crate::views::page::place;
+
+/// Five years of LLVM's reports. A browser takes seconds to open more.
+const FAILURE_LIMIT: usize = 100_000;
+
+#[derive(Default, Serialize)]
+pub struct Held {
+    /// Every text once. The rows hold positions in this.
+    texts: Vec<String>,
+    /// Newest first, and the undated last.
+    failures: Vec<Value>,
+    /// Each notified PR's author, title and targets.
+    prs: BTreeMap<i64, Value>,
+    /// A sentence on each incident.
+    incidents: BTreeMap<String, String>,
+    /// The merged PRs that pass the filters, each as the step from the one before.
+    merged_steps: Vec<i64>,
+    is_filtered: bool,
+    #[serde(skip)]
+    pub left_out: Option<String>,
+    #[serde(skip)]
+    positions: HashMap<String, usize>,
+}
+
+impl Held {
+    fn text(&mut self, source: Source<'_>, text: Option<&str>) -> Option<usize> {
+        let text = text?;
+        if !self.positions.contains_key(text) {
+            self.positions.insert(text.to_owned(), self.texts.len());
+            self.texts.push(source.tidy(text));
+        }
+        self.positions.get(text).copied()
+    }
+}
+
+pub fn hold(source: Source<'_>) -> Result<Held> {
+    let Source { tables, filters, .. } = source;
+    let positions = selections::failures(tables, filters, None)?;
+    let kept = positions.limit(FAILURE_LIMIT.min(positions.len()));
+    let mut frame = tables.take::<Failure>(&kept)?;
+    // This column alone has the pseudonyms.
+    frame.replace(
+        "pr_author",
+        tables.frame(Table::Failures, &["pr_author"])?.column("pr_author")?.take(&kept)?,
+    )?;
+    let mut held = Held { is_filtered: !filters.in_words().is_empty(), ..Held::default() };
+    for failure in to_rows::<Failure>(&frame)? {
+        add(&mut held, &failure, source);
+    }
+    for incident in tables.all::<Incident>()? {
+        if let Some(sentence) = held.incidents.get_mut(&incident.incident_id) {
+            *sentence = describe(&incident);
+        }
+    }
+    let merged =
+        cells::<i64>(&merges::merged(Query { tables, by: &[], filters })?.collect()?, "pr")?;
+    let mut before = 0;
+    held.merged_steps =
+        merged.into_iter().flatten().map(|pr| pr - std::mem::replace(&mut before, pr)).collect();
+    held.left_out = (positions.len() > FAILURE_LIMIT).then(|| {
+        format!(
+            "The figures count all {} failures, but only the newest {} can be opened or found here; `buildsift list` shows all.",
+            thousands(positions.len() as u64),
+            thousands(FAILURE_LIMIT as u64)
+        )
+    });
+    Ok(held)
+}
+
+fn add(held: &mut Held, failure: &Failure, source: Source<'_>) {
+    let reasons: Vec<&str> = failure.evidence.iter().map(|reason| reason.in_words()).collect();
+    let reason = if reasons.is_empty() {
+        "the mail holds no evidence either way".to_owned()
+    } else {
+        reasons.join("; ")
+    };
+    let (link_start, link_end) =
+        failure.url.split_at(failure.url.trim_end_matches('/').rfind('/').map_or(0, |at| at + 1));
+    let week = failure.time.and_then(|time| monday(time.date_naive())).map(|week| week.to_string());
+    let file = place(failure.file.as_ref(), failure.line);
+    let texts = [
+        week.as_deref(),
+        Some(&failure.builder),
+        Some(failure.verdict.name()),
+        Some(&reason),
+        Some(failure.kind.name()),
+        failure.test.as_deref(),
+        file.as_deref(),
+        failure.message.as_deref(),
+        failure.failing_target.as_deref(),
+        failure.incident_id.as_deref(),
+        Some(link_start),
+    ];
+    let is_flake = failure.kind == Kind::Test
+        && failure.verdict == Verdict::Unrelated
+        && failure.incident_id.is_none();
+    let mut row = vec![
+        json!(failure.time.map(|time| time.timestamp() / 60)),
+        json!(failure.pr),
+        json!(link_end),
+        json!(u8::from(is_flake)),
+    ];
+    row.extend(texts.map(|text| json!(held.text(source, text))));
+    held.failures.push(row.into());
+    held.incidents.extend(failure.incident_id.clone().map(|id| (id, String::new())));
+    if let Some(pr) = failure.pr.filter(|pr| !held.prs.contains_key(pr)) {
+        // A title can name a person.
+        let title = failure
+            .pr_title
+            .as_deref()
+            .filter(|_| !source.pseudonyms)
+            .map(|title| source.tidy(title));
+        let about =
+            json!([held.text(source, failure.pr_author.as_deref()), title, failure.pr_targets]);
+        held.prs.insert(pr, about);
+    }
+}
+
+fn describe(incident: &Incident) -> String {
+    let culprit = incident.pr.map_or("A breakage with an unknown culprit".to_owned(), |pr| {
+        format!("The breakage of #{pr}")
+    });
+    let length = incident
+        .hours_broken
+        .map(|hours| format!(" after {}", duration(hours)))
+        .unwrap_or_default();
+    format!("{culprit}: {}{length}", ending(incident))
+}
+
+pub fn ending(incident: &Incident) -> &'static str {
+    match (incident.ended_by, incident.green_at) {
+        (Some(Ending::Revert), _) => "reverted",
+        (Some(Ending::Fix), _) => "fixed",
+        (None, Some(_)) => "went green",
+        (None, None) => "no known end",
+    }
+}

@@ -1,0 +1,124 @@
+//! The top of the page: what was read, the warnings, and the tiles.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::Source;
+use crate::model::Problem;
+use crate::stats::keys::Scope;
+use crate::stats::totals::{Totals, totals};
+use crate::stats::{gaps, merges};
+use crate::text::{counted, thousands};
+use crate::views::cells::percent;
+
+const PROBLEMS_SHOWN: usize = 20;
+
+pub fn of(source: Source<'_>) -> Result<Value> {
+    let Source { tables, manifest, filters, pseudonyms } = source;
+    let totals = totals(tables, filters)?;
+    let problems: Vec<Problem> = tables.all()?;
+    // The page gets posted, and a path can hold the name of whoever made it.
+    let problem_line = |Problem { input, reason, .. }: &Problem| {
+        let file = input.rsplit(['/', '\\']).next().unwrap_or_default();
+        source.tidy(&if pseudonyms { reason.clone() } else { format!("{file}: {reason}") })
+    };
+    Ok(json!({
+        "read": manifest.what_was_read(),
+        "filters": source.tidy(&filters.in_words()),
+        "pseudonyms": pseudonyms,
+        "nothing": (totals.failures == 0).then(|| why_nothing(source, &totals)),
+        "gaps": gaps::notes(tables, filters)?,
+        "tiles": if totals.failures == 0 { Vec::new() } else { tiles(source, &totals)? },
+        "problems": counted(problems.len(), "problem"),
+        "problem_lines": problems.iter().take(PROBLEMS_SHOWN).map(problem_line).collect::<Vec<_>>(),
+        "more_problems": problems.len().saturating_sub(PROBLEMS_SHOWN),
+    }))
+}
+
+fn why_nothing(source: Source<'_>, totals: &Totals) -> String {
+    let Source { manifest, filters, .. } = source;
+    if let Some(filter) =
+        filters.matches.iter().find(|filter| !filter.is_negated && filter.finds_nothing())
+    {
+        return source.tidy(&format!(
+            "No report passes the filters: nothing in the input has the {} {}.",
+            filter.key.name(),
+            filter.wanted.join(" or ")
+        ));
+    }
+    if manifest.failures == 0 {
+        manifest.what_was_there_instead()
+    } else if totals.merged_prs > 0 && filters.on(Scope::Failure).matches.is_empty() {
+        format!("{}, no reports.", counted(totals.merged_prs, "merged PR"))
+    } else {
+        "No report passes the filters.".to_owned()
+    }
+}
+
+fn tiles(source: Source<'_>, totals: &Totals) -> Result<Vec<Value>> {
+    let tile = |figure: String, words: String, link: &str| json!({ "figure": figure, "words": words, "link": link });
+    let share = |part: u64, words: &str, link| {
+        tile(
+            percent(part as f64 / totals.failures as f64),
+            format!("of failures {words} ({})", thousands(part)),
+            link,
+        )
+    };
+    let passing = if source.filters.on(Scope::Failure).matches.is_empty() {
+        ""
+    } else {
+        " that passes the filters"
+    };
+    let notified = if totals.merged_prs == 0 || !merges::has_comments(source.tables)? {
+        let reason = if totals.merged_prs == 0 {
+            "no commit mail was read for these PRs"
+        } else {
+            "no comment on a PR was read"
+        };
+        tile(
+            "–".to_owned(),
+            format!("The share of merged PRs that drew a report is unknown: {reason}"),
+            "",
+        )
+    } else {
+        let words = format!(
+            "of {} drew a report{passing} ({})",
+            counted(totals.merged_prs, "merged PR"),
+            thousands(totals.notified_prs)
+        );
+        tile(percent(totals.notified_prs as f64 / totals.merged_prs as f64), words, "")
+    };
+    Ok(vec![
+        tile(
+            thousands(totals.failures),
+            format!(
+                "failures were reported, by {} on {}",
+                counted(totals.builders, "builder"),
+                counted(totals.prs, "PR")
+            ),
+            "all",
+        ),
+        tile(
+            thousands(totals.incidents),
+            "incidents, or real breakages, lie behind some of them".to_owned(),
+            "in_incident=yes",
+        ),
+        notified,
+        share(
+            totals.related,
+            "are related: the notified PR probably caused them",
+            "verdict=related",
+        ),
+        share(
+            totals.unrelated,
+            "are unrelated: the notified PR probably didn't",
+            "verdict=unrelated",
+        ),
+        share(
+            totals.unknown,
+            "have the verdict unknown: the evidence is too thin",
+            "verdict=unknown",
+        ),
+        share(totals.without_cause, "show no cause in their log excerpt", "kind=unknown"),
+    ])
+}

@@ -1,0 +1,189 @@
+//! Build history: fetching it from a server with faults, and what `mine` makes of it.
+
+use serde_json::{Value, json};
+use synth::{Config, Mix};
+
+use crate::fleet::{Score, percent};
+use crate::site::{Answer, Site};
+use crate::support::*;
+
+/// Midnight on 2025-01-01, when the test mail starts.
+const START: i64 = 1_735_689_600;
+
+fn answer(plural: &str, rows: Value) -> Answer {
+    Answer::File(json!({ plural: rows, "meta": { "total": 0 } }).to_string().into())
+}
+
+fn builds(ids: std::ops::Range<i64>) -> Answer {
+    let build = |id| json!({ "buildid": id, "builderid": 1, "number": id, "workerid": 1, "started_at": START + id, "complete_at": START + id, "results": 0 });
+    answer("builds", ids.map(build).collect())
+}
+
+fn buildbot(answers: impl IntoIterator<Item = Answer>) -> (std::sync::Arc<Site>, String) {
+    let (site, address) = Site::start();
+    site.set("/api/v2/builders", [answer("builders", json!([{ "builderid": 1, "name": "b" }]))]);
+    site.set("/api/v2/workers", [answer("workers", json!([{ "workerid": 1, "name": "w" }]))]);
+    site.set("/api/v2/changes", [answer("changes", json!([]))]);
+    site.set("/api/v2/builds", answers);
+    (site, format!("fetch --builds --since 2025-01-01 --base-url {address}"))
+}
+
+#[test]
+fn a_fault_is_named_loses_nothing_and_the_next_run_carries_on() {
+    for (fault, words) in [
+        (Answer::Unsized("200 OK", b"{\"builds\": [{\"bui".to_vec()), "cut short"),
+        (Answer::Drop(b"{\"builds\": []}".to_vec()), "broke off"),
+        (Answer::File(b"<html>Maintenance</html>".to_vec()), "HTML page"),
+        (Answer::Status("502 Bad Gateway"), "502"),
+        (answer("builds", json!([{ "buildid": "x" }])), "not in Buildbot's form"),
+        (builds(1..3), "ignores the filter"),
+    ] {
+        let sandbox = Sandbox::new();
+        let (site, fetch) = buildbot([builds(1..2), builds(1..3), fault]);
+        sandbox.run(&format!("{fetch} --retries 0")).exits(1).warns(words).prints("2 new builds");
+        site.set("/api/v2/builds", [builds(3..5), builds(0..0)]);
+        site.requests.lock().unwrap().clear();
+        sandbox.ok(&fetch).prints("2 new builds");
+        assert!(site.requests.lock().unwrap()[2].1.contains("buildid__gt=2&"));
+        sandbox.ok("mine archives --strict");
+        assert_eq!(column(&sandbox.table("buildsift-out/builds"), "build"), [1, 2, 3, 4]);
+    }
+}
+
+#[test]
+fn requests_are_polite() {
+    let (site, fetch) = buildbot([Answer::Status("429 Slow\r\nRetry-After: 2"), builds(0..0)]);
+    Sandbox::new().ok(&fetch).prints("0 new builds");
+    let requests = site.requests.lock().unwrap();
+    assert!(
+        (requests[3].0 - requests[2].0).as_secs() >= 2
+            && (requests[1].0 - requests[0].0).as_millis() >= 250
+    );
+    assert!(
+        requests
+            .iter()
+            .all(|(.., head)| head.contains("buildsift/") && head.contains("application/json"))
+    );
+    assert_eq!(site.most_busy.load(std::sync::atomic::Ordering::SeqCst), 1);
+}
+
+/// Builds of `b` that end on the hours from 1, each with the PR of its number, which changes `files`.
+fn history(server: &str, builder: &str, results: &[u8], file_of: fn(i64) -> String) -> String {
+    let hour = |number: i64| START + 3600 * number;
+    let numbered = || results.iter().zip(1..);
+    let builds: Vec<Value> = numbered()
+        .map(|(result, id)| json!([id, 1, id, null, hour(id) - 60, hour(id), result]))
+        .collect();
+    let changes: Vec<Value> = numbered()
+        .map(|(_, id)| json!({ "changeid": id, "revision": format!("{id:040}"), "comments": format!("A change (#{id})"), "files": [file_of(id)], "when_timestamp": hour(id) - 100 }))
+        .collect();
+    json!({ "buildsift_history": 1, "server": server, "builders": { "1": builder }, "builds": builds, "changes": changes }).to_string()
+}
+
+fn own_file(number: i64) -> String {
+    format!("llvm/lib/{number}.cpp")
+}
+
+#[test]
+fn rates_count_each_build_once_and_never_mix_servers() {
+    let sandbox = Sandbox::new();
+    let page = history("https://buildbot.example", "b", &[0, 2, 4, 2, 1, 6, 2, 0], own_file);
+    sandbox.write("saved/a", &page);
+    sandbox.write("saved/again", page.replace("\"changes\"", "\"since\":1,\"changes\""));
+    sandbox.write(
+        "saved/staging",
+        history("https://buildbot.example/staging", "b", &[2, 2], own_file),
+    );
+    sandbox.write("mail", volume(&[report(2, "b", ""), report(9, "other", "")]));
+    let columns = [
+        "builder",
+        "failures",
+        "builds",
+        "failed_builds",
+        "failure_rate",
+        "turned_red",
+        "red_hours",
+        "reported_share",
+    ];
+    let rows = |inputs: &str| {
+        sandbox
+            .stats(&format!("{inputs} --by builder"))
+            .iter()
+            .map(|row| pick(row, &columns))
+            .collect::<Value>()
+    };
+    assert_eq!(
+        rows("saved mail"),
+        json!([
+            ["b (buildbot.example/staging)", 0, 2, 2, 1.0, 0, 1.0, null],
+            ["b", 1, 8, 3, 0.5, 2, 4.0, 0.5],
+            ["other", 1, null, null, null, null, null, null]
+        ])
+    );
+    assert_eq!(rows("saved/a"), json!([["b", 0, 8, 3, 0.5, 2, 4.0, null]]));
+    sandbox.ok("explain 2 saved mail").prints("b: 50.0% of 6 builds failed");
+    sandbox.ok("digest saved mail").prints("50.0% of 6 builds failed");
+    sandbox.write("cut", &page[..100]);
+    sandbox
+        .run("mine mail cut")
+        .exits(1)
+        .warns("cut: at byte 0: a page of build history can't be read");
+}
+
+#[test]
+fn a_pass_clears_a_pr_unless_something_may_have_mended_it_or_the_builder_skips_projects() {
+    let verdict = |builder: &str, file_of: fn(i64) -> String| {
+        let sandbox = Sandbox::new();
+        sandbox.write("saved", history("https://buildbot.example", builder, &[0, 2, 0], file_of));
+        sandbox.write("mail", volume(&[report(2, builder, "FAIL: LLVM :: a.ll (1 of 1)")]));
+        sandbox.json("list mail saved")[0]["verdict"].clone()
+    };
+    assert_eq!(verdict("b", own_file), "unrelated");
+    assert_eq!(verdict("b", |_| "llvm/lib/same.cpp".into()), "unknown");
+    assert_eq!(verdict("premerge-monolithic-linux", own_file), "unknown");
+}
+
+#[test]
+fn generated_history_joins_its_mail_and_judges_more_of_it() {
+    let mix = Mix { lost_mail: 0.1, ..Mix::USUAL };
+    let (sandbox, world) =
+        Sandbox::with(&Config { weeks: 4, prs_a_week: 600, people: 300, mix, ..Config::small(21) });
+    synth::history::write(&world, 0, &sandbox.path("saved")).unwrap();
+    let (mut before, mut after) = (Score::default(), Score::default());
+    sandbox.ok("mine mail -o out");
+    before.add(&sandbox, &world);
+    let unseen = || {
+        sandbox
+            .stats("out --by project")
+            .iter()
+            .map(|row| row["unseen_merges"].as_i64().unwrap())
+            .sum::<i64>()
+    };
+    assert!(unseen() > 0);
+    sandbox.ok("mine out saved -o out --strict");
+    after.add(&sandbox, &world);
+    println!("{before:?}\n{after:?}");
+    assert!(
+        after.judged.0 > before.judged.0 && percent(after.right) >= 99.0 && unseen() == 0,
+        "{after:?}"
+    );
+    let builds = sandbox.frame("out/builds");
+    assert_eq!(builds.height(), world.builds.len());
+    assert_eq!(
+        builds.height() - builds.column("failure_id").unwrap().null_count(),
+        world.failures.len()
+    );
+    for row in sandbox.stats("out --by builder") {
+        let own = || world.builds.iter().filter(|build| row["builder"] == build.builder_name());
+        let turns = own().filter(|build| build.failed() && build.follows_green).count();
+        assert_eq!(
+            pick(&row, &["failed_builds", "turned_red"]),
+            json!([own().filter(|build| build.failed()).count(), turns])
+        );
+    }
+    let incidents = sandbox.table("out/incidents");
+    assert!(incidents.iter().any(|row| row["ended_by"].is_null() && !row["green_at"].is_null()));
+    sandbox
+        .ok("stats out --by mail-verdict,history-verdict")
+        .prints("the mail and build history agree on");
+}
