@@ -31,7 +31,8 @@ class Dataset:
         """The PRs that could draw a report, as buildsift's own rates count them."""
         bot_began = pl.datetime(2024, 6, 15, time_zone="UTC")
         since_the_bot = (pl.col("merged_at") >= bot_began).fill_null(True)
-        return self.table("pull_requests").filter(pl.col("commit").is_not_null(), since_the_bot)
+        in_mail = pl.col("commit").is_not_null() & ~pl.col("only_in_history")
+        return self.table("pull_requests").filter(in_mail, since_the_bot)
 
 
 def plot(title: str, height: float = 3.2) -> Axes:

@@ -70,30 +70,6 @@ impl Score {
                         .is_some_and(|incident| incident["ended_at"] == iso(Some(breakage.end)));
                 }
             }
-            if std::env::var("TRACE").is_ok() {
-                let r = &failures[&failure.url];
-                println!(
-                    "TRACE {} {} {} {} {} {} {}",
-                    if failure.caused_by_pr {
-                        "culprit"
-                    } else if failure.breakage.is_some() {
-                        "bystander"
-                    } else {
-                        "noise"
-                    },
-                    verdict,
-                    r["kind"],
-                    r["evidence"],
-                    match (incident, failure.breakage) {
-                        (None, _) => "noinc",
-                        (Some(i), Some(b)) if i["pr"] == world.breakages[b].culprit => "right",
-                        (Some(i), _) if i["pr"].is_null() => "null",
-                        _ => "wrong",
-                    },
-                    failure.breakage.is_some_and(|b| notified.contains(&b)),
-                    failure.builder
-                );
-            }
         }
         ended.into_values().for_each(|is_found| count(&mut self.ends_found, is_found));
         for culprit in incidents.values().filter_map(|incident| incident["pr"].as_i64()) {
@@ -108,29 +84,17 @@ impl Score {
 #[test]
 fn verdicts_and_incidents_meet_their_targets() {
     let mut score = Score::default();
+    // No threshold was tuned on these seeds or settings. docs/verdicts.md gives their scores.
     for (seed, mix) in [
-        (1, Mix::USUAL),
-        (2, Mix { breakages: 0.03, noise: 1.5, slowness: 2.0, ..Mix::USUAL }),
-        (3, Mix { breakages: 0.08, noise: 0.5, longest_hours: 24.0, ..Mix::USUAL }),
+        (101, Mix { breakages: 0.04, noise: 1.2, slowness: 0.8, ..Mix::USUAL }),
+        (102, Mix { breakages: 0.06, noise: 2.0, slowness: 1.5, lost_mail: 0.04, ..Mix::USUAL }),
+        (103, Mix { breakages: 0.07, noise: 0.7, longest_hours: 96.0, ..Mix::USUAL }),
     ] {
         let (sandbox, world) = Sandbox::with(&fleet(seed, mix));
         sandbox.ok("mine mail -o out --strict");
         score.add(&sandbox, &world);
     }
     println!("{score:?}");
-    println!(
-        "PCT {:.1?}",
-        [
-            score.judged,
-            score.right,
-            score.excused,
-            score.in_right_incident,
-            score.ends_found,
-            score.noise_in_incidents,
-            score.right_culprits
-        ]
-        .map(percent)
-    );
     assert!(
         percent(score.judged) >= 90.0
             && percent(score.right) >= 99.0

@@ -8,6 +8,7 @@ mod cases;
 mod containers;
 mod datasets;
 mod diagnose;
+mod docs;
 mod explain;
 mod faults;
 mod fetch;
