@@ -4,9 +4,10 @@
 
 mod archives;
 mod measure;
+mod queries;
 mod sizes;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -40,12 +41,14 @@ fn main() -> io::Result<()> {
     );
     println!("| work | measured | result | target |\n|---|---|---|---|");
     type Group = fn(&Archives);
-    let groups: [(&str, Group); 7] = [
+    let groups: [(&str, Group); 9] = [
         ("gzip", gzip),
         ("plain", plain),
         ("peers", peers),
         ("scaling", scaling),
-        ("dataset", dataset),
+        ("dataset", queries::on_a_year),
+        ("history", queries::with_history),
+        ("diagnose", sizes::diagnose),
         ("memory", memory),
         ("sizes", sizes::measure),
     ];
@@ -83,19 +86,17 @@ fn inflate(path: &PathBuf) {
 }
 
 fn gzip(archives: &Archives) {
-    let files = archives.files("txt.gz", 0..WEEKS);
-    let [ours, inflater, igzip] = in_turns([
-        &|| run(&mut mine(archives, &files, "out")),
-        &|| on_all_cores(&files, inflate),
-        &|| on_all_cores(&files, |file| run(command("igzip", ["-dc"]).arg(file))),
-    ]);
-    let (name, beside_igzip, beside_inflater) = if cfg!(feature = "isal") {
-        ("ISA-L", AtMost(1.3), Target::None)
-    } else {
-        ("zlib-rs", AtMost(2.0), AtMost(1.15))
-    };
-    ratio(&format!("gzip year with {name} / `igzip -dc`"), ours, igzip, beside_igzip);
-    ratio(&format!("gzip year / {name} alone"), ours, inflater, beside_inflater);
+    let name = if cfg!(feature = "isal") { "ISA-L" } else { "zlib-rs" };
+    for (what, weeks, target) in [("gzip year", WEEKS, 1.3), ("four gzip weeks", 4, 1.4)] {
+        let files = archives.files("txt.gz", 0..weeks);
+        let [ours, inflater, igzip] = in_turns([
+            &|| run(&mut mine(archives, &files, "out")),
+            &|| on_all_cores(&files, inflate),
+            &|| on_all_cores(&files, |file| run(command("igzip", ["-dc"]).arg(file))),
+        ]);
+        ratio(&format!("{what} / `igzip -dc`"), ours, igzip, AtMost(target));
+        ratio(&format!("{what} / {name} alone"), ours, inflater, Target::None);
+    }
 }
 
 fn plain(archives: &Archives) {
@@ -169,44 +170,9 @@ fn scaling(archives: &Archives) {
     ratio("one signature 100,000 times / 10,000 times", large, small, Target::None);
 }
 
-fn dataset(archives: &Archives) {
-    let year = archives.folder.join("year");
-    let added = [vec![year.clone()], archives.files("txt.gz", WEEKS..WEEKS + 1)].concat();
-    let [whole, adding] = in_turns([
-        &|| run(&mut mine(archives, &archives.files("txt.gz", 0..WEEKS), "year")),
-        &|| run(&mut mine(archives, &added, "out")),
-    ]);
-    ratio("adding a week to the year / mining the year", adding, whole, AtMost(0.2));
-    let pr = archives.world.failures[5000].pr.expect("a comment").to_string();
-    for args in [
-        &["stats", "--by", "builder"][..],
-        &["stats", "--by", "author"],
-        &["stats", "--by", "week,target"],
-        &["explain", &pr],
-    ] {
-        let [seconds] = in_turns([&|| run(command(BUILDSIFT, args).arg(&year))]);
-        row(
-            &format!("`{}` on the year's dataset", args.join(" ").replace(&pr, "PR")),
-            "seconds",
-            seconds,
-            AtMost(0.3),
-        );
-    }
-    let page = archives.folder.join("year.html");
-    run(command(BUILDSIFT, ["report", "-o"])
-        .args([&page, &year])
-        .stderr(std::process::Stdio::null()));
-    row(
-        "the year's report",
-        "MB",
-        fs::metadata(page).expect("the page").len() as f64 / 1e6,
-        AtMost(5.0),
-    );
-}
-
 fn memory(archives: &Archives) {
     let of_files = |files: &[PathBuf]| peak_memory(&mine(archives, files, "out"), |_| {});
-    row("memory, gzip year", "MB", of_files(&archives.files("txt.gz", 0..WEEKS)), AtMost(500.0));
+    row("memory, gzip year", "MB", of_files(&archives.files("txt.gz", 0..WEEKS)), AtMost(300.0));
     // Through a pipe, since a year of such patches is 100 GB.
     let year = archives.weeks()[..WEEKS].concat();
     let [usual, large] = [1, 10].map(|scale| {

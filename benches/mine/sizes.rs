@@ -56,8 +56,37 @@ pub fn measure(archives: &Archives) {
     );
 }
 
+pub fn diagnose(archives: &Archives) {
+    let mut diagnose = command(BUILDSIFT, ["diagnose"]);
+    diagnose.arg(made(archives, "log", write_log).join("build.log"));
+    let mut memory = 0.0;
+    let seconds = once(|| memory = peak_memory(&diagnose, |_| {}));
+    row("`diagnose` on a 200 MB log", "seconds", seconds, Target::None);
+    row("its memory", "MB", memory, AtMost(100.0));
+}
+
+/// A verbose build with a warning in every tenth file, and an error at its end.
+fn write_log(_: &Archives, folder: PathBuf) -> io::Result<()> {
+    let mut log = String::new();
+    for number in 0..600_000 {
+        let file = format!("/w/llvm-project/llvm/lib/Sim{number}.cpp");
+        log += &format!(
+            "[{number}/999999] /usr/bin/c++ {}-c {file}\n",
+            "-I/w/llvm-project/llvm/include ".repeat(8)
+        );
+        if number % 10 == 0 {
+            log +=
+                &format!("{file}:9:1: warning: unused variable 'simulated' [-Wunused-variable]\n");
+        }
+    }
+    fs::write(
+        folder.join("build.log"),
+        log + "FAILED: a.o\n/w/llvm-project/llvm/lib/a.cpp:3:1: error: simulated\n",
+    )
+}
+
 /// The folder, which `write` fills the first time.
-fn made(
+pub fn made(
     archives: &Archives,
     name: &str,
     write: fn(&Archives, PathBuf) -> io::Result<()>,

@@ -41,8 +41,9 @@ pub struct Args {
     /// Where to put a folder for each list
     #[arg(short, long, value_name = "DIR", default_value = "archives")]
     output: PathBuf,
-    /// The pipermail site. With --builds, a Buildbot's web root [default then: https://lab.llvm.org/buildbot/]
-    #[arg(long, value_name = "URL", default_value = "https://lists.llvm.org/pipermail/", value_parser = parse_url)]
+    /// The pipermail site, or with --builds a Buildbot's web root
+    /// [default: https://lists.llvm.org/pipermail/ or https://lab.llvm.org/buildbot/]
+    #[arg(long, value_name = "URL", hide_default_value = true, default_value = "https://lists.llvm.org/pipermail/", value_parser = parse_url)]
     #[arg(default_value_if("builds", "true", "https://lab.llvm.org/buildbot/"))]
     base_url: String,
     /// How long the server may stay silent

@@ -4,7 +4,7 @@ use super::filters::{load_filtered, warn_of_gaps};
 use super::output::Output;
 use crate::model::Table;
 use crate::pipeline::{Done, Inputs};
-use crate::stats::{self, Filters, selections};
+use crate::stats::{Filters, selections};
 
 const TOP: usize = 20;
 const COLUMNS: &[&str] = &[
@@ -46,7 +46,7 @@ pub struct Args {
     filters: Filters,
 }
 
-pub fn run(Args { inputs, open, output, sort, mut filters }: Args) -> Result<Done> {
+pub fn run(Args { inputs, open, mut output, sort, mut filters }: Args) -> Result<Done> {
     output.check(&inputs)?;
     let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, false)? else {
         return Ok(Done::Nothing);
@@ -55,7 +55,7 @@ pub fn run(Args { inputs, open, output, sort, mut filters }: Args) -> Result<Don
     let rows = selections::incidents(&loaded.tables, &filters)?;
     let mut rows = if open { rows.filter(selections::is_open()) } else { rows }.collect()?;
     if let Some(column) = sort {
-        rows = stats::sort_by(rows, &column)?.0;
+        output.sort(&mut rows, &column)?;
     }
     let mut notes = Vec::new();
     if loaded.manifest.failures == 0 {

@@ -13,7 +13,7 @@ use crate::mail::sniff::Container;
 use crate::pipeline::Inputs;
 use crate::tables::export::{self, Csv};
 use crate::views::{markdown, terminal};
-use crate::{dataset, input, ui};
+use crate::{dataset, input, stats, ui};
 
 const SPREADSHEET_ENDINGS: [&str; 8] =
     ["xlsx", "xls", "xlsm", "xlsb", "ods", "fods", "numbers", "gnumeric"];
@@ -32,6 +32,8 @@ pub struct Output {
     /// In CSV and TSV, keep formulas and escape sequences as the mail has them
     #[arg(long)]
     verbatim: bool,
+    #[arg(skip)]
+    sorted_by: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
@@ -73,6 +75,16 @@ impl Output {
         self.format.or_else(by_extension).unwrap_or(Format::Table)
     }
 
+    /// Sorts by a column that the user named, which a table then always shows. Returns a note if
+    /// it is a rate.
+    pub fn sort(&mut self, rows: &mut DataFrame, column: &str) -> Result<Option<String>> {
+        let column = column.to_lowercase().replace('-', "_");
+        let (sorted, note) = stats::sort_by(rows.clone(), &column)?;
+        *rows = sorted;
+        self.sorted_by = Some(column);
+        Ok(note)
+    }
+
     /// How many rows will be written. `top` is a table's default.
     pub fn limit(&self, top: usize) -> usize {
         self.top.unwrap_or(if self.format() == Format::Table { top } else { usize::MAX })
@@ -87,11 +99,14 @@ impl Output {
         columns: &[&str],
         notes: &[String],
     ) -> Result<()> {
+        let sorted_by = self.sorted_by.as_deref();
+        let mut columns = columns.to_vec();
+        columns.extend(sorted_by.filter(|name| !columns.contains(name)));
         let delimited = |separator| Csv { separator, verbatim: self.verbatim }.bytes(rows, true);
         let bytes = match self.format() {
             Format::Table => {
                 let width = if self.output.is_none() { ui::width() } else { None };
-                let mut text = terminal::table(rows, total, columns, width)?;
+                let mut text = terminal::table(rows, total, &columns, sorted_by, width)?;
                 text.extend(notes.iter().map(|note| format!("\n{}", terminal::wrap(note, width))));
                 return ui::deliver(text.as_bytes(), self.output.as_deref());
             }
@@ -99,7 +114,7 @@ impl Output {
             Format::Tsv => delimited(b'\t')?,
             Format::Json => export::json_text(&export::json_rows(rows)?)?.into_bytes(),
             Format::Parquet => export::parquet([Ok(rows.clone())].into_iter())?,
-            Format::Markdown => markdown::table(rows, columns)?.into_bytes(),
+            Format::Markdown => markdown::table(rows, &columns)?.into_bytes(),
         };
         ui::deliver(&bytes, self.output.as_deref())?;
         notes.iter().for_each(|note| ui::note(note));

@@ -44,7 +44,7 @@ pub struct Args {
 }
 
 pub fn run(
-    Args { inputs, by, premerge, output, sort, pseudonyms, mut filters }: Args,
+    Args { inputs, by, premerge, mut output, sort, pseudonyms, mut filters }: Args,
 ) -> Result<Done> {
     let table = if premerge { Table::Premerge } else { Table::Failures };
     ensure!(
@@ -72,9 +72,7 @@ pub fn run(
         rows
     };
     if let Some(column) = sort {
-        let (sorted, note) = stats::sort_by(rows, &column)?;
-        notes.extend(note);
-        rows = sorted;
+        notes.extend(output.sort(&mut rows, &column)?);
     }
     let top = if by.iter().any(Key::is_time) { TOP_BY_TIME } else { TOP };
     output.write_top(&rows, top, &terminal_columns(&rows, &by), &notes)?;

@@ -90,6 +90,10 @@ fn holds(whole: &Input, part: &Input) -> bool {
 /// A digest shows only the headers of a message that was cut, but a report's text is at hand.
 fn has_the_last_report_of(whole: &Input, part: &Input) -> bool {
     let Some(last) = part.bot_messages.last() else { return true };
+    // A cut within leaked headers leaves text that the whole report doesn't start with.
+    if part.damage().is_some_and(|damage| damage.offset == Some(last.offset)) {
+        return true;
+    }
     let texts = report_at(whole, last.offset)
         .and_then(|same| same.text.unpack().ok().zip(last.text.unpack().ok()));
     // A cut within a character leaves bytes that decode as others.

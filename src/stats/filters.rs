@@ -42,8 +42,10 @@ impl Filters {
         }
         let undated = tables.frame(table, &["time"])?.column("time")?.null_count();
         if undated > 0 && (self.since.is_some() || self.until.is_some()) {
-            warnings
-                .push(format!("the dates leave out {} with no date", counted(undated, "report")));
+            warnings.push(format!(
+                "the dates leave out {} with no date",
+                counted(undated, if table == Table::Premerge { "result" } else { "failure" })
+            ));
         }
         Ok(warnings)
     }

@@ -26,7 +26,7 @@ pub fn notes(
     if has("builds") {
         let mut note = "The columns from build history count whole days.".to_owned();
         if !filters.matches.iter().all(|filter| history::applies_to(filter.key)) {
-            note += " They count all builds, whatever the filters on reports.";
+            note += " They count all builds, whatever the filters on failures.";
         } else if by == [BUILDER] {
             note += &format!(
                 " Builders rank by failure_rate unless --sort is given, and last with under {RATE_MINIMUM} builds."
@@ -38,7 +38,7 @@ pub fn notes(
         notes.push(history::agreement(tables, filters)?);
     }
     if has("first_ever") {
-        notes.push("first_seen is the first report within the dates, from --since on. first_ever is the first in all the input.".to_owned());
+        notes.push("first_seen is the first failure within the dates, from --since on. first_ever is the first in all the input.".to_owned());
     }
     Ok(notes)
 }

@@ -37,12 +37,11 @@ pub fn in_order(rows: LazyFrame, by: &[Key]) -> PolarsResult<DataFrame> {
     rows.select(names)
 }
 
-/// Sorts by a column that the user named, largest first. Returns a note if it is a rate.
+/// Sorts by a column, largest first. Returns a note if it is a rate.
 pub fn sort_by(rows: DataFrame, column: &str) -> Result<(DataFrame, Option<String>)> {
-    let column = column.to_lowercase().replace('-', "_");
     let names: Vec<&str> = rows.columns().iter().map(|column| column.name().as_str()).collect();
-    if !names.contains(&column.as_str()) {
-        let hint = match closest(&column, names.iter().copied()) {
+    if !names.contains(&column) {
+        let hint = match closest(column, names.iter().copied()) {
             Some(name) => format!("did you mean `{name}`?"),
             None => format!("they have {}", names.join(", ")),
         };
@@ -52,13 +51,10 @@ pub fn sort_by(rows: DataFrame, column: &str) -> Result<(DataFrame, Option<Strin
         let note = format!(
             "Sorted by {column}, with a minimum of {RATE_MINIMUM} {whole}: rows with fewer come last."
         );
-        return Ok((by_rate(rows, &column, whole)?, Some(note)));
+        return Ok((by_rate(rows, column, whole)?, Some(note)));
     }
-    let order = if rows.column(&column)?.dtype().is_list() {
-        col(&column).list().len()
-    } else {
-        col(&column)
-    };
+    let order =
+        if rows.column(column)?.dtype().is_list() { col(column).list().len() } else { col(column) };
     Ok((largest_first(rows, lit(true), order)?, None))
 }
 

@@ -1,4 +1,4 @@
-//! Days with many merges and no comment, on which the reporter was probably down.
+//! Days with many merges and no comment, on which the bot was probably down.
 
 use chrono::NaiveDate;
 use polars::prelude::*;
@@ -43,7 +43,7 @@ pub fn note(tables: &Tables, filters: &Filters) -> PolarsResult<Option<String>> 
     let runs: Vec<String> =
         days.chunk_by(|a, b| a.0.succ_opt() == Some(b.0)).map(describe).collect();
     Ok(Some(format!(
-        "Many merges and no reports, so the reporter was probably down: {}.",
+        "Many merges and no reports, so the bot was probably down: {}.",
         runs.join(", ")
     )))
 }

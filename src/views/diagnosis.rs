@@ -109,7 +109,7 @@ impl Answer {
             page.heading("Seen before");
             match self.sightings.as_deref() {
                 None => page.0 += "  The log shows nothing specific enough to look for.\n",
-                Some([]) => page.0 += "  No report in the input has this signature.\n",
+                Some([]) => page.0 += "  No failure in the input has this signature.\n",
                 Some(sightings) => describe(&mut page, sightings),
             }
         }
@@ -121,7 +121,7 @@ fn describe(page: &mut Page, sightings: &[Sighting]) {
     let builders: BTreeSet<&String> = sightings.iter().map(|seen| &seen.builder).collect();
     let prs: BTreeSet<i64> = sightings.iter().filter_map(|seen| seen.pr).collect();
     page.field(
-        "Reports",
+        "Failures",
         [format!(
             "{}, on {} and {}",
             sightings.len(),

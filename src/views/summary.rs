@@ -87,7 +87,13 @@ pub fn render(mined: &Mined, summaries: &[DataFrame], name: &str) -> Result<Stri
             text += &format!(
                 "\n{}\n{}",
                 ui::heading(&format!("Top {}s", key.column)),
-                terminal::table(&named.head(Some(TOP)), named.height(), &columns, ui::width())?
+                terminal::table(
+                    &named.head(Some(TOP)),
+                    named.height(),
+                    &columns,
+                    None,
+                    ui::width()
+                )?
             );
         }
     }

@@ -9,16 +9,16 @@ use crate::tables::export::json_rows;
 use crate::text::{printable, thousands};
 
 const CELL_WIDTH: usize = 90;
-/// Text is cut to this before a column is dropped.
-const NARROW_TEXT: usize = 30;
+/// Text is cut to this share of the width before a column is dropped.
+const TEXT_PERCENT: usize = 42;
 const NARROWEST_TEXT: usize = 12;
 const GAP: usize = 2;
 /// The columns that a narrow terminal can do without, the least useful first.
 #[rustfmt::skip]
 const DROPPED_FIRST: &[&str] = &[
     "build_span", "authors", "unseen_merges", "quiet_days", "last_seen", "top_kind", "pr_author", "related_prs", "url",
-    "fixed_prs", "reverted_prs", "per_1000_builds", "turned_red", "failed_builds", "first_ever", "prs", "builders",
-    "reported_share", "notified_prs", "first_seen", "bystanders", "red_hours", "unknown", "judged_prs", "builds",
+    "fixed_prs", "reverted_prs", "per_1000_builds", "turned_red", "failed_builds", "first_ever", "builders", "first_seen",
+    "prs", "reported_share", "notified_prs", "bystanders", "red_hours", "unknown", "judged_prs", "builds",
     "merged_prs", "hours_broken", "related", "unrelated", "example",
 ];
 
@@ -38,10 +38,12 @@ impl Column<'_> {
 }
 
 /// The `columns` of the first of `total` rows within `width`, and lines that say what was left out.
+/// The column that they are sorted by is never dropped.
 pub fn table(
     frame: &DataFrame,
     total: usize,
     columns: &[&str],
+    sorted_by: Option<&str>,
     width: Option<usize>,
 ) -> PolarsResult<String> {
     let rows = json_rows(frame)?;
@@ -56,7 +58,7 @@ pub fn table(
     let mut columns: Vec<Column<'_>> = (columns.iter().zip(columns.iter().map(column)))
         .map(|(name, (cells, width, is_number))| Column { name, cells, width, is_number })
         .collect();
-    let dropped = width.map(|width| fit(&mut columns, width)).unwrap_or_default();
+    let dropped = width.map(|width| fit(&mut columns, sorted_by, width)).unwrap_or_default();
 
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(columns.iter().map(|column| column.name));
@@ -76,16 +78,14 @@ pub fn table(
         text += &format!("(the top {} of {} rows)\n", rows.len(), thousands(total as u64));
     }
     if !dropped.is_empty() {
-        text += &wrap(
-            &format!("(too narrow for the columns {}; --format csv has all)", dropped.join(", ")),
-            width,
-        );
+        text +=
+            &wrap(&format!("(no room for {}; --format csv has all)", dropped.join(", ")), width);
     }
     Ok(text)
 }
 
 /// Drops columns and narrows text until the table fits. Returns the names of those dropped.
-fn fit<'a>(columns: &mut Vec<Column<'a>>, width: usize) -> Vec<&'a str> {
+fn fit<'a>(columns: &mut Vec<Column<'a>>, kept: Option<&str>, width: usize) -> Vec<&'a str> {
     let total = |columns: &[Column<'_>], text_width: usize| {
         columns
             .iter()
@@ -94,8 +94,8 @@ fn fit<'a>(columns: &mut Vec<Column<'a>>, width: usize) -> Vec<&'a str> {
             .saturating_sub(GAP)
     };
     let mut dropped = Vec::new();
-    for name in DROPPED_FIRST {
-        if total(columns, NARROW_TEXT) > width {
+    for name in DROPPED_FIRST.iter().filter(|name| Some(**name) != kept) {
+        if total(columns, width * TEXT_PERCENT / 100) > width {
             dropped.extend(
                 columns.extract_if(.., |column| column.name == *name).map(|column| column.name),
             );

@@ -86,9 +86,12 @@ fn verdicts_and_incidents_meet_their_targets() {
     let mut score = Score::default();
     // No threshold was tuned on these seeds or settings. docs/verdicts.md gives their scores.
     for (seed, mix) in [
-        (101, Mix { breakages: 0.04, noise: 1.2, slowness: 0.8, ..Mix::USUAL }),
-        (102, Mix { breakages: 0.06, noise: 2.0, slowness: 1.5, lost_mail: 0.04, ..Mix::USUAL }),
-        (103, Mix { breakages: 0.07, noise: 0.7, longest_hours: 96.0, ..Mix::USUAL }),
+        (201, Mix { breakages: 0.045, noise: 1.3, slowness: 1.2, ..Mix::USUAL }),
+        (202, Mix { breakages: 0.055, noise: 1.8, slowness: 0.7, lost_mail: 0.04, ..Mix::USUAL }),
+        (
+            203,
+            Mix { breakages: 0.065, noise: 0.8, slowness: 1.7, longest_hours: 48.0, ..Mix::USUAL },
+        ),
     ] {
         let (sandbox, world) = Sandbox::with(&fleet(seed, mix));
         sandbox.ok("mine mail -o out --strict");

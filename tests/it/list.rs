@@ -116,8 +116,7 @@ fn tables_fit_the_width_and_say_what_they_dropped() {
         "stats --by signature",
         "mine ~/data",
     ] {
-        let run =
-            finish(sandbox.command(line).env("COLUMNS", "80")).prints("too narrow for the columns");
+        let run = finish(sandbox.command(line).env("COLUMNS", "80")).prints("no room for");
         assert!(run.out.lines().all(|line| line.chars().count() <= 80), "{}", run.out);
     }
     let csv = |columns| finish(sandbox.command("list --format csv").env("COLUMNS", columns)).out;

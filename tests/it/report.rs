@@ -41,7 +41,7 @@ fn the_page_has_every_section_and_pseudonyms_hide_every_name() {
 fn few_failures_or_none_still_make_sense() {
     let sandbox = Sandbox::new();
     assert!(page(&sandbox, "~/data/real").contains("3 undated failures"));
-    assert!(page(&sandbox, "~/data/real --kind docs").contains("No report passes the filters"));
+    assert!(page(&sandbox, "~/data/real --kind docs").contains("No failure passes the filters"));
     sandbox.write("mail", "From: a@b\nSubject: hi\n\nHello");
     assert!(page(&sandbox, "mail").contains("No Buildbot failure reports were found"));
 }

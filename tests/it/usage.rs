@@ -44,7 +44,7 @@ fn misspellings_get_suggestions_and_wrong_usage_exits_2() {
         .warns("did you mean `clang-aarch64-quick`");
     sandbox
         .ok("stats ~/data/real --by os --since 2025-01-01")
-        .warns("leave out 3 reports with no date");
+        .warns("leave out 3 failures with no date");
     for flags in [
         "--by os,os",
         "--by os,arch,kind",

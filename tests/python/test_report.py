@@ -32,7 +32,10 @@ def report(browser, buildsift, tmp_path):
         page = browser.new_page(offline=True, **options)
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda what: noise.append(str(what)))
-        page.on("request", lambda request: request.url.startswith(file.as_uri()) or noise.append(request))
+        page.on(
+            "request",
+            lambda request: request.url.startswith(file.as_uri()) or noise.append(request),
+        )
         page.goto(file.as_uri())
         pages.append(page)
         return page
@@ -79,7 +82,16 @@ def found(page, query):
 def test_rows_bars_and_cells_open_into_as_many_failures_as_they_count(report, dataset, viewport):
     page = report(dataset, viewport=viewport)
     assert page.locator("section").first.get_attribute("id") == "incidents"
-    for name in "incidents builders flaky failing-targets targets kinds verdicts authors".split():
+    for name in [
+        "incidents",
+        "builders",
+        "flaky",
+        "failing-targets",
+        "targets",
+        "kinds",
+        "verdicts",
+        "authors",
+    ]:
         section = page.locator(f"#{name} .data")
         for row in (0, 1):
             count = number(column(section, "Failures")[row])
@@ -91,7 +103,9 @@ def test_rows_bars_and_cells_open_into_as_many_failures_as_they_count(report, da
     cell = page.locator(".matrix a").first
     assert opened(page, cell) == number(cell.inner_text())
     assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"]
-    clipped = "cells => cells.filter(cell => cell.getBoundingClientRect().right > innerWidth).length"
+    clipped = (
+        "cells => cells.filter(cell => cell.getBoundingClientRect().right > innerWidth).length"
+    )
     assert page.locator(".data td, .bar").evaluate_all(clipped) == 0
 
 

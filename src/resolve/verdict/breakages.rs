@@ -1,9 +1,9 @@
 //! Joins the episodes that are one breakage. Compilers word an error differently, and which of
 //! several broken files or tests fails first is chance.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::episodes::{Episode, PAUSE};
+use super::episodes::{Episode, LONGEST_BREAKAGE, PAUSE};
 use super::report::{Class, Report};
 use crate::model::{Diagnostic, Time};
 use crate::text::regex;
@@ -15,6 +15,8 @@ pub struct Breakage {
     pub reports: Vec<usize>,
     /// The PR that the evidence points at.
     pub culprit: Option<i64>,
+    /// The culprit with its reverts and relands.
+    family: Option<i64>,
     start: Option<Time>,
     last_report: Option<Time>,
 }
@@ -35,10 +37,24 @@ pub struct Breakages<'a> {
     by_culprit: HashMap<i64, usize>,
     /// The later errors in each report's log, by `failure_id`.
     other_errors: HashMap<&'a str, Vec<&'a str>>,
+    common_assertions: HashSet<&'a str>,
+}
+
+/// The assertions that fire for longer than any breakage lasts, and so have many causes.
+fn common_assertions<'a>(reports: &[Report<'a>]) -> HashSet<&'a str> {
+    let mut spans: HashMap<&str, (Time, Time)> = HashMap::new();
+    for report in reports {
+        if let Some((assertion, time)) = report.assertion().zip(report.failure.time) {
+            let (first, last) = spans.entry(assertion).or_insert((time, time));
+            (*first, *last) = (time.min(*first), time.max(*last));
+        }
+    }
+    spans.retain(|_, (first, last)| *last - *first > LONGEST_BREAKAGE);
+    spans.into_keys().collect()
 }
 
 impl<'a> Breakages<'a> {
-    pub fn new(diagnostics: &'a [Diagnostic]) -> Self {
+    pub fn new(reports: &[Report<'a>], diagnostics: &'a [Diagnostic]) -> Self {
         let mut other_errors: HashMap<&str, Vec<&str>> = HashMap::new();
         for row in diagnostics.iter().filter(|row| row.position > 1) {
             other_errors.entry(&row.failure_id).or_default().extend(row.signature.as_deref());
@@ -48,7 +64,12 @@ impl<'a> Breakages<'a> {
             by_trait: HashMap::new(),
             by_culprit: HashMap::new(),
             other_errors,
+            common_assertions: common_assertions(reports),
         }
+    }
+
+    pub fn has_common_assertion(&self, report: &Report<'a>) -> bool {
+        report.assertion().is_some_and(|words| self.common_assertions.contains(words))
     }
 
     pub fn of_culprit(&self, pr: Option<i64>) -> Option<usize> {
@@ -59,8 +80,9 @@ impl<'a> Breakages<'a> {
     pub fn open_for(&self, report: &Report<'a>) -> Option<usize> {
         let merge = report.merge?;
         let is_open = |index: &usize| {
-            let Breakage { start, last_report, culprit, .. } = &self.all[*index];
-            (culprit.is_none() || *culprit != report.failure.pr)
+            let Breakage { start, last_report, family, .. } = &self.all[*index];
+            // A reland that meets its original's failure has brought it back.
+            (family.is_none() || *family != report.family)
                 && start.is_some_and(|start| start <= merge.earliest)
                 && last_report.is_some_and(|last| merge.latest - last <= PAUSE)
         };
@@ -80,6 +102,7 @@ impl<'a> Breakages<'a> {
             self.by_culprit.extend(culprit.map(|pr| (pr, self.all.len())));
             self.all.push(Breakage {
                 culprit,
+                family: culprit.and(lead.family),
                 start: lead.merge.map(|merge| merge.latest),
                 ..Breakage::default()
             });
@@ -135,10 +158,8 @@ impl<'a> Breakages<'a> {
             traits.extend(
                 name.and_then(|name| name.get(1)).map(|name| Trait::Subject(name.as_str())),
             );
-        } else if ["assertion", "llvm-error", "unreachable", "bad-machine-code"]
-            .contains(&failure.rule.as_deref().unwrap_or_default())
-        {
-            traits.push(Trait::Subject(message));
+        } else if !self.has_common_assertion(report) {
+            traits.extend(report.assertion().map(Trait::Subject));
         }
         traits
     }

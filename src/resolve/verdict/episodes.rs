@@ -12,7 +12,7 @@ use crate::model::time::dated_first;
 /// A longer pause ends an episode. It outlasts a weekend.
 pub const PAUSE: TimeDelta = TimeDelta::hours(72);
 /// Nobody leaves main broken for longer, so what goes on is flaky.
-const LONGEST_BREAKAGE: TimeDelta = TimeDelta::days(10);
+pub const LONGEST_BREAKAGE: TimeDelta = TimeDelta::days(10);
 
 /// One PR's reports of one signature, or one direct mail.
 #[derive(Clone)]
@@ -200,7 +200,7 @@ fn starts_anew(
     let lead_is_weak = !lead.is_direct(reports) && lead.prompt_builders(reports, late) < 2;
     let stands_out = prompt + usize::from(is_direct) >= 2;
     (is_repeat && pull_request.reverts.is_empty() && (is_reland || prompt > 0))
-        || (is_reland && (is_direct || prompt > 0) && open.class == Class::BuildError)
+        || (is_reland && open.class == Class::BuildError)
         || (is_reland && stands_out)
         || (open.class != Class::BuildError
             && lead_is_weak

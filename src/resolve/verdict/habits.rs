@@ -57,6 +57,13 @@ impl<'a> TestRecord<'a> {
         })
     }
 
+    /// The report's own test can be on record through its own vote, which would be circular.
+    pub fn has_other_flakes(&self, report: &Report<'a>) -> bool {
+        let suite = places(report).and_then(|[_, suite]| self.places.get(&suite));
+        let own = report.failure.test.as_deref();
+        suite.is_some_and(|suite| suite.flaky.iter().any(|test| Some(*test) != own))
+    }
+
     /// Whether the folder's tests fail by flaking so nearly always that even a nearby change is no suspect.
     pub fn only_flakes(&self, report: &Report<'a>) -> bool {
         self.counts(report).is_some_and(|[(flaky, broken), _]| flaky >= 5 * (broken + 1))

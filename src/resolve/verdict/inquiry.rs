@@ -59,7 +59,7 @@ pub fn run<'a>(
         ),
         record: TestRecord::default(),
         races: Habit::of(Class::Race, reports, &late),
-        breakages: Breakages::new(diagnostics),
+        breakages: Breakages::new(reports, diagnostics),
         evidence: vec![Vec::new(); reports.len()],
         reports,
         late,
@@ -253,6 +253,7 @@ impl<'a> Inquiry<'_, 'a> {
         let is_new_test = is_news
             && report.class == Class::Test
             && report.is_near()
+            && !self.breakages.has_common_assertion(report)
             && self.record.is_steady_place(report);
         let is_dependable =
             matches!(report.class, Class::Test | Class::BuildError) && !in_flaky_place;
@@ -286,6 +287,7 @@ impl<'a> Inquiry<'_, 'a> {
     /// What the builder's habits say of a failure that nothing else explains.
     fn habit(&self, report: &Report<'a>, episode: &Episode) -> Vec<Evidence> {
         let is_flake = self.record.is_flaky_place(report)
+            && self.record.has_other_flakes(report)
             && (!report.is_near() || self.record.only_flakes(report))
             && !is_spreading(episode, self.reports, &self.late);
         let is_race =

@@ -89,6 +89,13 @@ impl<'a> Report<'a> {
         self.failure.signature.as_deref().filter(|_| is_telling)
     }
 
+    /// What a tool said as it gave up, which is the same whichever test made it do so.
+    pub fn assertion(&self) -> Option<&'a str> {
+        let rules = ["assertion", "llvm-error", "unreachable", "bad-machine-code"];
+        let is_assertion = rules.contains(&self.failure.rule.as_deref()?);
+        self.failure.message.as_deref().filter(|_| is_assertion)
+    }
+
     pub fn builder(&self) -> &'a str {
         &self.failure.builder
     }

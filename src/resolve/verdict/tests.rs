@@ -173,3 +173,18 @@ fn a_first_failure_beside_a_flaky_test_is_a_flake_only_on_that_builder() {
     };
     assert_eq!([newcomer("b"), newcomer("other")], ["unrelated flaky-folder", "unknown"]);
 }
+
+#[test]
+fn an_assertion_that_fires_for_weeks_joins_no_tests_into_one_breakage() {
+    let crash = |pr: i64, hour| Failure {
+        rule: Some("assertion".into()),
+        message: Some("Assertion `isa<To>(Val)' failed".into()),
+        builder: if pr == 1 { "b" } else { "premerge-monolithic-linux" }.into(),
+        test: Some(format!("LLVM :: CodeGen/{pr}.ll")),
+        signature: Some(pr.to_string()),
+        ..report(pr, "", hour)
+    };
+    let second = |failures| judged(failures, "llvm/test/CodeGen/1.ll").remove(1);
+    assert_eq!(second(vec![crash(1, 0), crash(2, 20)]), "unrelated already-broken");
+    assert_eq!(second(vec![crash(1, 0), crash(2, 20), crash(3, 500)]), "unknown");
+}

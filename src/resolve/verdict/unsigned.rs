@@ -57,13 +57,22 @@ pub fn weigh<'a>(
         let is_late_timeout = report.class == Class::Timeout && late.contains(report.builder());
         let fresh_hang = hang.filter(|(_, last)| {
             is_late_timeout
-                && merged.is_some_and(|merged| merged > *last && merged - *last <= HANG_PAUSE)
+                && merged.is_some_and(|merged| merged >= *last && merged - *last <= HANG_PAUSE)
         });
         let breakage = match (verdict_of(&evidence[index]), fresh_hang) {
             (Verdict::Related, _) => Some(breakages.start(pr, report)),
             (_, Some((breakage, _))) => {
-                evidence[index] = vec![Evidence::AlreadyBroken];
+                let first = breakages.all[breakage].reports.first();
+                if first.is_some_and(|first| reports[*first].failure.pr != pr) {
+                    evidence[index] = vec![Evidence::AlreadyBroken];
+                }
                 Some(breakage)
+            }
+            // Late builders that hang together show a breakage, though not whose.
+            (Verdict::Unknown, None)
+                if is_late_timeout && timeouts.builders_on(report).count() > 1 =>
+            {
+                Some(breakages.start(None, report))
             }
             // A builder that was red already repeats what it reported before.
             (Verdict::Unknown, _) if !report.failure.is_green_to_red() => {

@@ -95,7 +95,7 @@ impl Digest {
                 "{}: {}, in {} ({})",
                 quote(&builder.name),
                 counted(builder.prs, "PR"),
-                counted(builder.failures, "report"),
+                counted(builder.failures, "failure"),
                 link("latest build", &builder.url)
             )
         };
@@ -166,7 +166,7 @@ fn incident_line(incident: &IncidentLine) -> String {
         incident.first_seen.map_or("undated".to_owned(), |time| time.date_naive().to_string()),
         link(&format!("{} failure", incident.kind), &incident.url),
         cause.join(": "),
-        counted(incident.failures, "report"),
+        counted(incident.failures, "failure"),
         counted(incident.builders, "builder"),
         counted(incident.bystanders, "bystander")
     )
@@ -189,7 +189,7 @@ fn test_line(test: &Count) -> String {
     format!(
         "{}: {}{before} ({})",
         quote(&test.name),
-        counted(test.failures, "report"),
+        counted(test.failures, "failure"),
         link("latest build", &test.url)
     )
 }

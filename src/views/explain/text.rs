@@ -36,11 +36,11 @@ pub fn render(explanation: &Explanation) -> String {
         );
     }
     let reports: usize = causes.iter().map(|cause| cause.reports.len()).sum();
-    page.field("Reports", [match (reports, pr) {
+    page.field("Failures", [match (reports, pr) {
         (0, Some(_)) => "none in the input; Buildbot comments only when a build of this commit alone turns red".to_owned(),
         (0, None) => "none: Buildbot comments only on PRs".to_owned(),
         (_, Some(pr)) if explanation.is_selection => format!("only this build's; `buildsift explain {pr}` shows all"),
-        _ => format!("{}, with {}", counted(reports, "report"), counted(causes.len(), "distinct cause")),
+        _ => format!("{}, with {}", counted(reports, "failure"), counted(causes.len(), "distinct cause")),
     }]);
     let is_of = |cause: &Cause, incident: &Incident| {
         cause.incident_id.as_ref() == Some(&incident.incident_id)
@@ -143,7 +143,7 @@ fn incident_lines(incident: &Incident, own_pr: Option<i64>) -> Vec<String> {
     };
     let spread = format!(
         "{} on {}, and {}",
-        counted(incident.failures, "report"),
+        counted(incident.failures, "failure"),
         counted(incident.builders, "builder"),
         counted(incident.bystanders.len(), "bystander PR")
     );

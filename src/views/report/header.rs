@@ -41,7 +41,7 @@ fn why_nothing(source: Source<'_>, totals: &Totals) -> String {
         filters.matches.iter().find(|filter| !filter.is_negated && filter.finds_nothing())
     {
         return source.tidy(&format!(
-            "No report passes the filters: nothing in the input has the {} {}.",
+            "No failure passes the filters: nothing in the input has the {} {}.",
             filter.key.name(),
             filter.wanted.join(" or ")
         ));
@@ -51,7 +51,7 @@ fn why_nothing(source: Source<'_>, totals: &Totals) -> String {
     } else if totals.merged_prs > 0 && filters.on(Scope::Failure).matches.is_empty() {
         format!("{}, no reports.", counted(totals.merged_prs, "merged PR"))
     } else {
-        "No report passes the filters.".to_owned()
+        "No failure passes the filters.".to_owned()
     }
 }
 
