@@ -26,12 +26,12 @@ pub fn config() -> Config {
     Config {
         seed: 1,
         weeks: WEEKS as u32 + 1,
-        prs_a_week: 820,
+        prs_a_week: 880,
         people: 2000,
         patch_bytes: 69_000,
         premerge: true,
         direct_mail: false,
-        mix: synth::Mix::USUAL,
+        mix: synth::Mix { breakages: 0.06, noise: 2.2, ..synth::Mix::USUAL },
     }
 }
 
