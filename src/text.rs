@@ -70,17 +70,21 @@ pub fn printable(text: &str) -> String {
 
 /// Joins the words with single spaces.
 pub fn squeeze(text: &str) -> String {
-    let text = text.trim_ascii();
-    // Most text needs no change, and this test runs at the speed of memory.
-    if memchr::memchr3(b'\n', b'\t', b'\r', text.as_bytes()).is_none() && !text.contains("  ") {
-        return text.to_owned();
-    }
     let mut squeezed = String::with_capacity(text.len());
-    for word in text.split_ascii_whitespace() {
-        if !squeezed.is_empty() {
+    let mut add = |piece: &str| {
+        if !squeezed.is_empty() && !piece.is_empty() {
             squeezed.push(' ');
         }
-        squeezed.push_str(word);
+        squeezed.push_str(piece);
+    };
+    for line in text.split('\n').map(str::trim_ascii) {
+        // Most lines need no change, and this test runs at the speed of memory.
+        if memchr::memchr3(b'\t', b'\r', b'\x0c', line.as_bytes()).is_none() && !line.contains("  ")
+        {
+            add(line);
+        } else {
+            line.split_ascii_whitespace().for_each(&mut add);
+        }
     }
     squeezed
 }

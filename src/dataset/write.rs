@@ -39,9 +39,10 @@ pub fn write(
         write_table(folder, table.name(), fact_tables::frames(*table, facts, destination), None)
     });
     let tables = Tables::mined(rows.clone());
-    let (written, summaries) = rayon::join(
-        || public.chain(private).with_max_len(1).collect::<Result<Vec<Written>>>(),
+    // Statistics can't fill the cores, so they start first and the tables take up the slack.
+    let (summaries, written) = rayon::join(
         || SUMMARY_KEYS.map(|key| stats::by(&tables, &[key], &Filters::default())),
+        || public.chain(private).with_max_len(1).collect::<Result<Vec<Written>>>(),
     );
     let mut written = written?;
     let summaries = summaries.into_iter().collect::<PolarsResult<Vec<_>>>()?;

@@ -17,7 +17,7 @@ pub struct Contents {
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct Digest {
     headers: u64,
-    whole: u32,
+    ends: u32,
     length: u32,
 }
 
@@ -44,7 +44,7 @@ impl Contents {
         self.digests.reserve_exact(usize::from(self.digests.is_empty()));
         self.digests.push(Digest {
             headers: XxHash3_64::oneshot(headers),
-            whole: XxHash3_64::oneshot(text) as u32,
+            ends: hash_of_ends(text) as u32,
             length: text.len() as u32,
         });
     }
@@ -89,6 +89,16 @@ impl Contents {
     }
 }
 
+/// Hashing the middle of every patch would take a twentieth of a run. The Message-ID, the length and
+/// both ends identify a message well enough.
+fn hash_of_ends(text: &[u8]) -> u64 {
+    let (start, rest) = text.split_at(text.len().min(4096));
+    XxHash3_64::oneshot_with_seed(
+        XxHash3_64::oneshot(start),
+        &rest[rest.len().saturating_sub(1024)..],
+    )
+}
+
 /// Text that runs on for longer than this with no blank line has a body all the same.
 const HEADERS_AT_MOST: usize = 1024;
 
@@ -98,9 +108,9 @@ impl Cell for Contents {
 
     fn value(&self) -> Value<'_> {
         let mut bytes = Vec::with_capacity(16 * self.digests.len() + 1);
-        for Digest { headers, whole, length } in &self.digests {
+        for Digest { headers, ends, length } in &self.digests {
             bytes.extend(headers.to_le_bytes());
-            bytes.extend(whole.to_le_bytes());
+            bytes.extend(ends.to_le_bytes());
             bytes.extend(length.to_le_bytes());
         }
         bytes.push(self.ends_open.into());
@@ -112,7 +122,7 @@ impl Cell for Contents {
         let (digests, &[ends_open]) = bytes.as_chunks::<16>() else { return None };
         let digests = digests.iter().map(|bytes| u128::from_le_bytes(*bytes)).map(|bits| Digest {
             headers: bits as u64,
-            whole: (bits >> 64) as u32,
+            ends: (bits >> 64) as u32,
             length: (bits >> 96) as u32,
         });
         Some(Contents { digests: digests.collect(), ends_open: ends_open != 0 })

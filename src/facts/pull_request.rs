@@ -62,6 +62,8 @@ pub fn skip_header_leak(body: &[u8]) -> &[u8] {
 
 /// The description in a `created` mail: what comes before its patches.
 pub fn description(body: &[u8]) -> &[u8] {
+    // The first line says only who created which PR.
+    let body = &body[memchr::memchr(b'\n', body).unwrap_or(body.len())..];
     let end = finder!(b" Mon Sep 17 00:00:00 2001").find(body).unwrap_or(body.len());
     // The patch's first line holds a hash, which is no part of the description.
     &body[..memchr::memrchr(b'\n', &body[..end])
@@ -111,21 +113,24 @@ pub fn summary(text: &str) -> Option<Summary<'_>> {
         let (_, path) = line.strip_prefix("- (")?.split_once(") ")?;
         non_empty(path.rsplit_once(" (").map_or(path, |(path, _)| path))
     };
-    let mut lines = None;
-    for counts in
-        regex!(r"(?m)^- \(.* \((?:\+([0-9]{1,12}))?(?:-([0-9]{1,12}))?\) *$").captures_iter(list)
-    {
-        let count =
-            |group| counts.get(group).map_or(0, |digits| digits.as_str().parse().unwrap_or(0));
-        let (added, removed) = lines.get_or_insert((0, 0));
-        (*added, *removed) = (*added + count(1), *removed + count(2));
-    }
+    let lines = list
+        .lines()
+        .filter_map(changed_lines)
+        .reduce(|(a, b), (added, removed)| (a + added, b + removed));
     Some(Summary {
         lines,
         login: Some(login).filter(|login| !login.is_empty())?,
         name: Some(name.trim()).filter(|name| !matches!(*name, "" | "None")),
         files: list.lines().filter_map(file).collect(),
     })
+}
+
+/// The lines added and removed, from `- (modified) a.cpp (+1-2)`.
+fn changed_lines(line: &str) -> Option<(i64, i64)> {
+    let (_, counts) = line.strip_prefix("- (")?.trim_end().strip_suffix(')')?.rsplit_once('(')?;
+    let (added, removed) = counts.split_once('-').unwrap_or((counts, "0"));
+    let added = if added.is_empty() { "0" } else { added.strip_prefix('+')? };
+    Some((added.parse::<u32>().ok()?.into(), removed.parse::<u32>().ok()?.into()))
 }
 
 #[cfg(test)]

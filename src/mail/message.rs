@@ -75,7 +75,8 @@ impl<'a> Message<'a> {
         let (name, list) =
             via.filter(|(name, _)| name.is_empty() || name.ends_with(' ')).unwrap_or((name, ""));
         // Some lists show their own address as the name of an account that has none.
-        let is_address = regex!(r"^[^ ]+(?: at |@)[^ ]+\.[a-z]+$").is_match(name.trim());
+        let is_address =
+            name.contains('.') && regex!(r"^[^ ]+(?: at |@)[^ ]+\.[a-z]+$").is_match(name.trim());
         self.sender = if is_address { String::new() } else { name.trim().to_owned() };
         self.list = non_empty(&list.to_lowercase());
     }

@@ -57,8 +57,8 @@ pub fn parse_all(facts: &Facts, rules: &Rules) -> Result<Parsed> {
     });
 
     let mut parsed = Parsed::default();
-    let mut builds: BTreeMap<String, Build> = BTreeMap::new();
-    let mut results: BTreeMap<String, PremergeResult> = BTreeMap::new();
+    let mut builds: BTreeMap<String, Box<Build>> = BTreeMap::new();
+    let mut results: BTreeMap<String, Box<PremergeResult>> = BTreeMap::new();
     for (_, index, said) in all_said {
         let (input, message) = messages[index];
         match said {
@@ -66,12 +66,12 @@ pub fn parse_all(facts: &Facts, rules: &Rules) -> Result<Parsed> {
                 parsed.duplicates += message.copies as u64;
                 match builds.get_mut(&build.failure.failure_id) {
                     Some(kept) => kept.failure.complete_from(build.failure),
-                    None => drop(builds.insert(build.failure.failure_id.clone(), *build)),
+                    None => drop(builds.insert(build.failure.failure_id.clone(), build)),
                 }
             }
             Said::Premerge(identity, result) => {
                 let time = result.time;
-                let kept = results.entry(identity).or_insert(*result);
+                let kept = results.entry(identity).or_insert(result);
                 kept.time = earliest(kept.time, time);
             }
             Said::NoFailure => {}
@@ -79,9 +79,9 @@ pub fn parse_all(facts: &Facts, rules: &Rules) -> Result<Parsed> {
         }
     }
     parsed.duplicates = parsed.duplicates.saturating_sub(builds.len() as u64);
-    parsed.builds = builds.into_values().collect();
+    parsed.builds = builds.into_values().map(|build| *build).collect();
     parsed.builds.sort_by_cached_key(|build| dated_first(build.failure.time));
-    parsed.premerge = results.into_values().collect();
+    parsed.premerge = results.into_values().map(|result| *result).collect();
     parsed.premerge.sort_by_cached_key(|result| (dated_first(result.time), result.pr));
     Ok(parsed)
 }

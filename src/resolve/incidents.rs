@@ -125,12 +125,13 @@ impl Context<'_> {
         let position = |time: Time| merges.partition_point(|row| row.merged_at < Some(time));
         let mut suspects =
             merges[position(start - UNREPORTED)..position(start)].iter().filter(|row| {
+                if verdict::direct(first, row.files.as_deref().unwrap_or_default()).is_empty() {
+                    return false;
+                }
                 let end = self.end(Some(row), &members);
                 let is_in_tree =
                     end.as_ref().is_none_or(|end| end.time.is_none_or(|time| time > start));
-                !verdict::direct(first, row.files.as_deref().unwrap_or_default()).is_empty()
-                    && is_in_tree
-                    && (is_cleared || end.is_some())
+                is_in_tree && (is_cleared || end.is_some())
             });
         let only = suspects.next().filter(|_| suspects.next().is_none())?;
         Some((only.pr, CulpritSource::ChangedFile))

@@ -67,7 +67,9 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
         rayon::join(|| bot_messages::parse_all(facts, rules), || Merged::of(facts));
     let (parsed, Merged { mut pull_requests, commits, families, fixes }) = (parsed?, merged?);
 
-    let (mut failures, mut logs, mut diagnostics) = (Vec::new(), Vec::new(), Vec::new());
+    let count = parsed.builds.len();
+    let (mut failures, mut logs, mut diagnostics) =
+        (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
     for mut build in parsed.builds {
         if let Some(pr) = build.failure.pr {
             let pull_request = pull_requests

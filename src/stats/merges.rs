@@ -86,10 +86,11 @@ pub fn add_columns(rows: LazyFrame, query: Query<'_>) -> PolarsResult<LazyFrame>
 fn unseen(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame> {
     let reports =
         filters.select(tables, Table::Failures, by, &["pr"])?.filter(col("pr").is_not_null());
-    let commits = tables.lazy(Table::PullRequests, &["pr", "commit"])?;
+    let without_commit =
+        tables.lazy(Table::PullRequests, &["pr", "commit"])?.filter(col("commit").is_null());
     let once_for: Vec<&str> =
         by.iter().filter(|key| !key.is_time()).map(|key| key.column).chain(["pr"]).collect();
-    let unseen = join(reports, commits, &["pr"], JoinType::Left).filter(col("commit").is_null());
+    let unseen = join(reports, without_commit, &["pr"], JoinType::Inner);
     Ok(unseen.unique_stable_generic(Some(cols_named(&once_for)), UniqueKeepStrategy::First))
 }
 

@@ -1,8 +1,9 @@
 //! Frames as Parquet, CSV and JSON.
 
-use std::sync::PoisonError;
-
 use polars::prelude::*;
+use polars_parquet::write::{
+    CompressionOptions, Encoding, FileWriter, Version, WriteOptions, row_group_iter,
+};
 use serde_json::{Map, Value};
 
 use super::columns::{column_of, to_values};
@@ -19,20 +20,40 @@ pub fn parquet(
 ) -> PolarsResult<Vec<u8>> {
     let first = batches.next().ok_or_else(|| polars_err!(NoData: "a table has no columns"))??;
     let level = polars::polars_utils::compression::ZstdLevel::try_new(1)?;
+    // Bytes are hashes or packed text, which compress no further.
+    let is_packed = first.columns().iter().any(|column| column.dtype() == &DataType::Binary);
+    let options = WriteOptions {
+        statistics: StatisticsOptions::empty(),
+        compression: if is_packed {
+            CompressionOptions::Uncompressed
+        } else {
+            CompressionOptions::Zstd(Some(level))
+        },
+        version: Version::V1,
+        data_page_size: None,
+    };
     let mut bytes = Vec::new();
-    let mut writer = ParquetWriter::new(&mut bytes)
-        .with_compression(ParquetCompression::Zstd(Some(level)))
-        .with_statistics(StatisticsOptions::empty())
-        // Tables are written side by side, so each takes one thread.
-        .set_parallel(false)
-        .batched(first.schema())?;
+    let mut writer =
+        FileWriter::try_new(&mut bytes, first.schema().to_arrow(CompatLevel::newest()), options)?;
+    let fields = writer.parquet_schema().fields().to_vec();
     for batch in [Ok(first)].into_iter().chain(batches) {
         // One chunk, so that the bytes don't depend on how many threads built the frame.
-        writer.write_batch(batch?.rechunk_mut())?;
+        let mut batch = batch?;
+        for rows in batch
+            .rechunk_mut()
+            .iter_chunks(CompatLevel::newest(), false)
+            .filter(|rows| !rows.is_empty())
+        {
+            // Dictionaries would take half of the time, and zstd finds the same repeats.
+            let encodings = vec![vec![Encoding::Plain]; fields.len()];
+            writer.write(
+                rows.len() as u64,
+                row_group_iter(rows, encodings.into(), fields.clone(), options),
+            )?;
+        }
     }
     // This leaves out polars' Arrow schema, whose lists of string views pandas can't read.
-    writer.get_writer().lock().unwrap_or_else(PoisonError::into_inner).end(Some(Vec::new()))?;
-    drop(writer);
+    writer.end(Some(Vec::new()))?;
     Ok(bytes)
 }
 
