@@ -46,7 +46,7 @@ pub fn run(args: Args) -> Result<Done> {
         found.unreadable.retain(|(path, _)| path.exists() || !output.is_at(path));
     }
     let is_input = found.datasets.contains_key(&output.folder);
-    let Some(mined) = pipeline::mine(&args.inputs, found)? else { return Ok(Done::Nothing) };
+    let Some(mut mined) = pipeline::mine(&args.inputs, found)? else { return Ok(Done::Nothing) };
 
     if !args.replace {
         if is_input && !mined.datasets.contains(&output.folder) {
@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Result<Done> {
                 folder,
                 destination,
                 &mined.manifest,
-                &mined.facts,
+                std::mem::take(&mut mined.facts),
                 &mined.resolved.rows,
                 csv,
             )

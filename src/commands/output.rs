@@ -113,7 +113,11 @@ impl Output {
             Format::Csv => delimited(b',')?,
             Format::Tsv => delimited(b'\t')?,
             Format::Json => export::json_text(&export::json_rows(rows)?)?.into_bytes(),
-            Format::Parquet => export::parquet([Ok(rows.clone())].into_iter())?,
+            Format::Parquet => {
+                let mut bytes = Vec::new();
+                export::parquet(&mut bytes, [Ok(rows.clone())].into_iter())?;
+                bytes
+            }
             Format::Markdown => markdown::table(rows, &columns)?.into_bytes(),
         };
         ui::deliver(&bytes, self.output.as_deref())?;

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::hash::Hasher;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -27,24 +27,29 @@ pub fn write(
     folder: &Path,
     destination: &Path,
     manifest: &Manifest,
-    facts: &Facts,
+    facts: Facts,
     rows: &Arc<Rows>,
     csv: Option<Csv>,
 ) -> Result<Vec<DataFrame>> {
     fs::create_dir(folder.join("facts"))?;
-    let public = Table::ALL
-        .par_iter()
-        .map(|table| write_table(folder, table.name(), rows.visit(*table, InBatches), csv));
-    let private = (FactTable::ALL.par_iter()).map(|table| {
-        write_table(folder, table.name(), fact_tables::frames(*table, facts, destination), None)
-    });
-    let tables = Tables::mined(rows.clone());
+    // The facts go first and are freed, so that the rest of the work can reuse their memory.
+    let private = |table: &FactTable| {
+        write_table(folder, table.name(), fact_tables::frames(*table, &facts, destination), None)
+    };
+    let mut written: Vec<Written> =
+        FactTable::ALL.par_iter().with_max_len(1).map(private).collect::<Result<_>>()?;
+    facts.inputs.into_par_iter().for_each(drop);
+    let public =
+        |table: &Table| write_table(folder, table.name(), rows.visit(*table, InBatches), csv);
     // Statistics can't fill the cores, so they start first and the tables take up the slack.
-    let (summaries, written) = rayon::join(
-        || SUMMARY_KEYS.map(|key| stats::by(&tables, &[key], &Filters::default())),
-        || public.chain(private).with_max_len(1).collect::<Result<Vec<Written>>>(),
+    let (summaries, public) = rayon::join(
+        || {
+            let tables = Tables::mined(rows.clone());
+            SUMMARY_KEYS.map(|key| stats::by(&tables, &[key], &Filters::default()))
+        },
+        || Table::ALL.par_iter().with_max_len(1).map(public).collect::<Result<Vec<Written>>>(),
     );
-    let mut written = written?;
+    written.extend(public?);
     let summaries = summaries.into_iter().collect::<PolarsResult<Vec<_>>>()?;
     for (key, summary) in SUMMARY_KEYS.into_iter().zip(&summaries) {
         let batches = Box::new([Ok(summary.clone())].into_iter());
@@ -64,39 +69,57 @@ fn write_table(
     csv: Option<Csv>,
 ) -> Result<Written> {
     let mut csv_file = csv.map(|_| HashedFile::create(folder, csv_name(table))).transpose()?;
-    let parquet = export::parquet(batches.enumerate().map(|(index, batch)| {
-        let batch = batch?;
-        if let Some((csv, file)) = csv.zip(csv_file.as_mut()) {
-            file.write_all(&csv.bytes(&batch, index == 0)?)?;
-        }
-        Ok(batch)
-    }))?;
     let mut parquet_file = HashedFile::create(folder, parquet_name(table))?;
-    parquet_file.write_all(&parquet)?;
+    export::parquet(
+        &mut parquet_file,
+        batches.enumerate().map(|(index, batch)| {
+            let batch = batch?;
+            if let Some((csv, file)) = csv.zip(csv_file.as_mut()) {
+                file.write_all(&csv.bytes(&batch, index == 0)?)?;
+            }
+            Ok(batch)
+        }),
+    )?;
     [parquet_file].into_iter().chain(csv_file).map(HashedFile::finish).collect()
 }
 
 /// Hashes what is written, as [`super::content_hash`] would.
+///
+/// A fault waits for `finish`, since polars would word a full disk as a fault in the file's format.
 struct HashedFile {
     name: String,
-    file: File,
+    file: BufWriter<File>,
     hasher: XxHash3_64,
+    fault: Option<io::Error>,
 }
 
 impl HashedFile {
     fn create(folder: &Path, name: String) -> Result<Self> {
         let file = File::create_new(folder.join(&name)).with_context(|| name.clone())?;
-        Ok(Self { name, file, hasher: XxHash3_64::new() })
-    }
-
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.hasher.write(bytes);
-        self.file.write_all(bytes)
+        Ok(Self { name, file: BufWriter::new(file), hasher: XxHash3_64::new(), fault: None })
     }
 
     /// The bytes are on the disk before the folder can replace an older dataset.
-    fn finish(self) -> Result<(String, String)> {
-        self.file.sync_all()?;
+    fn finish(mut self) -> Result<(String, String)> {
+        if let Some(fault) = self.fault {
+            return Err(fault.into());
+        }
+        self.file.flush()?;
+        self.file.get_ref().sync_all()?;
         Ok((self.name, format!("{:016x}", self.hasher.finish())))
+    }
+}
+
+impl Write for HashedFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.fault.is_none() {
+            self.hasher.write(bytes);
+            self.fault = self.file.write_all(bytes).err();
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

@@ -1,7 +1,9 @@
 //! What one input says about PRs, people and commits.
 
+use std::collections::HashSet;
+
 use super::mentions::Mention;
-use crate::model::{AuthorSource, Time, row};
+use crate::model::{AuthorSource, Files, Time, row};
 
 #[derive(Debug, Default)]
 pub struct Changes {
@@ -49,7 +51,7 @@ row! {
     pub struct ChangedFiles {
         pub pr: i64,
         pub mail: AuthorSource,
-        pub files: Vec<String>,
+        pub files: Files,
         pub lines_added: Option<i64>,
         pub lines_removed: Option<i64>,
     }
@@ -75,7 +77,7 @@ row! {
         pub pr: Option<i64>,
         pub on_main: bool,
         pub projects: Vec<String>,
-        pub files: Vec<String>,
+        pub files: Files,
         pub references: Vec<Mention>,
     }
 }
@@ -107,6 +109,18 @@ impl Changes {
         make_set(&mut self.files);
         make_set(&mut self.references);
         make_set(&mut self.commits);
+    }
+
+    /// Most PRs list the same files when they open, in their summary and in their commit.
+    pub fn share_files(&mut self) {
+        let mut seen: HashSet<Files> = HashSet::new();
+        let of_commits = self.commits.iter_mut().map(|commit| &mut commit.files);
+        for files in self.files.iter_mut().map(|row| &mut row.files).chain(of_commits) {
+            match seen.get(files) {
+                Some(shared) => *files = shared.clone(),
+                None => drop(seen.insert(files.clone())),
+            }
+        }
     }
 }
 

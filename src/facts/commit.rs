@@ -32,7 +32,7 @@ pub fn parse(message: &Message<'_>, subject: &Subject<'_>, body: &[u8]) -> Optio
     // LLVM's other repositories mail the same lists, and number their PRs themselves.
     let elsewhere = field("URL:").is_some_and(|url| !url.starts_with(llvm::REPOSITORY));
     let is_listed = |line: &&str| line.starts_with([' ', '\t']);
-    let mut files = lists.lines().filter(is_listed).filter_map(non_empty).collect();
+    let mut files: Vec<String> = lists.lines().filter(is_listed).filter_map(non_empty).collect();
     make_set(&mut files);
     Some(Commit {
         hash: hash.to_lowercase(),
@@ -42,7 +42,7 @@ pub fn parse(message: &Message<'_>, subject: &Subject<'_>, body: &[u8]) -> Optio
         pr: pr.filter(|_| !elsewhere),
         on_main: !on_branch && !elsewhere,
         projects: subject.projects.iter().map(|project| project.to_string()).collect(),
-        files,
+        files: files.into(),
         references: mentions::find(title, rest),
     })
 }
@@ -69,7 +69,7 @@ mod tests {
         );
         assert_eq!(commit.time.map(crate::model::time::iso).unwrap(), "2025-01-02T11:04:05Z");
         assert_eq!(
-            (commit.files, commit.references),
+            (commit.files.to_vec(), commit.references),
             (vec!["a.cpp".into(), "b.cpp".into()], mentions::find("Revert #1", ""))
         );
     }

@@ -107,6 +107,13 @@ impl Harvest {
         self.damage = self.damage.take().or(next.damage);
     }
 
+    /// Frees what only the reading needs, while a range waits for the rest of its file.
+    pub fn end_range(&mut self) {
+        self.latest_titles = HashMap::new();
+        self.changes.drop_repeats();
+        self.changes.share_files();
+    }
+
     fn count(&mut self, list: &str, week: NaiveDate, messages: i64) {
         match self.weeks.get_mut(list) {
             Some(weeks) => *weeks.entry(week).or_default() += messages,
@@ -121,6 +128,7 @@ impl Harvest {
         bot_messages.sort_unstable_by_key(|message| message.offset);
         bot_messages.shrink_to_fit();
         self.changes.drop_repeats();
+        self.changes.share_files();
         self.problems.extend(self.damage);
         let mut weeks = Vec::new();
         for (list, counts) in &self.weeks {
@@ -285,7 +293,13 @@ impl Harvest {
     ) {
         make_set(&mut files);
         let (lines_added, lines_removed) = lines.unzip();
-        self.changes.files.push(ChangedFiles { pr, mail, files, lines_added, lines_removed });
+        self.changes.files.push(ChangedFiles {
+            pr,
+            mail,
+            files: files.into(),
+            lines_added,
+            lines_removed,
+        });
     }
 
     fn add_person(&mut self, name: &str, login: &str) {

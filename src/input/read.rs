@@ -85,13 +85,17 @@ pub fn read_archives(archives: &[Archive], facts: &mut Facts, progress: Progress
     let mut done: Vec<_> = done.into_iter().flatten().collect();
     done.sort_unstable_by_key(|(index, start, _)| (*index, *start));
 
+    let mut parts: Vec<Vec<Scanned>> = archives.iter().map(|_| Vec::with_capacity(1)).collect();
+    for (index, _, scanned) in done {
+        parts[index].push(scanned);
+    }
+    let joined: Vec<Option<Scanned>> = parts.into_par_iter().map(Scanned::join).collect();
+
     let mut reading = Reading::default();
-    let mut done = done.into_iter().peekable();
-    while let Some((index, _, mut scanned)) = done.next() {
-        while let Some((.., next)) = done.next_if(|(other, ..)| *other == index) {
-            scanned = scanned.followed_by(next);
+    for (archive, scanned) in archives.iter().zip(joined) {
+        if let Some(scanned) = scanned {
+            reading.record(archive, scanned, facts);
         }
-        reading.record(&archives[index], scanned, facts);
     }
     reading
 }
@@ -141,7 +145,8 @@ fn read_range(archive: &Archive, range: Range<u64>, progress: Progress<'_>) -> i
     let mut file = File::open(&archive.path)?;
     let start = file.seek(SeekFrom::Start(scan::start_of(&range)))?;
     let mut source = Hashing::new(file, range.start - start, range.end - range.start, progress);
-    let harvest = scan::mbox(&mut source, range);
+    let mut harvest = scan::mbox(&mut source, range);
+    harvest.end_range();
     Ok(Scanned::Range(Box::new(harvest), source.finish()?))
 }
 
@@ -208,6 +213,18 @@ impl Scanned {
         }))
     }
 
+    /// A file's ranges, in order, as the whole file.
+    fn join(parts: Vec<Scanned>) -> Option<Scanned> {
+        parts.into_iter().reduce(Scanned::followed_by).map(Scanned::finished)
+    }
+
+    fn finished(self) -> Scanned {
+        match self {
+            Scanned::Range(harvest, fingerprint) => Scanned::of(*harvest, &fingerprint),
+            whole => whole,
+        }
+    }
+
     fn followed_by(self, next: Scanned) -> Scanned {
         match (self, next) {
             (Scanned::Range(mut harvest, mut fingerprint), Scanned::Range(more, blocks)) => {
@@ -224,9 +241,7 @@ impl Reading {
     fn record(&mut self, archive: &Archive, scanned: Scanned, facts: &mut Facts) {
         let origin = origin_of(&archive.path);
         match scanned {
-            Scanned::Range(harvest, fingerprint) => {
-                self.record(archive, Scanned::of(*harvest, &fingerprint), facts)
-            }
+            Scanned::Range(..) => self.record(archive, scanned.finished(), facts),
             Scanned::Read(input) => {
                 self.add(Input { origin, is_given: true, ..*input }, archive, facts)
             }

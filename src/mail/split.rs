@@ -44,7 +44,7 @@ pub struct Splitter {
 
 impl Default for Splitter {
     fn default() -> Self {
-        Self { chunk: 128 << 10, limit: MESSAGE_LIMIT, give_up_after: 4 << 30 }
+        Self { chunk: 256 << 10, limit: MESSAGE_LIMIT, give_up_after: 4 << 30 }
     }
 }
 

@@ -3,6 +3,7 @@
 mod build;
 mod cell;
 mod evidence;
+mod files;
 mod names;
 mod packed;
 mod rows;
@@ -13,6 +14,7 @@ pub use build::{Build, BuildLinks, BuildResult, Builder};
 pub use cell::{Cell, Column, Named, Row, Type, Value};
 pub(crate) use cell::{named_enum, row};
 pub use evidence::{Evidence, Side};
+pub use files::Files;
 pub use names::*;
 pub use packed::{Excerpt, Packed};
 pub use rows::*;

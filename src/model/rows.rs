@@ -6,8 +6,8 @@ use chrono::NaiveDate;
 use serde::Serialize;
 
 use super::{
-    AuthorSource, Check, CulpritSource, Ending, Evidence, Excerpt, Kind, Outcome, Position, Source,
-    Time, Verdict, row,
+    AuthorSource, Check, CulpritSource, Ending, Evidence, Excerpt, Files, Kind, Outcome, Position,
+    Source, Time, Verdict, row,
 };
 
 row! {
@@ -126,7 +126,7 @@ row! {
         pub author_name: Option<String>,
         pub projects: Option<Vec<String>>,
         pub targets: Option<Vec<String>>,
-        pub files: Option<Vec<String>>,
+        pub files: Option<Files>,
         pub commit: Option<String>,
         pub merged_at: Option<Time>,
         pub reverted_at: Option<Time>,
@@ -158,7 +158,7 @@ row! {
         pub pr: Option<i64>,
         pub on_main: bool,
         pub projects: Vec<String>,
-        pub files: Vec<String>,
+        pub files: Files,
         pub reverts: Vec<i64>,
         pub relands: Vec<i64>,
     }

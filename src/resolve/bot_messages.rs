@@ -1,6 +1,6 @@
 //! Parses the bots' stored texts, and keeps one row for each build or premerge result.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -15,6 +15,8 @@ use crate::llvm::reach::suite_of;
 use crate::model::time::{dated_first, earliest};
 use crate::model::{Diagnostic, Excerpt, Failure, Kind, Log, PremergeResult, Problem, Source};
 use crate::text::mangling;
+
+const COMMAND_TRIES: usize = 64;
 
 #[derive(Default)]
 pub struct Parsed {
@@ -40,26 +42,57 @@ enum Said {
     Unparsed(&'static str),
 }
 
+impl Said {
+    /// Equal for the copies of one report.
+    fn identity(&self) -> Option<&str> {
+        match self {
+            Said::Build(build) => Some(&build.failure.failure_id),
+            Said::Premerge(identity, _) => Some(identity),
+            Said::NoFailure | Said::Unparsed(_) => None,
+        }
+    }
+}
+
 pub fn parse_all(facts: &Facts, rules: &Rules) -> Result<Parsed> {
     let inputs = facts.inputs.values();
     let messages: Vec<(&Input, &BotMessage)> = inputs
         .flat_map(|input| input.bot_messages.iter().map(move |message| (input, message)))
         .collect();
-    let parse = |(index, &(input, message)): (usize, &(&Input, &BotMessage))| {
-        let text = message.text.unpack().context("a stored bot message is corrupt")?;
-        Ok((mangling(&text), index, parse(input, message, &text, rules)))
+    let text_of =
+        |message: &BotMessage| message.text.unpack().context("a stored bot message is corrupt");
+    let parse = |&(input, message): &(&Input, &BotMessage)| {
+        Ok(parse(input, message, &text_of(message)?, rules))
     };
-    let mut all_said = messages.par_iter().enumerate().map(parse).collect::<Result<Vec<_>>>()?;
+    // Small jobs keep both cores busy to the end, though one starts late.
+    let all_said: Vec<Said> =
+        messages.par_iter().with_max_len(256).map(parse).collect::<Result<_>>()?;
+    let mut copies: HashMap<&str, usize> = HashMap::new();
+    for identity in all_said.iter().filter_map(Said::identity) {
+        *copies.entry(identity).or_default() += 1;
+    }
+    let mangling_of = |(said, (_, message)): (&Said, &(&Input, &BotMessage))| {
+        let has_rival = said.identity().is_some_and(|identity| copies[identity] > 1);
+        Ok(if has_rival { mangling(&text_of(message)?) } else { 0 })
+    };
+    let manglings: Vec<usize> =
+        all_said.par_iter().zip(&messages).map(mangling_of).collect::<Result<_>>()?;
+    let mut all_said = Vec::from_iter(all_said.into_iter().enumerate());
     // The copy to keep comes first: a comment knows its PR, which direct mail doesn't.
-    all_said.sort_by_key(|(mangling, index, _)| {
+    all_said.sort_by_key(|(index, _)| {
         let (input, message) = messages[*index];
-        (message.bot, *mangling, dated_first(message.time), &input.origin.path, message.offset)
+        (
+            message.bot,
+            manglings[*index],
+            dated_first(message.time),
+            &input.origin.path,
+            message.offset,
+        )
     });
 
     let mut parsed = Parsed::default();
     let mut builds: BTreeMap<String, Box<Build>> = BTreeMap::new();
     let mut results: BTreeMap<String, Box<PremergeResult>> = BTreeMap::new();
-    for (_, index, said) in all_said {
+    for (index, said) in all_said {
         let (input, message) = messages[index];
         match said {
             Said::Build(build) => {
@@ -152,7 +185,10 @@ impl Build {
         let within = |range| Excerpt::Within(message.text.clone(), range);
         // Commands run to thousands of characters, so one is kept as a place in the log where it can be.
         let command = diagnosis.command.map(|command| {
-            match memchr::memmem::find(text.as_bytes(), command.as_bytes()) {
+            // Preparing a search for all of it would cost more than the search.
+            let head = &command.as_bytes()[..command.len().min(16)];
+            let mut starts = memchr::memmem::find_iter(text.as_bytes(), head).take(COMMAND_TRIES);
+            match starts.find(|start| text.as_bytes()[*start..].starts_with(command.as_bytes())) {
                 Some(start) => within(start..start + command.len()),
                 None => Excerpt::Text(command),
             }

@@ -9,8 +9,8 @@ use crate::facts::mentions::{Mention, Target};
 use crate::facts::{
     Authorship, ChangedFiles, Changes, Commit, Facts, Person, Reference, Title, make_set,
 };
-use crate::model::AuthorSource;
 use crate::model::time::earliest;
+use crate::model::{AuthorSource, Files};
 use crate::text::mangling;
 
 #[derive(Debug, Default)]
@@ -51,7 +51,7 @@ impl<'a> AllChanges<'a> {
                 Entry::Vacant(slot) => drop(slot.insert(Cow::Borrowed(row))),
                 Entry::Occupied(mut slot) => {
                     let held = slot.get_mut().to_mut();
-                    unite(&mut held.files, &row.files);
+                    held.files = all_files(&held.files, &row.files);
                     held.lines_added = held.lines_added.max(row.lines_added);
                     held.lines_removed = held.lines_removed.max(row.lines_removed);
                 }
@@ -122,11 +122,20 @@ fn add_copy(commit: &mut Commit, copy: &Commit) {
     commit.pr = commit.pr.max(copy.pr);
     commit.on_main |= copy.on_main;
     unite(&mut commit.projects, &copy.projects);
-    unite(&mut commit.files, &copy.files);
+    commit.files = all_files(&commit.files, &copy.files);
     unite(&mut commit.references, &copy.references);
 }
 
 fn unite<T: Ord + Clone>(set: &mut Vec<T>, more: &[T]) {
     set.extend_from_slice(more);
     make_set(set);
+}
+
+fn all_files(held: &Files, more: &Files) -> Files {
+    if held == more {
+        return held.clone();
+    }
+    let mut files = held.to_vec();
+    unite(&mut files, more);
+    files.into()
 }

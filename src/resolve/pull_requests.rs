@@ -72,7 +72,9 @@ fn pull_request(
     let mut lists = lists.into_iter().flatten().filter(|files| !files.is_empty());
     let merged_title = merge.and_then(|merge| merge.title.as_deref());
     let (tags, title) = match latest {
-        Some(latest) => split_tags(latest, merged_title, lists.clone().flatten()),
+        Some(latest) => {
+            split_tags(latest, merged_title, lists.clone().flat_map(|files| files.iter()))
+        }
         None => (&[][..], None),
     };
     let tags = if tags.is_empty() { merge.map_or(tags, |merge| &merge.projects) } else { tags };

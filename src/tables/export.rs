@@ -1,5 +1,7 @@
 //! Frames as Parquet, CSV and JSON.
 
+use std::io::Write;
+
 use polars::prelude::*;
 use polars_parquet::write::{
     CompressionOptions, Encoding, FileWriter, Version, WriteOptions, row_group_iter,
@@ -13,11 +15,10 @@ use crate::text::strip_escapes;
 pub type JsonRow = Map<String, Value>;
 
 /// A Parquet file with a row group for each batch that has rows. The first gives the columns.
-///
-/// It is made in memory, since polars would word a full disk as a fault in the file's format.
 pub fn parquet(
+    out: &mut dyn Write,
     mut batches: impl Iterator<Item = PolarsResult<DataFrame>>,
-) -> PolarsResult<Vec<u8>> {
+) -> PolarsResult<()> {
     let first = batches.next().ok_or_else(|| polars_err!(NoData: "a table has no columns"))??;
     let level = polars::polars_utils::compression::ZstdLevel::try_new(1)?;
     // Bytes are hashes or packed text, which compress no further.
@@ -32,9 +33,8 @@ pub fn parquet(
         version: Version::V1,
         data_page_size: None,
     };
-    let mut bytes = Vec::new();
     let mut writer =
-        FileWriter::try_new(&mut bytes, first.schema().to_arrow(CompatLevel::newest()), options)?;
+        FileWriter::try_new(out, first.schema().to_arrow(CompatLevel::newest()), options)?;
     let fields = writer.parquet_schema().fields().to_vec();
     for batch in [Ok(first)].into_iter().chain(batches) {
         // One chunk, so that the bytes don't depend on how many threads built the frame.
@@ -54,7 +54,7 @@ pub fn parquet(
     }
     // This leaves out polars' Arrow schema, whose lists of string views pandas can't read.
     writer.end(Some(Vec::new()))?;
-    Ok(bytes)
+    Ok(())
 }
 
 #[derive(Debug, Clone, Copy)]

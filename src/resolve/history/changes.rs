@@ -53,7 +53,7 @@ fn commit(change: Change, changes: &AllChanges<'_>) -> Option<Commit> {
         pr: pr.filter(|_| !is_elsewhere),
         on_main: ["main", "master", "trunk"].contains(&branch) && !is_elsewhere,
         projects: Vec::new(),
-        files,
+        files: files.into(),
         references: mentions::find(title, body),
     })
 }

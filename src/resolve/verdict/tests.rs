@@ -21,7 +21,7 @@ fn report(pr: i64, author: &str, hour: i64) -> Failure {
 fn judged(mut failures: Vec<Failure>, changed: &str) -> Vec<String> {
     let row = |pr| PullRequest {
         pr,
-        files: (pr == 1).then(|| vec![changed.into()]),
+        files: (pr == 1).then(|| vec![changed.to_owned()].into()),
         ..PullRequest::default()
     };
     let rows = failures.iter().filter_map(|failure| failure.pr).map(|pr| (pr, row(pr))).collect();
