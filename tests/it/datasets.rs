@@ -296,7 +296,10 @@ fn every_column_keeps_its_name_and_type_and_is_documented() {
         }
         let names: Vec<&str> =
             columns.split("; ").map(|column| column.split(' ').next().unwrap()).collect();
-        assert_eq!(sandbox.read(&format!("empty/{table}.csv")), names.join(",") + "\r\n");
+        let csv = sandbox.read(&format!("empty/{table}.csv"));
+        // Mail with no report still covers a week.
+        let rows = if table == "coverage" { "llvm-commits,2024-12-30,1,false\r\n" } else { "" };
+        assert_eq!(csv, names.join(",") + "\r\n" + rows);
         names.iter().for_each(|name| {
             assert!(docs.contains(&format!("`{name}`")), "{table}.{name} is not in the docs")
         });
