@@ -60,7 +60,11 @@ impl<'a> LogReader<'a> {
 
     pub fn push(&mut self, line: &str) {
         self.lines_read += 1;
-        let line = strip_escapes(line);
+        let mut line = strip_escapes(line);
+        // Text that is copied from a browser has these in place of spaces.
+        if line.contains('\u{a0}') {
+            line = line.replace('\u{a0}', " ").into();
+        }
         for part in structure::lines(&line) {
             let part = without_prefix(part.trim_start_matches('\u{feff}'));
             let part = &part[..part.floor_char_boundary(LINE_LIMIT)];

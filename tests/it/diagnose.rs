@@ -29,6 +29,7 @@ fn a_log_gives_one_answer_however_it_was_saved_or_pasted() {
         each_line("2025-03-01T08:47:23.1083203Z   ", "").into_bytes(),
         each_line("build\tTest\t2025-03-01T08:47:23.1083203Z ", "").into_bytes(),
         each_line("> ", "").into_bytes(),
+        log.replace(' ', "\u{a0}").into_bytes(),
         format!("\u{feff}{log}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
     ] {
         assert_eq!(pick(&diagnosed(bytes), &columns), plain);
