@@ -32,13 +32,14 @@ pub fn write(
     csv: Option<Csv>,
 ) -> Result<Vec<DataFrame>> {
     fs::create_dir(folder.join("facts"))?;
-    // The facts go first and are freed, so that the rest of the work can reuse their memory.
+    // The facts go first and are freed, so that they and polars' work are never in memory together.
     let private = |table: &FactTable| {
         write_table(folder, table.name(), fact_tables::frames(*table, &facts, destination), None)
     };
     let mut written: Vec<Written> =
         FactTable::ALL.par_iter().with_max_len(1).map(private).collect::<Result<_>>()?;
     facts.inputs.into_par_iter().for_each(drop);
+    rayon::broadcast(|_| mimalloc::collect(true));
     let public =
         |table: &Table| write_table(folder, table.name(), rows.visit(*table, InBatches), csv);
     // Statistics can't fill the cores, so they start first and the tables take up the slack.
