@@ -119,6 +119,9 @@ fn tables_fit_the_width_and_say_what_they_dropped() {
         let run = finish(sandbox.command(line).env("COLUMNS", "80")).prints("no room for");
         assert!(run.out.lines().all(|line| line.chars().count() <= 80), "{}", run.out);
     }
+    let sorted =
+        finish(sandbox.command("stats --by builder,test --sort authors").env("COLUMNS", "80"));
+    assert!(sorted.out.lines().next().unwrap().contains("authors"), "{}", sorted.out);
     let csv = |columns| finish(sandbox.command("list --format csv").env("COLUMNS", columns)).out;
     assert_eq!(csv("80"), csv("999"));
 }
