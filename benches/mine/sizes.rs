@@ -1,13 +1,16 @@
 //! Inputs that are large in ways other than bytes: many files, long lists and many years.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
+use chrono::TimeDelta;
+use rayon::prelude::*;
+use regex::Regex;
+use synth::Mail;
 use synth::containers::Container;
-use synth::{Config, Mail};
 
-use crate::archives::{Archives, LIST, WEEKS, config};
+use crate::archives::{Archives, LIST, WEEKS};
 use crate::measure::Target::{self, AtMost};
 use crate::measure::{command, once, peak_memory, ratio, row};
 use crate::{BUILDSIFT, mine};
@@ -133,16 +136,21 @@ fn write_premerge(_: &Archives, folder: PathBuf) -> io::Result<()> {
     )
 }
 
-/// Patches are left out, since they cost no memory and would take 100 GB.
+/// The year ten times over, each with its own dates, PRs, commits and builds. Patches are left out,
+/// since they cost no memory and would take 100 GB.
 fn write_years(archives: &Archives, folder: PathBuf) -> io::Result<()> {
-    let world = synth::generate(&Config { weeks: 10 * WEEKS as u32, ..config() });
-    let mails: Vec<&Mail> = world.on(LIST).collect();
-    for (year, mails) in mails.chunks(mails.len().div_ceil(10)).enumerate() {
-        archives.write_volume(
-            mails,
-            0,
-            &mut BufWriter::new(File::create(folder.join(year.to_string()))?),
-        )?;
-    }
-    Ok(())
+    let mails = archives.weeks()[..WEEKS].concat();
+    (0..10).into_par_iter().try_for_each(|year: i64| {
+        let hash = Regex::new(r"(?-u)\b[0-9a-f]([0-9a-f]{39})\b").expect("a valid pattern");
+        let pr = Regex::new(r"(?-u)(#|/pull/|simulated)90").expect("a valid pattern");
+        let (new_hash, new_pr) = (format!("{year}$1"), format!("${{1}}9{year}"));
+        let mut out = BufWriter::new(File::create(folder.join(year.to_string()))?);
+        for mail in &mails {
+            let time = mail.time + TimeDelta::weeks(year * WEEKS as i64);
+            let text = Container::Pipermail.write(&Mail { time, ..Mail::clone(mail) }, LIST);
+            let text = text.replace("buildbot.example", &format!("buildbot{year}.example"));
+            out.write_all(pr.replace_all(&hash.replace_all(&text, &new_hash), &new_pr).as_bytes())?;
+        }
+        out.flush()
+    })
 }

@@ -68,7 +68,7 @@ pub fn frames<'a>(table: FactTable, facts: &'a Facts, folder: &'a Path) -> Batch
     let changes = inputs.clone().map(|(hash, input)| (hash, &input.changes)).chain(&facts.pools);
     match table {
         FactTable::Inputs => {
-            batches(facts.inputs.values().map(move |input| InputRow::of(input, folder)))
+            batches(facts.each_input().map(move |input| InputRow::of(input, folder)))
         }
         FactTable::Unread => batches(facts.unread.iter().map(move |file| UnreadRow {
             path: file.origin.path.clone(),
@@ -131,7 +131,7 @@ pub fn add_rows(
         FactTable::Inputs => {
             for row in to_rows::<InputRow>(frame)? {
                 facts.pools.extend(row.pool.iter().map(|pool| (pool.clone(), Changes::default())));
-                facts.add(row.into_input(dataset));
+                facts.add(Box::new(row.into_input(dataset)));
             }
             Ok(())
         }

@@ -32,7 +32,7 @@ pub fn load(dataset: &Dataset) -> Result<Facts> {
     facts.pools.insert(pool.clone(), Changes::default());
     for listed in &manifest.inputs {
         let totals = listed.totals.clone();
-        facts.add(Input {
+        facts.add(Box::new(Input {
             origin: Origin { path: listed.path.clone(), location: None },
             bytes: listed.bytes,
             hash: listed.hash.clone(),
@@ -45,7 +45,7 @@ pub fn load(dataset: &Dataset) -> Result<Facts> {
                 totals.last_message,
             ),
             ..Input::default()
-        });
+        }));
     }
     let table = FactTable::BotMessages;
     dataset.each_batch(table.name(), |frame| add_rows(table, frame, dataset, &mut facts))?;

@@ -102,7 +102,7 @@ impl std::error::Error for NewerFormat {}
 
 impl Manifest {
     pub fn new(facts: &Facts, resolved: &Resolved, user_rules: Vec<String>) -> Self {
-        let mut inputs: Vec<&Input> = facts.inputs.values().collect();
+        let mut inputs: Vec<&Input> = facts.each_input().collect();
         inputs.sort_by_key(|input| &input.origin.path);
         let listed = inputs.iter().take(LISTED_INPUT_LIMIT).map(|input| ListedInput {
             path: input.origin.path.clone(),

@@ -28,8 +28,8 @@ pub const PROBLEM_LIMIT: usize = 10_000;
 
 #[derive(Debug, Default)]
 pub struct Facts {
-    /// By the hash of the file.
-    pub inputs: BTreeMap<String, Input>,
+    /// By the hash of the file. Boxed, since a Maildir has very many and a map leaves room for more.
+    pub inputs: BTreeMap<String, Box<Input>>,
     /// Format 1 didn't record which input told of a PR or a commit. What one such dataset knew is a
     /// pool, which stays until all of that dataset's inputs have been read again.
     pub pools: BTreeMap<String, Changes>,
@@ -126,7 +126,7 @@ impl Facts {
     }
 
     /// Of two readings of the same bytes, the one with the lower [`Input::rank`] stays.
-    pub fn add(&mut self, input: Input) {
+    pub fn add(&mut self, input: Box<Input>) {
         match self.inputs.entry(input.hash.clone()) {
             Entry::Vacant(slot) => drop(slot.insert(input)),
             Entry::Occupied(mut slot) => {
@@ -156,6 +156,10 @@ impl Facts {
                 self.inputs.values().map(|input| &input.origin.path).collect();
             self.unread.retain(|file| file.is_skipped || !read.contains(&file.origin.path));
         }
+    }
+
+    pub fn each_input(&self) -> impl Iterator<Item = &Input> {
+        self.inputs.values().map(Box::as_ref)
     }
 
     pub fn tally(&self) -> Tally {

@@ -21,7 +21,7 @@ const CANDIDATE_LIMIT: usize = 64;
 pub fn drop_superseded(facts: &mut Facts) {
     let index = Index::of(facts);
     let mut dropped: HashSet<String> = HashSet::new();
-    for input in facts.inputs.values() {
+    for input in facts.each_input() {
         let supersedes = |other: &Input| {
             other.hash != input.hash
                 && !dropped.contains(&other.hash)
@@ -43,7 +43,7 @@ pub fn lost<'a>(earlier: &'a Facts, facts: &Facts) -> Vec<&'a Input> {
             || index.candidates(input).any(|other| holds(other, input))
             || is_still_in_its_file(input)
     };
-    earlier.inputs.values().filter(|input| !is_kept(input)).collect()
+    earlier.each_input().filter(|input| !is_kept(input)).collect()
 }
 
 fn is_still_in_its_file(input: &Input) -> bool {
@@ -142,7 +142,7 @@ struct Index<'a>(HashMap<Likeness<'a>, Vec<&'a Input>>);
 
 impl<'a> Index<'a> {
     fn of(facts: &'a Facts) -> Self {
-        let mut longest_first: Vec<&Input> = facts.inputs.values().collect();
+        let mut longest_first: Vec<&Input> = facts.each_input().collect();
         longest_first.sort_by_cached_key(|input| std::cmp::Reverse(input.tally.messages()));
         let mut index: HashMap<Likeness<'a>, Vec<&Input>> = HashMap::new();
         for input in longest_first {

@@ -110,7 +110,7 @@ pub fn read_file(path: &Path) -> Option<Input> {
 
 impl<'a> Held<'a> {
     fn new(facts: &'a Facts) -> Self {
-        let sizes = facts.inputs.values().map(|input| input.bytes);
+        let sizes = facts.each_input().map(|input| input.bytes);
         Held { facts, sizes: sizes.filter(|size| *size > WORTH_LOOKING_UP).collect() }
     }
 
@@ -242,8 +242,9 @@ impl Reading {
         let origin = origin_of(&archive.path);
         match scanned {
             Scanned::Range(..) => self.record(archive, scanned.finished(), facts),
-            Scanned::Read(input) => {
-                self.add(Input { origin, is_given: true, ..*input }, archive, facts)
+            Scanned::Read(mut input) => {
+                (input.origin, input.is_given) = (origin, true);
+                self.add(input, archive, facts)
             }
             Scanned::AlreadyHeld(hash) => {
                 self.usable += 1;
@@ -271,7 +272,7 @@ impl Reading {
         }
     }
 
-    fn add(&mut self, input: Input, archive: &Archive, facts: &mut Facts) {
+    fn add(&mut self, input: Box<Input>, archive: &Archive, facts: &mut Facts) {
         if let Some(damage) = input.damage() {
             self.faults.push(input.problem(damage.offset, damage.reason.clone()));
         }

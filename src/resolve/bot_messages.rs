@@ -54,7 +54,7 @@ impl Said {
 }
 
 pub fn parse_all(facts: &Facts, rules: &Rules) -> Result<Parsed> {
-    let inputs = facts.inputs.values();
+    let inputs = facts.each_input();
     let messages: Vec<(&Input, &BotMessage)> = inputs
         .flat_map(|input| input.bot_messages.iter().map(move |message| (input, message)))
         .collect();

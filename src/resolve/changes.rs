@@ -34,7 +34,7 @@ impl<'a> AllChanges<'a> {
     pub fn of(facts: &'a Facts) -> Self {
         let mut readings =
             Readings { current: Vec::new(), outdated: facts.pools.values().collect() };
-        for input in facts.inputs.values() {
+        for input in facts.each_input() {
             let side =
                 if input.is_outdated { &mut readings.outdated } else { &mut readings.current };
             side.push(&input.changes);

@@ -17,7 +17,7 @@ const USUAL_NEEDED: i64 = 20;
 
 pub fn of(facts: &Facts) -> Vec<Coverage> {
     let mut lists: BTreeMap<Option<&String>, BTreeMap<NaiveDate, Option<i64>>> = BTreeMap::new();
-    for input in facts.inputs.values() {
+    for input in facts.each_input() {
         for count in &input.weeks {
             let held =
                 lists.entry(count.list.as_ref()).or_default().entry(count.week).or_insert(Some(0));

@@ -132,7 +132,7 @@ fn all_problems(facts: &Facts, mut unparsed: Vec<Problem>) -> Vec<Problem> {
     let mut unparsed = unparsed.into_iter().peekable();
     let mut problems: Vec<Problem> =
         facts.unread.iter().filter_map(UnreadFile::to_problem).collect();
-    for input in facts.inputs.values() {
+    for input in facts.each_input() {
         let (start, mut unlisted) = (problems.len(), input.unlisted_problems);
         problems.extend(
             input

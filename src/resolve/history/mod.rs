@@ -31,7 +31,7 @@ pub struct History {
 }
 
 fn pages(facts: &Facts) -> impl Iterator<Item = &HistoryPage> {
-    facts.inputs.values().flat_map(|input| &input.history)
+    facts.each_input().flat_map(|input| &input.history)
 }
 
 fn parse(page: &HistoryPage) -> Result<Page> {
