@@ -60,12 +60,31 @@ pub fn measure(archives: &Archives) {
 }
 
 pub fn diagnose(archives: &Archives) {
-    let mut diagnose = command(BUILDSIFT, ["diagnose"]);
-    diagnose.arg(made(archives, "log", write_log).join("build.log"));
-    let mut memory = 0.0;
-    let seconds = once(|| memory = peak_memory(&diagnose, |_| {}));
-    row("`diagnose` on a 200 MB log", "seconds", seconds, Target::None);
-    row("its memory", "MB", memory, AtMost(100.0));
+    let logs = [
+        ("`diagnose` on a 200 MB log", made(archives, "log", write_log)),
+        ("`diagnose` on 200 MB of warnings", made(archives, "warnings", write_warnings)),
+    ];
+    for (name, folder) in logs {
+        let mut diagnose = command(BUILDSIFT, ["diagnose"]);
+        diagnose.arg(folder.join("build.log"));
+        let mut memory = 0.0;
+        let seconds = once(|| memory = peak_memory(&diagnose, |_| {}));
+        row(name, "seconds", seconds, Target::None);
+        row("its memory", "MB", memory, AtMost(100.0));
+    }
+}
+
+/// The slowest kind of log: short lines, each of which looks like an error until it is read.
+fn write_warnings(_: &Archives, folder: PathBuf) -> io::Result<()> {
+    let mut out = BufWriter::new(File::create(folder.join("build.log"))?);
+    for number in 0..1_450_000 {
+        writeln!(
+            out,
+            "/w/llvm-project/llvm/lib/Sim{number}.cpp:9:7: warning: unused variable 'error' [-Wunused-variable]"
+        )?;
+        writeln!(out, "    9 |   int error = 0;\n      |       ^~~~~")?;
+    }
+    out.flush()
 }
 
 /// A verbose build with a warning in every tenth file, and an error at its end.
