@@ -50,6 +50,8 @@ pub struct Block<'a> {
     pub scope: Scope,
     /// The line that opened the block.
     pub opening: Option<&'a str>,
+    /// The progress line just above, or empty.
+    pub progress: &'a str,
     /// The lines that rules see.
     pub text: String,
     pub lines: Vec<Line<'a>>,
@@ -90,6 +92,7 @@ impl<'a> Block<'a> {
         Block {
             scope,
             opening: None,
+            progress: "",
             text: String::new(),
             lines: Vec::new(),
             stream: Stream::Unknown,
@@ -184,8 +187,12 @@ impl<'a> Block<'a> {
 
     /// The line of the log that `offset` in the text lies in.
     pub fn line_at(&self, offset: usize) -> Option<&'a str> {
-        let index = self.lines.partition_point(|line| line.start <= offset).checked_sub(1)?;
-        Some(self.lines[index].text)
+        Some(self.lines[self.line_index(offset)?].text)
+    }
+
+    /// The place of that line in `lines`.
+    pub fn line_index(&self, offset: usize) -> Option<usize> {
+        self.lines.partition_point(|line| line.start <= offset).checked_sub(1)
     }
 
     /// The source line quoted under the line that `offset` lies in.

@@ -1,8 +1,8 @@
 //! A block's causes: by the first rule that matches, or else in the failed command's own words.
 
 use super::block::{Block, Scope};
-use super::rules::{Hit, Rule, Rules};
-use super::{loose, own_words, paths, target};
+use super::rules::{Hit, Rules};
+use super::{cmake, loose, own_words, paths, target};
 use crate::model::Kind;
 use crate::text::{non_empty, squeeze};
 
@@ -47,8 +47,13 @@ pub fn causes<'a>(block: &'a Block<'a>, rules: &'a Rules) -> Vec<Cause<'a>> {
     if first.rule.kind == Kind::Unknown && !first.rule.is_users && block.is_passed_over {
         return Vec::new();
     }
-    let kind = kind_of(block, first.rule);
-    let mut causes: Vec<Cause<'a>> = hits.iter().map(|hit| of_hit(block, hit, kind)).collect();
+    let kind = kind_of(block, first);
+    let folder = match first.rule.relative_to.as_deref() {
+        Some(usual) if !first.rule.is_users => cmake::source_folder(block, usual),
+        given => given,
+    };
+    let mut causes: Vec<Cause<'a>> =
+        hits.iter().map(|hit| of_hit(block, hit, kind, folder)).collect();
     if first.rule.consequence {
         causes.truncate(1);
         own_words::look_behind(&mut causes[0], block, first);
@@ -57,25 +62,31 @@ pub fn causes<'a>(block: &'a Block<'a>, rules: &'a Rules) -> Vec<Cause<'a>> {
 }
 
 /// Where a fault lies says more of its kind than its wording does.
-fn kind_of(block: &Block<'_>, rule: &Rule) -> Kind {
+fn kind_of(block: &Block<'_>, hit: &Hit<'_>) -> Kind {
+    let rule = hit.rule;
     let built = (block.scope == Scope::Build).then(|| target::kind(block)).flatten();
     if rule.is_users {
         return built.filter(|_| rule.any_tool).unwrap_or(rule.kind);
     }
-    let may_be_in_a_test =
+    // A test or a trial build can compile, link and crash as a part of its work.
+    let may_be_a_part =
         rule.any_tool || matches!(rule.kind, Kind::Compile | Kind::Link | Kind::Unknown);
     match built {
         _ if block.scope == Scope::Test => Kind::Test,
-        Some(kind) if rule.any_tool => kind,
-        None if may_be_in_a_test && loose::is_from_a_test(block) => Kind::Test,
+        Some(kind) if rule.any_tool || (may_be_a_part && target::is_trial(block)) => kind,
+        None if may_be_a_part && loose::is_from_a_test(block) => Kind::Test,
         None if rule.any_tool && loose::is_from_a_compiler(block) => Kind::Compile,
         // Any program can say `error:`, so nothing shows that something was being compiled.
-        None if rule.any_tool && rule.kind == Kind::Compile => Kind::Unknown,
+        None if rule.kind == Kind::Unknown || (rule.any_tool && rule.kind == Kind::Compile) => {
+            loose::kind_near(block, hit.message_start()).unwrap_or(Kind::Unknown)
+        }
+        None if rule.any_tool => loose::kind_near(block, hit.start()).unwrap_or(rule.kind),
         _ => rule.kind,
     }
 }
 
-fn of_hit<'a>(block: &'a Block<'a>, hit: &Hit<'a>, kind: Kind) -> Cause<'a> {
+/// `folder` is the one that the hit's relative paths start from.
+fn of_hit<'a>(block: &'a Block<'a>, hit: &Hit<'a>, kind: Kind, folder: Option<&str>) -> Cause<'a> {
     let rule = hit.rule;
     let is_loose = block.scope == Scope::Log
         || block.is_mixed
@@ -83,14 +94,18 @@ fn of_hit<'a>(block: &'a Block<'a>, hit: &Hit<'a>, kind: Kind) -> Cause<'a> {
     // What fails after a timeout was killed by it, so a timeout is firm wherever it stands.
     let strength = if !is_loose || kind == Kind::Timeout || rule.is_users {
         Strength::Firm
-    } else if rule.kind == Kind::Unknown {
+    } else if rule.kind == Kind::Unknown || (kind == Kind::Unknown && block.is_passed_over) {
         Strength::Stray
     } else if rule.generic {
         Strength::Weak
     } else {
         Strength::Loose
     };
-    let path = |group: &str| paths::in_repository(hit.group(group)?, rule.relative_to.as_deref());
+    let path = |group: &str| {
+        let file = hit.group(group)?;
+        let is_generated = !rule.is_users && cmake::is_install_script(file);
+        paths::in_repository(file, if is_generated { None } else { folder })
+    };
     let target = block.build_target();
     let (mut message, mut reason) = (hit.message(target.as_deref()), hit.reason(target.as_deref()));
     if let Some(rest) = rest_of_message(block, hit, &message) {

@@ -109,12 +109,22 @@ pub fn is_inside_test(line: &str) -> bool {
         "Command Output (std",
         "Exit Code: ",
         "# error: command ",
+        "error: command failed with exit status: ",
         "# shell parser error",
         "# COMPILED WITH",
     ]
     .iter()
     .any(|start| line.starts_with(start))
         || line == "Script:"
+}
+
+/// Whether the line opens FileCheck's copy of its input, or is one of its marks within it. An excerpt
+/// can start inside that copy, so its first line also counts if it is numbered far to the right.
+pub fn starts_input_dump(line: &str, is_first: bool) -> bool {
+    line == "<<<<<<"
+        || regex!(r"^(?:check|next|same|not|dag|label|empty|count):[0-9][0-9']* +[X~^!?]")
+            .is_match(line)
+        || (is_first && regex!(r"^ {6,}[0-9]+:(?: |$)").is_match(line))
 }
 
 /// The indent of a line that starts one of lit's or ninja's blocks. CI wrappers indent whole logs.
@@ -147,11 +157,13 @@ pub fn marker_start(line: &str) -> Option<usize> {
 /// Where a log first says that something failed, which it can do without showing why.
 pub fn sign_of_failure(log: &str) -> Option<usize> {
     let sign = regex!(concat!(
-        r"(?m)^(?:FAILED: |ninja: build stopped|Build FAILED|[^ \n]*make[^ \n]*: \*\*\* .*[0-9]$",
+        r"^(?:FAILED: |ninja: build stopped|Build FAILED|[^ \n]*make[^ \n]*: \*\*\* .*[0-9]$",
         r"|program finished with exit code -?[1-9]|Step [0-9]+ .*\) (?:failure|exception)",
         r"|(?:Error: )?Process completed with exit code [1-9])"
     ));
-    sign.find(log).map(|found| found.start())
+    // A search that is tied to the start of each line doesn't read the rest of it.
+    let line = log.lines().find(|line| sign.is_match(line))?;
+    Some(line.as_ptr().addr() - log.as_ptr().addr())
 }
 
 /// Whether the line ends whatever block came before it.

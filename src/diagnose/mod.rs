@@ -1,8 +1,10 @@
 //! A log excerpt to its cause: first the log's structure, then the rules within it.
 
 mod block;
+mod broken_lines;
 mod build_tools;
 mod cause;
+mod cmake;
 mod loose;
 mod markers;
 mod own_words;

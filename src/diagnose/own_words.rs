@@ -171,7 +171,10 @@ fn crash(block: &Block<'_>, ending: Option<String>) -> String {
         r"^llvm::sys::|Signal|Interceptor|CrashRecovery|^_|^(?:raise|abort|gsignal|pthread_kill|HandleAbort)$"
     );
     let mut functions = frames.captures_iter(&block.text).filter_map(|frame| frame.get(1));
-    if let Some(function) = functions.find(|function| !is_handler.is_match(function.as_str())) {
+    let first_own = functions.find(|function| !is_handler.is_match(function.as_str()));
+    // An excerpt that starts below the top of the stack shows only callers.
+    let top = regex!(r"(?m)^ *#?0 |llvm::sys::|Signal| (?:__restore_rt|raise|abort)(?-u:\b)");
+    if let Some(function) = first_own.filter(|_| top.is_match(&block.text)) {
         message += &format!(" in {}", function.as_str());
     }
     let signal = regex!(concat!(

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::block::LINE_LIMIT;
 use super::cause::Strength;
 use super::markers::{opens_block, sign_of_failure, step_heading};
-use super::{Diagnosis, Finding, Rules, diagnose, pasted, structure};
+use super::{Diagnosis, Finding, Rules, broken_lines, diagnose, pasted, structure};
 use crate::model::Kind;
 use crate::text::strip_escapes;
 
@@ -109,7 +109,7 @@ impl<'a> LogReader<'a> {
 
     fn end_window(&mut self, carried: Vec<(usize, String)>) {
         let next = self.step_heading.iter().cloned().chain(carried).collect();
-        let lines = std::mem::replace(&mut self.lines, next);
+        let lines = broken_lines::mended(std::mem::replace(&mut self.lines, next));
         self.bytes = 0;
         let text = pasted::without_margin(lines.iter().map(|(_, line)| line.as_str()).collect());
         let diagnosis = diagnose(&text, self.rules);

@@ -11,7 +11,10 @@ pub fn kind(block: &Block<'_>) -> Option<Kind> {
     let is_custom = target.contains("CMakeFiles/") && !target.contains(".dir/");
     if block.kind.is_some() {
         block.kind
-    } else if name.ends_with("-configure") || name == "build.ninja" {
+    } else if is_trial(block)
+        || name.ends_with("-configure")
+        || ["build.ninja", "CMakeCache.txt"].contains(&name)
+    {
         Some(Kind::Configure)
     } else if regex!(r"^(?:docs|doxygen)-|-(?:docs?|html|man)$|^ocaml_doc").is_match(name) {
         Some(Kind::Docs)
@@ -22,6 +25,10 @@ pub fn kind(block: &Block<'_>) -> Option<Kind> {
     } else if block.command.is_some_and(|command| command.starts_with(": && ")) {
         // CMake starts every link command this way, and no other.
         Some(Kind::Link)
+    } else if !name.contains('.') && regex!(r"\] (?:Building|Generating) ").is_match(block.progress)
+    {
+        // A name with no extension is a program's, unless ninja says otherwise.
+        Some(Kind::Compile)
     } else if regex!(
         r"\.(?:so(?:\.[0-9a-z.]+)?|l?a|dll|exe|lib|dylib|pyd|__build__)$|^[^.]+$|^ld\."
     )
@@ -31,6 +38,11 @@ pub fn kind(block: &Block<'_>) -> Option<Kind> {
     } else {
         Some(Kind::Compile)
     }
+}
+
+/// Whether it is one of the small programs that CMake builds to learn what works.
+pub fn is_trial(block: &Block<'_>) -> bool {
+    block.outputs.contains("cmTC_")
 }
 
 /// Whether the target fails only because something within it did.

@@ -1,7 +1,7 @@
 //! The inside of a lit test's block: the output of the commands that failed, and nothing else.
 
 use super::block::{Block, Exit, Scope, Stream};
-use super::markers::{gtest_status, premerge_test};
+use super::markers::{gtest_status, premerge_test, starts_input_dump};
 use crate::text::regex;
 
 pub struct TestReader<'a> {
@@ -57,10 +57,14 @@ impl<'a> TestReader<'a> {
     }
 
     pub fn push(&mut self, line: &'a str) {
+        let is_first = !self.has_output;
         self.has_output |= !line.is_empty();
         let output =
             line.strip_prefix("# |").map(|output| output.strip_prefix(' ').unwrap_or(output));
         let text = output.unwrap_or(line);
+        if self.section == Section::Output && starts_input_dump(text, is_first) {
+            self.section = Section::InputDump;
+        }
         match self.section {
             Section::BeforeScript => self.section = Section::Script,
             Section::Script if line == "--" => self.section = Section::Output,
@@ -74,7 +78,6 @@ impl<'a> TestReader<'a> {
                     self.push_piped(&text[number.end()..]);
                 }
             }
-            Section::Output if text == "<<<<<<" => self.section = Section::InputDump,
             Section::Output => {
                 if output.is_none() && self.push_lits_own(line) {
                     self.block.interrupt();

@@ -60,6 +60,17 @@ fn a_wrapped_error_keeps_its_message_and_signature() {
 }
 
 #[test]
+fn a_crash_names_its_function_only_where_the_top_of_the_stack_is_shown() {
+    let frame = |number: u8, function: &str| {
+        format!("#{number} 0x00005aa8c4b1db44 {function}() (/w/bin/opt+0x51)\n")
+    };
+    let message = |log: String| diagnosed(log)["message"].clone();
+    assert_eq!(message(frame(0, "cross") + &frame(1, "main")), "crash in cross");
+    assert_eq!(message(frame(3, "abort") + &frame(4, "cross")), "crash in cross");
+    assert_eq!(message(frame(8, "merge") + &frame(9, "main")), "crash");
+}
+
+#[test]
 fn the_logs_of_other_build_tools_and_bare_fragments_are_all_right() {
     let cases = std::fs::read_to_string(repository("tests/fixtures/logs/pasted.jsonl")).unwrap();
     for case in cases.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {

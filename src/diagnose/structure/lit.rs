@@ -5,6 +5,7 @@ use crate::diagnose::block::{Block, Line, Scope, Stream};
 use crate::diagnose::build_tools;
 use crate::diagnose::markers::{
     banner, is_inside_test, is_listed_test, lit_status, opens_failed_list, premerge_test,
+    starts_input_dump,
 };
 use crate::diagnose::test_block::TestReader;
 use crate::text::regex;
@@ -58,7 +59,8 @@ impl<'a> StepReader<'a> {
         {
             self.push_listed(line);
             self.in_failed_list = true;
-        } else if self.block.scope == Scope::Log && self.gtest.is_none() && is_inside_test(line) {
+        } else if self.block.scope == Scope::Log && self.gtest.is_none() && self.is_of_a_test(line)
+        {
             // The excerpt starts inside a test, below its name.
             self.close();
             let above = self.step.blocks.last().filter(|block| block.scope == Scope::Log);
@@ -70,6 +72,11 @@ impl<'a> StepReader<'a> {
             return false;
         }
         true
+    }
+
+    fn is_of_a_test(&self, line: &str) -> bool {
+        let is_first = self.block.text.is_empty() && self.step.blocks.is_empty();
+        is_inside_test(line) || starts_input_dump(line, is_first)
     }
 
     /// Whether a list with no heading of lit's is of failures: it comes first, or the line above says so.

@@ -88,17 +88,21 @@ impl<'a> StepReader<'a> {
             self.block.command = Some("");
         }
         if let Some(outputs) = line.strip_prefix("FAILED: ") {
+            // ninja says what the failed job was doing on the line above.
+            let follows_progress = self.block.scope == Scope::Log && self.block.text.is_empty();
+            let progress = if follows_progress { self.block.progress } else { "" };
             self.close_whole();
             // Bazel ends with such a line, which names nothing.
             if !outputs.starts_with("Build did NOT") {
                 (self.block.scope, self.block.opening) = (Scope::Build, Some(line));
-                self.block.outputs = without_exit_code(outputs);
+                (self.block.outputs, self.block.progress) = (without_exit_code(outputs), progress);
             }
         } else if self.block.scope == Scope::Build && self.block.command.is_none() {
             self.block.command = Some(line);
         } else if is_progress(line) {
             self.block.is_passed_over = true;
             self.close_whole();
+            self.block.progress = line;
         } else if line.starts_with("ninja: build stopped") {
             self.close_whole();
         } else if line.starts_with("command timed out") {
@@ -106,12 +110,12 @@ impl<'a> StepReader<'a> {
             self.block.push(line);
         } else if line.starts_with("```") {
             self.close();
-        } else if !self.push_to_build_tool(line)
-            && !self.push_to_gtest(line)
-            && line != "..."
-            && !line.starts_with("+ ")
-            && !line.starts_with("@@@")
-        {
+        } else if line == "..." || line.starts_with("+ ") || line.starts_with("@@@") {
+            // What follows a gap or a script's next command is not that job's output.
+            if self.block.text.is_empty() {
+                self.block.progress = "";
+            }
+        } else if !self.push_to_build_tool(line) && !self.push_to_gtest(line) {
             self.gtest.as_mut().unwrap_or(&mut self.block).push(line);
         }
     }
@@ -195,7 +199,7 @@ impl<'a> StepReader<'a> {
         if self.block.scope == Scope::Build || !self.block.text.is_empty() {
             self.step.blocks.push(std::mem::replace(&mut self.block, Block::new(Scope::Log)));
         }
-        self.block.is_passed_over = false;
+        (self.block.is_passed_over, self.block.progress) = (false, "");
     }
 
     /// A heading that says the step timed out counts last, after whatever the log shows.
