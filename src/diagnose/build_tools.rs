@@ -30,6 +30,14 @@ fn make_failure(line: &str) -> Option<Failed<'_>> {
     (!is_repeat && !line.ends_with("(ignored)")).then_some(Failed { target, kind: None })
 }
 
+/// The exit status in make's or ninja's line for a failed command. make names a signal in its place.
+pub fn exit_status(line: &str) -> Option<&str> {
+    let status = regex!(
+        r"^FAILED: \[code=([0-9]+)\]|\] Error (-?[0-9]+)$|\] (Aborted|Abort trap|Terminated|Floating point exception)"
+    );
+    Some(status.captures(line)?.extract::<1>().1[0])
+}
+
 fn msbuild_failure(line: &str) -> Option<Failed<'_>> {
     let found = regex!(r#"[Ee]rror\sMSB(?:8066[:\t][^'"“]*['"“](?<rule>[^'"”;]+?)(?:\.rule)?(?:['"”;]|$)|6006[:\t][^"“]*["“](?<tool>[^"”]+)["”])"#)
         .captures(line)?;

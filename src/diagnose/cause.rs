@@ -2,7 +2,7 @@
 
 use super::block::{Block, Scope};
 use super::rules::{Hit, Rules};
-use super::{cmake, loose, own_words, paths, target};
+use super::{build_tools, cmake, loose, own_words, paths, target};
 use crate::model::Kind;
 use crate::text::{non_empty, squeeze};
 
@@ -148,15 +148,16 @@ fn of_build<'a>(block: &'a Block<'a>) -> Option<Cause<'a>> {
     let is_wrapper = target::is_wrapper(block);
     let words = if is_wrapper { None } else { own_words::of_command(block, 0..usize::MAX) };
     let kind = target::kind(block).or(words.as_ref().map(|_| Kind::Unknown))?;
-    let silence = if block.is_whole && block.text.trim().is_empty() {
-        "and printed nothing"
-    } else {
-        "and the excerpt doesn't show why"
+    let death = block.opening.and_then(build_tools::exit_status).and_then(own_words::signal);
+    let ending = match death {
+        Some(how) => format!("and its command {how}"),
+        None if block.is_whole && block.text.trim().is_empty() => "and printed nothing".to_owned(),
+        None => "and the excerpt doesn't show why".to_owned(),
     };
     let mut cause = Cause {
         rule: "target-failed",
         kind,
-        message: format!("{} failed, {silence}", target.rsplit('/').next()?),
+        message: format!("{} failed, {ending}", target.rsplit('/').next()?),
         reason: target,
         file: None,
         line: None,
@@ -168,7 +169,8 @@ fn of_build<'a>(block: &'a Block<'a>) -> Option<Cause<'a>> {
         is_fallback: true,
         is_users: false,
     };
-    if let Some(words) = words {
+    // A signal says more than whatever the command happened to print.
+    if let Some(words) = words.filter(|words| words.is_complaint || death.is_none()) {
         if words.is_complaint {
             cause.strength = if block.is_mixed { Strength::Weak } else { Strength::Firm };
         }

@@ -186,15 +186,15 @@ fn crash(block: &Block<'_>, ending: Option<String>) -> String {
     details.fold(message, |message, detail| format!("{message}: {detail}"))
 }
 
-/// How a process died, by the status that Python, a shell or Windows gives for it.
-fn signal(status: &str) -> Option<&'static str> {
+/// How a process died, by the status that Python, a shell, make or Windows gives for it.
+pub fn signal(status: &str) -> Option<&'static str> {
     Some(match status.to_ascii_lowercase().as_str() {
         "-4" | "132" | "0xc000001d" | "3221225501" => "died of an illegal instruction",
         "-5" | "133" | "0x80000003" | "2147483651" => "died of a trap",
-        "-6" | "134" | "0xc0000409" | "3221226505" => "aborted",
+        "-6" | "134" | "0xc0000409" | "3221226505" | "aborted" | "abort trap" => "aborted",
         "-7" | "135" => "died of a bus error",
-        "-8" | "136" => "died of an arithmetic fault",
-        "-9" | "137" | "-15" | "143" => "was killed",
+        "-8" | "136" | "floating point exception" => "died of an arithmetic fault",
+        "-9" | "137" | "-15" | "143" | "terminated" => "was killed",
         "-11" | "139" | "0xc0000005" | "3221225477" => "died of a segmentation fault",
         "0xc00000fd" | "3221225725" => "died of a stack overflow",
         "0xc0000135" | "3221225781" => "couldn't load a DLL",

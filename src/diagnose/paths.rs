@@ -64,7 +64,7 @@ pub fn in_repository(path: &str, relative_to: Option<&str>) -> Option<String> {
         return Some(format!("{project}/{}", parts.join("/")));
     }
     Some(match source_start(&parts).or_else(|| generated_start(&parts)) {
-        Some(start) => parts[start..].join("/"),
+        Some(start) => without_nesting(&parts[start..]).join("/"),
         None if path.starts_with('/') => format!("/{}", parts.join("/")),
         None => parts.join("/"),
     })
@@ -97,6 +97,14 @@ fn without_release(folder: &str) -> &str {
     let version = regex!(r"-[0-9]+\.[0-9.]+(?:rc[0-9]+\.)?src$").find(folder);
     let name = version.map(|version| &folder[..version.start()]);
     name.filter(|name| is_project(name) || CHECKOUTS.contains(name)).unwrap_or(folder)
+}
+
+/// Releases from before the single repository held the other projects inside LLVM's own folder.
+fn without_nesting<'a>(parts: &'a [&'a str]) -> &'a [&'a str] {
+    match parts {
+        ["llvm", "projects" | "tools", project, _, ..] if is_project(project) => &parts[2..],
+        _ => parts,
+    }
 }
 
 fn source_start(parts: &[&str]) -> Option<usize> {
@@ -191,6 +199,8 @@ mod tests {
             ("/usr/bin/../lib/gcc/../../include/c++/12/vector", Some("/usr/include/c++/12/vector")),
             ("/usr/lib/clang/16/include/stddef.h", Some("/usr/lib/clang/16/include/stddef.h")),
             ("/tmp/x/compiler-rt-18.1.8.src/lib/xray/a.h", Some("compiler-rt/lib/xray/a.h")),
+            ("/w/llvm/projects/compiler-rt/lib/a.cc", Some("compiler-rt/lib/a.cc")),
+            ("/w/llvm/tools/lli/lli.cpp", Some("llvm/tools/lli/lli.cpp")),
             ("/tmp/x/lanes-1.2.src/a.h", Some("/tmp/x/lanes-1.2.src/a.h")),
             ("<stdin>", None),
         ] {
