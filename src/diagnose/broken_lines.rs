@@ -15,7 +15,12 @@ pub fn mended(lines: Vec<(usize, String)>) -> Vec<(usize, String)> {
     let mut mended = Vec::with_capacity(lines.len());
     for (number, line) in joined(lines) {
         match run_together(&line) {
-            Some(parts) => mended.extend(parts.map(|part| (number, part.to_owned()))),
+            Some(parts) => {
+                // A terminal that fills its rows with spaces runs all the lines below together too.
+                let rows = parts.into_iter().flat_map(|part| regex!(" {20,}").split(part));
+                mended
+                    .extend(rows.filter(|row| !row.is_empty()).map(|row| (number, row.to_owned())));
+            }
             None => mended.push((number, line)),
         }
     }

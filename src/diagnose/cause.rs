@@ -108,6 +108,12 @@ fn of_hit<'a>(block: &'a Block<'a>, hit: &Hit<'a>, kind: Kind, folder: Option<&s
     };
     let target = block.build_target();
     let (mut message, mut reason) = (hit.message(target.as_deref()), hit.reason(target.as_deref()));
+    // make's own line stands right below a command's output, and is no part of what that said.
+    if let Some(opening) = block.opening.filter(|_| block.is_mixed && !rule.is_users)
+        && let Some(end) = message.find(&format!("\n{opening}"))
+    {
+        message.truncate(end);
+    }
     if let Some(rest) = rest_of_message(block, hit, &message) {
         (message, reason) = (format!("{message} {rest}"), format!("{reason} {rest}"));
     }

@@ -42,7 +42,7 @@ pub fn is_progress(line: &str) -> bool {
 
 /// Whether the line starts as a tool's message does, and as no command can.
 pub fn is_diagnostic(line: &str) -> bool {
-    regex!(r"^(?:[^ ]{2,} ?: |CMake Error|In file included from |Traceback )").is_match(line)
+    regex!(r"^(?:[^ ]{2,} ?: |CMake Error|Traceback |[A-Z][A-Za-z]+ [a-z]{2})").is_match(line)
 }
 
 /// `FAIL: <suite> :: <path> (3 of 9)`. lldb's own `FAIL:` lines look alike, with no count and no path.
@@ -116,6 +116,12 @@ pub fn is_inside_test(line: &str) -> bool {
     .iter()
     .any(|start| line.starts_with(start))
         || line == "Script:"
+}
+
+/// Whether the line is a heading or a frame of a crashed program's stack.
+pub fn is_in_stack_dump(line: &str) -> bool {
+    regex!(r"^(?:PLEASE submit a bug|Stack dump| *#?[0-9]+ +(?:[^ ]+ +)?0x[0-9a-f]{8})")
+        .is_match(line)
 }
 
 /// Whether the line opens FileCheck's copy of its input, or is one of its marks within it. An excerpt

@@ -25,9 +25,11 @@ pub fn kind(block: &Block<'_>) -> Option<Kind> {
     } else if block.command.is_some_and(|command| command.starts_with(": && ")) {
         // CMake starts every link command this way, and no other.
         Some(Kind::Link)
-    } else if !name.contains('.') && regex!(r"\] (?:Building|Generating) ").is_match(block.progress)
+    } else if !name.contains('.')
+        && !block.is_mixed
+        && regex!(r"\] (?:Building|Generating) ").is_match(block.progress)
     {
-        // A name with no extension is a program's, unless ninja says otherwise.
+        // A name with no extension is a program's, unless ninja says otherwise. make's progress can be another job's.
         Some(Kind::Compile)
     } else if regex!(
         r"\.(?:so(?:\.[0-9a-z.]+)?|l?a|dll|exe|lib|dylib|pyd|__build__)$|^[^.]+$|^ld\."

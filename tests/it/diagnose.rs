@@ -86,6 +86,22 @@ fn the_logs_of_other_build_tools_and_bare_fragments_are_all_right() {
 }
 
 #[test]
+fn a_build_tools_own_words_stay_out_of_the_message() {
+    for (log, message) in [
+        (
+            "  File \"gen.py\", line 3, in f\nKeyError: 'lanes'\nmake[2]: *** [lib/A.inc] Error 1\n",
+            "KeyError: 'lanes'",
+        ),
+        (
+            "LINK : fatal error LNK1104: cannot open file 'a.lib' [C:\\w\\Lanes.vcxproj]\n",
+            "LNK1104: cannot open file 'a.lib'",
+        ),
+    ] {
+        assert_eq!(diagnosed(log)["message"], message);
+    }
+}
+
+#[test]
 fn the_cause_is_marked_among_its_lines_and_found_in_a_dataset() {
     let sandbox = Sandbox::new();
     let log = compile_error("no member named 'x'");

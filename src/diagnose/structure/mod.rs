@@ -7,8 +7,8 @@ mod lit;
 use super::block::{Block, Scope, Stream};
 use super::build_tools::{self, Failed};
 use super::markers::{
-    gtest_status, is_diagnostic, is_progress, margin_of, step_heading, without_exit_code,
-    without_lit_progress,
+    gtest_status, is_diagnostic, is_in_stack_dump, is_progress, margin_of, step_heading,
+    without_exit_code, without_lit_progress,
 };
 use super::test_block::TestReader;
 use crate::text::regex;
@@ -100,9 +100,7 @@ impl<'a> StepReader<'a> {
         } else if self.block.scope == Scope::Build && self.block.command.is_none() {
             self.block.command = Some(line);
         } else if is_progress(line) {
-            self.block.is_passed_over = true;
-            self.close_whole();
-            self.block.progress = line;
+            self.push_progress(line);
         } else if line.starts_with("ninja: build stopped") {
             self.close_whole();
         } else if line.starts_with("command timed out") {
@@ -117,6 +115,18 @@ impl<'a> StepReader<'a> {
             }
         } else if !self.push_to_build_tool(line) && !self.push_to_gtest(line) {
             self.gtest.as_mut().unwrap_or(&mut self.block).push(line);
+        }
+    }
+
+    fn push_progress(&mut self, line: &'a str) {
+        // make doesn't hold a job's output back, so other jobs go on while a slow stack dump prints.
+        let interrupts_stack = self.block.scope == Scope::Log
+            && line.contains("%] ")
+            && self.block.lines.last().is_some_and(|last| is_in_stack_dump(last.text));
+        if !interrupts_stack {
+            self.block.is_passed_over = true;
+            self.close_whole();
+            self.block.progress = line;
         }
     }
 
