@@ -86,6 +86,21 @@ fn the_logs_of_other_build_tools_and_bare_fragments_are_all_right() {
 }
 
 #[test]
+fn a_quoted_path_that_is_missing_keeps_both_quotes_and_one_signature() {
+    let missing = |path: &str| {
+        diagnosed(format!(
+            "******************** TEST 'LLVM :: a.ll' FAILED ********************\n\
+             # .---command stderr------------\n# | '{path}': command not found\n\
+             # `-----------------------------\n"
+        ))
+    };
+    let cause = missing("/w/bin/lanes");
+    assert_eq!(cause["message"], "'/w/bin/lanes': command not found");
+    assert_eq!(cause["signature"], missing("/b/1/build/bin/lanes")["signature"]);
+    assert_ne!(cause["signature"], missing("/w/bin/folds")["signature"]);
+}
+
+#[test]
 fn a_build_tools_own_words_stay_out_of_the_message() {
     for (log, message) in [
         (
