@@ -89,9 +89,7 @@ fn the_logs_of_other_build_tools_and_bare_fragments_are_all_right() {
 fn a_quoted_path_that_is_missing_keeps_both_quotes_and_one_signature() {
     let missing = |path: &str| {
         diagnosed(format!(
-            "******************** TEST 'LLVM :: a.ll' FAILED ********************\n\
-             # .---command stderr------------\n# | '{path}': command not found\n\
-             # `-----------------------------\n"
+            "{TEST}# .---command stderr---\n# | '{path}': command not found\n# `---\n"
         ))
     };
     let cause = missing("/w/bin/lanes");
