@@ -76,6 +76,8 @@ pub struct Block<'a> {
     pub is_tentative: bool,
     /// Whether the output is known to be all that the failed command printed.
     pub is_whole: bool,
+    /// Whether lines were cut out below a test's last command.
+    pub has_gap: bool,
     /// The first command that failed.
     pub exit: Option<Exit<'a>>,
     /// Source lines that diagnostics quote, each with the place in `text` that it was taken from.
@@ -83,8 +85,6 @@ pub struct Block<'a> {
     /// Whether a caret may yet show the last line to be source.
     caret_may_follow: bool,
     source_follows: bool,
-    /// The places in `text` where source was quoted behind line numbers, which is not kept.
-    gutters: Vec<usize>,
 }
 
 impl<'a> Block<'a> {
@@ -106,11 +106,11 @@ impl<'a> Block<'a> {
             names_one_test: true,
             is_tentative: false,
             is_whole: false,
+            has_gap: false,
             exit: None,
             quoted: Vec::new(),
             caret_may_follow: false,
             source_follows: false,
-            gutters: Vec::new(),
         }
     }
 
@@ -126,8 +126,8 @@ impl<'a> Block<'a> {
             }
         } else if let Some(label) = regex!(r"^[0-9]+\.\s+Program arguments: *").find(line) {
             self.crashed = self.crashed.or(line[label.end()..].split(' ').next());
-        } else if regex!(r"^ *[0-9]* \|(?: |$)").is_match(line) {
-            self.gutters.push(self.text.len());
+        } else if let Some(gutter) = regex!(r"^ *[0-9]* \|(?: |$)").find(line) {
+            self.quoted.push((self.text.len(), &line[gutter.end()..]));
         } else if !line.starts_with("FileCheck command line:") {
             // FileCheck always quotes a line, and the window can end before the caret.
             self.source_follows = regex!(concat!(
@@ -163,7 +163,6 @@ impl<'a> Block<'a> {
         self.text.truncate(length);
         self.lines.truncate(self.lines.partition_point(|line| line.start < length));
         self.quoted.truncate(self.quoted.partition_point(|(at, _)| *at <= length));
-        self.gutters.truncate(self.gutters.partition_point(|at| *at <= length));
         self.interrupt();
     }
 
@@ -178,7 +177,7 @@ impl<'a> Block<'a> {
     }
 
     pub fn quotes_source(&self) -> bool {
-        !self.gutters.is_empty() || !self.quoted.is_empty()
+        !self.quoted.is_empty()
     }
 
     pub fn awaits_quoted_line(&self) -> bool {
@@ -206,9 +205,7 @@ impl<'a> Block<'a> {
     /// The rest of a diagnostic whose first line ends at `end`. A compiler quotes the source right
     /// below its message, so any lines between them are that message, wrapped.
     pub fn wrapped_after(&self, end: usize) -> Option<&str> {
-        let quote = self.quoted.get(self.quoted.partition_point(|(at, _)| *at <= end));
-        let gutter = self.gutters.get(self.gutters.partition_point(|at| *at <= end));
-        let source = quote.map(|(at, _)| at).into_iter().chain(gutter).min()?;
+        let (source, _) = self.quoted.get(self.quoted.partition_point(|(at, _)| *at <= end))?;
         let rest = self.text.get(end..*source)?.strip_prefix('\n')?;
         let is_words = |line: &str| {
             !line.is_empty() && !regex!(r"(?:error|warning|note): |:[0-9]+[:,]").is_match(line)

@@ -2,7 +2,7 @@
 
 use super::block::{Block, Scope};
 use super::rules::{Hit, Rules};
-use super::{build_tools, cmake, loose, own_words, paths, target};
+use super::{build_tools, cmake, endings, loose, own_words, paths, target};
 use crate::model::Kind;
 use crate::text::{non_empty, squeeze};
 
@@ -57,6 +57,12 @@ pub fn causes<'a>(block: &'a Block<'a>, rules: &'a Rules) -> Vec<Cause<'a>> {
     if first.rule.consequence {
         causes.truncate(1);
         own_words::look_behind(&mut causes[0], block, first);
+    } else if block.scope == Scope::Test
+        && first.rule.kind == Kind::Compile
+        && !first.rule.is_users
+        && let Some(words) = own_words::earlier_in_pipe(block, first)
+    {
+        words.replace(&mut causes[0]);
     }
     causes
 }
@@ -117,6 +123,10 @@ fn of_hit<'a>(block: &'a Block<'a>, hit: &Hit<'a>, kind: Kind, folder: Option<&s
     if let Some(rest) = rest_of_message(block, hit, &message) {
         (message, reason) = (format!("{message} {rest}"), format!("{reason} {rest}"));
     }
+    // The reason stays without it, since that line holds whatever the run happened to print.
+    if let Some(found) = excluded_line(block, hit) {
+        message = format!("{message}, in: {found}");
+    }
     Cause {
         rule: &rule.name,
         kind,
@@ -132,6 +142,13 @@ fn of_hit<'a>(block: &'a Block<'a>, hit: &Hit<'a>, kind: Kind, folder: Option<&s
         is_fallback: rule.fallback,
         is_users: rule.is_users,
     }
+}
+
+/// The line in which FileCheck found what it was told not to find.
+fn excluded_line<'a>(block: &Block<'a>, hit: &Hit<'_>) -> Option<&'a str> {
+    let next = block.lines.get(block.line_index(hit.end())? + 1)?;
+    let is_found = !hit.rule.is_users && next.text.ends_with(": note: found here");
+    block.source_after(next.start).filter(|_| is_found)
 }
 
 /// What follows a built-in rule's match, if that is only a header or the first line of a wrapped error.
@@ -154,7 +171,7 @@ fn of_build<'a>(block: &'a Block<'a>) -> Option<Cause<'a>> {
     let is_wrapper = target::is_wrapper(block);
     let words = if is_wrapper { None } else { own_words::of_command(block, 0..usize::MAX) };
     let kind = target::kind(block).or(words.as_ref().map(|_| Kind::Unknown))?;
-    let death = block.opening.and_then(build_tools::exit_status).and_then(own_words::signal);
+    let death = block.opening.and_then(build_tools::exit_status).and_then(endings::signal);
     let ending = match death {
         Some(how) => format!("and its command {how}"),
         None if block.is_whole && block.text.trim().is_empty() => "and printed nothing".to_owned(),

@@ -5,6 +5,7 @@ mod broken_lines;
 mod build_tools;
 mod cause;
 mod cmake;
+mod endings;
 mod loose;
 mod markers;
 mod own_words;

@@ -1,9 +1,10 @@
-//! What a failed command itself said, or how it died, where no rule knows the wording.
+//! What a failed command itself said, where no rule knows the wording.
 
 use std::ops::Range;
 
-use super::block::{Block, Exit, Line, Scope, Stream};
+use super::block::{Block, Line, Scope, Stream};
 use super::cause::Cause;
+use super::endings::{crash, ending, program, signal};
 use super::rules::Hit;
 use crate::model::Kind;
 use crate::text::regex;
@@ -62,7 +63,7 @@ pub fn look_behind<'a>(cause: &mut Cause<'a>, block: &'a Block<'a>, hit: &Hit<'a
     if let Some(words) = words.filter(|words| is_telling(words) || death.is_none()) {
         return words.replace(cause);
     }
-    if is_crash {
+    if is_crash && hit.rule.generic {
         cause.message = crash(block, death.map(|(exit, how)| ending(exit, how)));
     } else if let Some((exit, how)) = death {
         let ending = ending(exit, how);
@@ -76,7 +77,29 @@ pub fn look_behind<'a>(cause: &mut Cause<'a>, block: &'a Block<'a>, hit: &Hit<'a
         cause.message = ending(exit, "failed without a word") + &then;
         // The signature stays, since lit's external shell doesn't name the command.
         cause.rule = "exit-status";
+    } else if let Some(exit) = block.exit.filter(|_| hit.rule.fallback && is_silent(block)) {
+        (cause.rule, cause.message) = ("exit-status", ending(exit, "failed without a word"));
     }
+}
+
+/// Whether the log shows all from a test's last command to its end, and no output there.
+fn is_silent(block: &Block<'_>) -> bool {
+    let is_empty = |line: &Line<'_>| line.stream == Stream::Runner || line.text.is_empty();
+    block.command.is_some() && block.is_whole && !block.has_gap && block.lines.iter().all(is_empty)
+}
+
+/// What another program said above an error in a test. The rest of a pipe fails on what that left unwritten.
+pub fn earlier_in_pipe<'a>(block: &'a Block<'a>, hit: &Hit<'a>) -> Option<Words<'a>> {
+    let error = block.lines[block.line_index(hit.start())?];
+    let words = of_command(block, 0..hit.start())?;
+    let is_another = speaker(words.line)? != speaker(error.text)?;
+    (is_another && words.is_complaint && words.stream == error.stream).then_some(words)
+}
+
+/// The program that a line starts with, as in `/w/bin/llc: …`.
+fn speaker(line: &str) -> Option<&str> {
+    let name = regex!(r"^(?:[^ ]*[/\\])?([a-z][A-Za-z0-9_.+-]*)(?: error)?: ").captures(line)?;
+    Some(name.get(1)?.as_str()).filter(|name| *name != "error")
 }
 
 /// The first complaint in `part` of the text, or else whatever a command that is known to have failed said.
@@ -156,63 +179,4 @@ fn is_noise(line: &str) -> bool {
         r"|error: (?:Consult http|Run with LIBOMPTARGET|Source location information)"
     ))
     .is_match(line)
-}
-
-/// What a crash with no stated reason still shows: the signal, and the function that it hit.
-fn crash(block: &Block<'_>, ending: Option<String>) -> String {
-    let mut message = "crash".to_owned();
-    if block.text.contains("Stack dump:") || block.text.contains("PLEASE submit a bug report") {
-        message += " (stack dump)";
-    }
-    let frames = regex!(
-        r"(?m)^ *(?:#[0-9]+ +0x[0-9a-fA-F]+|[0-9]+ +[^ \n]+ +0x[0-9a-f]+) +(?:in )?([A-Za-z_][^ (\n]*|\(anonymous namespace\)[^ (\n]*)"
-    );
-    let is_handler = regex!(
-        r"^llvm::sys::|Signal|Interceptor|CrashRecovery|^_|^(?:raise|abort|gsignal|pthread_kill|HandleAbort)$"
-    );
-    let mut functions = frames.captures_iter(&block.text).filter_map(|frame| frame.get(1));
-    let first_own = functions.find(|function| !is_handler.is_match(function.as_str()));
-    // An excerpt that starts below the top of the stack shows only callers.
-    let top = regex!(r"(?m)^ *#?0 |llvm::sys::|Signal| (?:__restore_rt|raise|abort)(?-u:\b)");
-    if let Some(function) = first_own.filter(|_| top.is_match(&block.text)) {
-        message += &format!(" in {}", function.as_str());
-    }
-    let signal = regex!(concat!(
-        r"(?:qemu: .*|Fatal Python error: )?(?:[Ss]egmentation fault|Illegal instruction|Bus error|Aborted|Abort trap|Floating point exception|Trace/[A-Za-z]+ trap)\)?",
-        r"|Exception Code: .*|frontend command failed [^(\n]*"
-    ));
-    let details =
-        signal.find(&block.text).map(|found| found.as_str().to_owned()).into_iter().chain(ending);
-    details.fold(message, |message, detail| format!("{message}: {detail}"))
-}
-
-/// How a process died, by the status that Python, a shell, make or Windows gives for it.
-pub fn signal(status: &str) -> Option<&'static str> {
-    Some(match status.to_ascii_lowercase().as_str() {
-        "-4" | "132" | "0xc000001d" | "3221225501" => "died of an illegal instruction",
-        "-5" | "133" | "0x80000003" | "2147483651" => "died of a trap",
-        "-6" | "134" | "0xc0000409" | "3221226505" | "aborted" | "abort trap" => "aborted",
-        "-7" | "135" => "died of a bus error",
-        "-8" | "136" | "floating point exception" => "died of an arithmetic fault",
-        "-9" | "137" | "-15" | "143" | "terminated" => "was killed",
-        "-11" | "139" | "0xc0000005" | "3221225477" => "died of a segmentation fault",
-        "0xc00000fd" | "3221225725" => "died of a stack overflow",
-        "0xc0000135" | "3221225781" => "couldn't load a DLL",
-        _ => return None,
-    })
-}
-
-fn ending(exit: Exit<'_>, how: &str) -> String {
-    match program(&exit) {
-        Some(program) => {
-            format!("{program} {how} (command failed with exit status: {})", exit.status)
-        }
-        None => format!("the test {how} (Exit Code: {})", exit.status),
-    }
-}
-
-/// The name of the program that a command runs.
-fn program<'a>(exit: &Exit<'a>) -> Option<&'a str> {
-    let mut words = exit.command?.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
-    words.find(|word| *word != "env" && !word.contains('='))?.rsplit(['/', '\\']).next()
 }

@@ -7,7 +7,27 @@ use crate::text::regex;
 
 const LONGEST_PREFIX: usize = 100;
 
-pub fn without_prefix(line: &str) -> &str {
+/// Takes the known prefixes off a log's lines, in their order.
+#[derive(Default)]
+pub struct Prefixes {
+    /// The prefix's length while a diff goes on, since its new lines start as Markdown's quotes do.
+    in_diff: Option<usize>,
+}
+
+impl Prefixes {
+    pub fn strip<'a>(&mut self, line: &'a str) -> &'a str {
+        let rest = self.in_diff.and_then(|length| line.get(length..));
+        if let Some(rest) = rest.filter(|rest| rest.starts_with(['<', '>']) || *rest == "---") {
+            return rest;
+        }
+        let rest = without_prefix(line);
+        let opens_hunk = regex!(r"^[0-9,]+[acd][0-9,]+$").is_match(rest);
+        self.in_diff = opens_hunk.then_some(line.len() - rest.len());
+        rest
+    }
+}
+
+fn without_prefix(line: &str) -> &str {
     let prefix = regex!(concat!(
         // Markdown's quoting.
         r"^(?:>(?: |$))*",

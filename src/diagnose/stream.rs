@@ -31,6 +31,7 @@ pub struct LogReader<'a> {
     bytes: usize,
     lines_read: usize,
     follows_prefixed_line: bool,
+    prefixes: pasted::Prefixes,
     step_heading: Option<(usize, String)>,
     best: Option<Located>,
     sign: Option<Located>,
@@ -46,6 +47,7 @@ impl<'a> LogReader<'a> {
             bytes: 0,
             lines_read: 0,
             follows_prefixed_line: false,
+            prefixes: pasted::Prefixes::default(),
             step_heading: None,
             best: None,
             sign: None,
@@ -75,7 +77,7 @@ impl<'a> LogReader<'a> {
                 continue;
             }
             let whole = part.trim_start_matches('\u{feff}');
-            let part = pasted::without_prefix(whole);
+            let part = self.prefixes.strip(whole);
             self.follows_prefixed_line = part.len() < whole.len();
             let part = pasted::without_markup(part);
             let part = &part[..part.floor_char_boundary(LINE_LIMIT)];

@@ -32,6 +32,8 @@ enum Section {
     Command,
     /// FileCheck's copy of its input, which holds whatever errors the test provokes on purpose.
     InputDump,
+    /// What clang-tidy found and fixed, as its tests' script shows it before it checks anything.
+    TidyReport,
 }
 
 impl<'a> TestReader<'a> {
@@ -64,6 +66,8 @@ impl<'a> TestReader<'a> {
         let text = output.unwrap_or(line);
         if self.section == Section::Output && starts_input_dump(text, is_first) {
             self.section = Section::InputDump;
+        } else if regex!(r"^-{20,} (?:clang-tidy output|Fixes) -").is_match(text) {
+            self.section = Section::TidyReport;
         }
         match self.section {
             Section::BeforeScript => self.section = Section::Script,
@@ -77,6 +81,14 @@ impl<'a> TestReader<'a> {
                 if let Some(number) = regex!(r"^ *[0-9]+: ").find(text) {
                     self.push_piped(&text[number.end()..]);
                 }
+            }
+            Section::TidyReport => {
+                if line == "--" || line.starts_with("# `--") || is_failed_tidy_command(text) {
+                    self.section = Section::Output;
+                }
+            }
+            Section::Output if text.starts_with("Running ['") || is_failed_tidy_command(text) => {
+                self.block.interrupt()
             }
             Section::Output => {
                 if output.is_none() && self.push_lits_own(line) {
@@ -134,6 +146,7 @@ impl<'a> TestReader<'a> {
             let start = *self.runs_start.get_or_insert(self.block.text.len());
             self.block.truncate(start);
             (self.command_start, self.block.exit, self.block.is_whole) = (None, None, false);
+            self.block.has_gap = false;
             match [&line[..marker.start()], &line[marker.end()..]]
                 .into_iter()
                 .find(|part| !part.is_empty())
@@ -168,9 +181,12 @@ impl<'a> TestReader<'a> {
             // The second of these closes a section.
             self.block.is_whole |=
                 self.block.lines.last().is_some_and(|last| last.stream == Stream::Stderr);
+        } else if line == "..." {
+            self.block.has_gap = true;
         } else {
-            return line == "..."
-                || ["+ ", "# `---", "# note: ", "note: command had no output", "# COMPILED WITH"]
+            // The shell traces to stderr, and a diff's new lines start in the same way.
+            return (line.starts_with("+ ") && self.block.stream != Stream::Stdout)
+                || ["# `---", "# note: ", "note: command had no output", "# COMPILED WITH"]
                     .iter()
                     .any(|start| line.starts_with(start));
         }
@@ -203,4 +219,9 @@ impl<'a> TestReader<'a> {
         }
         self.block
     }
+}
+
+/// The script of clang-tidy's tests repeats a failed command above its output.
+fn is_failed_tidy_command(line: &str) -> bool {
+    regex!(r"^(?:not )?(?:clang-tidy|FileCheck) .* failed:$").is_match(line)
 }

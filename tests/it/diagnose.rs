@@ -60,6 +60,19 @@ fn a_wrapped_error_keeps_its_message_and_signature() {
 }
 
 #[test]
+fn a_rule_can_ask_for_source_that_is_quoted_in_either_style() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "rules.toml",
+        "[[rule]]\nname = 'a'\nkind = 'compile'\npattern = 'no lanes'\nwith_source = true",
+    );
+    for source in ["  f(a);\n  ^\n", "    3 |   f(a);\n      |   ^\n"] {
+        sandbox.write("log", format!("a.cpp:3:1: error: no lanes\n{source}"));
+        assert_eq!(sandbox.json("diagnose log --rules rules.toml")["message"], "no lanes: f(a);");
+    }
+}
+
+#[test]
 fn a_crash_names_its_function_only_where_the_top_of_the_stack_is_shown() {
     let frame = |number: u8, function: &str| {
         format!("#{number} 0x00005aa8c4b1db44 {function}() (/w/bin/opt+0x51)\n")

@@ -20,6 +20,7 @@ mod incidents;
 mod layers;
 mod limits;
 mod list;
+mod lit_output;
 mod logs;
 mod other_bots;
 #[cfg(unix)]
