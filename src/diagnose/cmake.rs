@@ -4,6 +4,23 @@ use super::block::Block;
 use super::paths;
 use crate::text::regex;
 
+/// The folders in `llvm/` that hold CMake files.
+const LLVM_FOLDERS: &[&str] = &[
+    "benchmarks",
+    "bindings",
+    "cmake",
+    "docs",
+    "examples",
+    "include",
+    "lib",
+    "projects",
+    "runtimes",
+    "test",
+    "tools",
+    "unittests",
+    "utils",
+];
+
 /// `usual` unless the block shows that another folder was being configured. `None` if it doesn't show which.
 pub fn source_folder<'a>(block: &Block<'_>, usual: &'a str) -> Option<&'a str> {
     let nested = regex!(
@@ -14,17 +31,28 @@ pub fn source_folder<'a>(block: &Block<'_>, usual: &'a str) -> Option<&'a str> {
         let is_runtimes = step.extract::<1>().1 == ["runtimes"];
         return Some(if is_runtimes { "runtimes" } else { "compiler-rt/lib/builtins" });
     }
-    // LLVM doesn't look for itself.
-    if block.text.contains("LLVMConfig.cmake") {
-        return None;
-    }
+    // LLVM doesn't look for itself, and its own folder declares a project.
+    let standalone =
+        regex!(r"LLVMConfig\.cmake|as a standalone project|No project\(\) command is present");
+    let frame = regex!(r"(?m)^(?:  |CMake [A-Za-z ()]+ at )((?:[A-Z]:)?[^ :\n][^:\n]*):[0-9]+ \(");
+    let is_another = standalone.is_match(&block.text)
+        || frame.captures_iter(&block.text).any(|frame| shows_another_folder(&frame[1], usual));
+    (!is_another).then_some(usual)
+}
+
+/// Whether CMake wouldn't name this file, or not in this way, if it were configuring `usual`.
+fn shows_another_folder(path: &str, usual: &str) -> bool {
     // CMake gives a whole path only for a file outside its folder.
-    let frame = regex!(r"(?m)^(?:  |CMake [A-Za-z ()]+ at )((?:/|[A-Z]:/)[^:\n]+):[0-9]+ \(");
-    let is_in_usual = |frame: regex::Captures<'_>| {
-        paths::in_repository(&frame[1], None)
-            .is_some_and(|path| path.split('/').next() == Some(usual))
-    };
-    (!frame.captures_iter(&block.text).any(is_in_usual)).then_some(usual)
+    if regex!(r"^(?:/|[A-Z]:/)").is_match(path) {
+        let in_repository = paths::in_repository(path, None).unwrap_or_default();
+        return in_repository.split('/').next() == Some(usual) || path.contains("/cmake/llvm/");
+    }
+    let Some((top, _)) = path.split_once('/') else { return false };
+    // The other projects name their modules and tools after themselves.
+    let is_named_for_another = regex!(
+        r"^(?:cmake/(?:[Mm]odules/)?|tools/)(?:Add)?(?i-u:clang|flang|lld|mlir|polly|openmp|libomp|compilerrt)"
+    );
+    is_named_for_another.is_match(path) || !(LLVM_FOLDERS.contains(&top) || top == "..")
 }
 
 /// CMake writes this script itself, into the build folder, so it lies in no source folder.
