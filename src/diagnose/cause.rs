@@ -4,7 +4,7 @@ use super::block::{Block, Scope};
 use super::rules::{Hit, Rules};
 use super::{build_tools, cmake, endings, loose, own_words, paths, target};
 use crate::model::Kind;
-use crate::text::{non_empty, squeeze};
+use crate::text::{non_empty, regex, squeeze};
 
 /// How far a cause is to be believed. A log's causes are those of its strongest level.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,7 +54,13 @@ pub fn causes<'a>(block: &'a Block<'a>, rules: &'a Rules) -> Vec<Cause<'a>> {
     };
     let mut causes: Vec<Cause<'a>> =
         hits.iter().map(|hit| of_hit(block, hit, kind, folder)).collect();
-    if first.rule.consequence {
+    if let Some(log) = first.group("trial_log").filter(|_| !first.rule.is_users) {
+        causes.truncate(1);
+        if let Some(why) = cmake::trial_failure(log, rules) {
+            causes[0].message += &format!(" {why}");
+            causes[0].reason += &format!(" {why}");
+        }
+    } else if first.rule.consequence {
         causes.truncate(1);
         own_words::look_behind(&mut causes[0], block, first);
     } else if block.scope == Scope::Test
@@ -120,6 +126,11 @@ fn of_hit<'a>(block: &'a Block<'a>, hit: &Hit<'a>, kind: Kind, folder: Option<&s
     {
         message.truncate(end);
     }
+    if rule.kind == Kind::Compile && !rule.is_users && (block.is_mixed || block.scope == Scope::Log)
+    {
+        cut_at_another_job(&mut message);
+        cut_at_another_job(&mut reason);
+    }
     if let Some(rest) = rest_of_message(block, hit, &message) {
         (message, reason) = (format!("{message} {rest}"), format!("{reason} {rest}"));
     }
@@ -141,6 +152,14 @@ fn of_hit<'a>(block: &'a Block<'a>, hit: &Hit<'a>, kind: Kind, folder: Option<&s
         is_generic: rule.generic,
         is_fallback: rule.fallback,
         is_users: rule.is_users,
+    }
+}
+
+/// make's jobs share one stderr, so another's diagnostic can start before this one's line has ended.
+fn cut_at_another_job(text: &mut String) {
+    let start = regex!(r"(?:/[^ :]*)?:[0-9]+:[0-9]+: (?:fatal error|error|warning|note): ");
+    if let Some(another) = start.find(text).filter(|another| another.start() > 0) {
+        text.truncate(another.start());
     }
 }
 

@@ -1,7 +1,7 @@
 //! The folder that CMake's relative paths start from, which is the one that it was given.
 
 use super::block::Block;
-use super::paths;
+use super::{Rules, diagnose, paths};
 use crate::text::regex;
 
 /// The folders in `llvm/` that hold CMake files.
@@ -53,6 +53,14 @@ fn shows_another_folder(path: &str, usual: &str) -> bool {
         r"^(?:cmake/(?:[Mm]odules/)?|tools/)(?:Add)?(?i-u:clang|flang|lld|mlir|polly|openmp|libomp|compilerrt)"
     );
     is_named_for_another.is_match(path) || !(LLVM_FOLDERS.contains(&top) || top == "..")
+}
+
+/// Why a trial build failed. CMake quotes its whole log, indented, so that is read as any other log.
+pub fn trial_failure(quoted: &str, rules: &Rules) -> Option<String> {
+    // A trial never runs another, and stopping here keeps a crafted log from nesting without end.
+    let lines = quoted.lines().take_while(|line| !line.contains("It fails with the following"));
+    let log: Vec<&str> = lines.map(|line| line.strip_prefix("    ").unwrap_or(line)).collect();
+    diagnose(&log.join("\n"), rules).findings.into_iter().next()?.message
 }
 
 /// CMake writes this script itself, into the build folder, so it lies in no source folder.

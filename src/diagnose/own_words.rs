@@ -156,7 +156,7 @@ fn is_complaint(line: &str) -> bool {
     // A path, a flag or an identifier can hold any of these words.
     regex!(concat!(
         r#"(?i-u)(?:^|[ \t(\[*"':=])(?:[a-z]*errors?|fail(?:s|ed|ure)?|fatal|abort(?:ed|ing)?|assert(?:ion)?|panic(?:ked)?|exception|thrown"#,
-        r"|cannot|can't|could ?not|couldn't|unable|invalid|illegal|unsupported|unexpected(?:ly)?|unknown|unrecognized|undefined",
+        r"|cannot|can't|could ?not|couldn't|unable|invalid|illegal|unsupported|unexpected(?:ly)?|unknown|unrecogni[sz]ed|undefined",
         r"|not found|not loaded|no such|too (?:many|big|large|long)|missing|denied|refused|mismatch|differ|corrupt(?:ed|ion)?|double free|smashing|fault|overflow|killed|timed out|not yet implemented|not recognized|malformed|truncated|bad",
         r"|not permitted|(?:is|not) a directory|file exists|broken pipe|busy)",
         r"(?:$|[ \t:!,)\]]|\.(?:$| ))",
@@ -173,7 +173,8 @@ fn is_noise(line: &str) -> bool {
         r"|^[0-9]+ (?:warning|error)s? (?:and .*)?generated|^ *#[0-9]+ +0x|^(?:PASS|XFAIL|UNSUPPORTED|SKIPPED|INFO): ",
         r"|^\[(?:=+|-+| +PASSED +)\]|^(?:cd|Skipping|Note:|Running main|Ran|Config=.*|Testing Time:|Total Discovered|Input file:|Check file:) ",
         r"|^ +(?:Passed|Failed|Unsupported|Skipped|Expectedly Failed) *: +[0-9]|^-dump-input|^Input was:|^Testing:|^FAIL$|^shard JSON output",
-        r"|^g?make(?:\[[0-9]+\])?: |^ninja: |^(?:llvm-)?lit(?:\.py)?: |^program finished|^elapsedTime|^Microsoft \(R\)|^Copyright",
+        // make names a program first where it couldn't start it, and that is a cause.
+        r"|^g?make(?:\[[0-9]+\])?: [^ ]*[^ :](?: |$)|^ninja: |^(?:llvm-)?lit(?:\.py)?: |^program finished|^elapsedTime|^Microsoft \(R\)|^Copyright",
         r"|^lldb version |^  (?:clang|llvm) revision |^Change dir to: ",
         r"|^-- |recipe for target|^Use --[a-z_]+ to see|^# (?:Configuration|Execution platform): |^ +\(?(?:cd|exec env) .*\\$|^    [A-Z_]+=.*\\$",
         r"|error: (?:Consult http|Run with LIBOMPTARGET|Source location information)"

@@ -60,6 +60,35 @@ fn a_wrapped_error_keeps_its_message_and_signature() {
 }
 
 #[test]
+fn a_line_that_two_of_makes_jobs_wrote_keeps_its_message_and_signature() {
+    let cause = |other: &str| {
+        let log =
+            format!("/w/llvm/lib/a.h:3:1: error: no lanes{other}\nmake[2]: *** [a.o] Error 1\n");
+        pick(&diagnosed(log), &["message", "signature"])
+    };
+    for other in [":3:1: error: no lanes", "/w/llvm/lib/b.h:9:2: warning: unused fold"] {
+        assert_eq!(cause(other), cause(""));
+    }
+}
+
+#[test]
+fn a_failed_trial_build_is_known_by_the_cause_in_the_log_that_cmake_quotes() {
+    let cause = |output: &str| {
+        diagnosed(format!(
+            "CMake Error at a.cmake:6 (message):\n  The C compiler is broken.\n\n  It fails with the following output:\n\n    \
+             [2/2] Linking C executable cmTC_1\n    FAILED: cmTC_1\n    cc a.o -o cmTC_1\n    {output}\n    \
+             clang: error: linker command failed with exit code 1\n    ninja: build stopped: subcommand failed.\n"
+        ))
+    };
+    let (lanes, folds) = (cause("/usr/bin/ld: odd lanes"), cause("/usr/bin/ld: odd folds"));
+    assert_eq!(
+        pick(&lanes, &["kind", "message"]),
+        json!(["configure", "The C compiler is broken. odd lanes"])
+    );
+    assert_ne!(lanes["signature"], folds["signature"]);
+}
+
+#[test]
 fn a_rule_can_ask_for_source_that_is_quoted_in_either_style() {
     let sandbox = Sandbox::new();
     sandbox.write(
