@@ -42,6 +42,8 @@ fn normalise(reason: &str) -> String {
         r"|__llvm_libc[0-9a-z_]*|LIBC_NAMESPACE|::__(?:[0-9]|cxx11|ndk1)(?-u:\b)",
         r#"|(?:seq|[a-z]Id|_id|(?-u:\b)id)['"]? ?[:=] ?[0-9]+|(?-u:\b)[0-9]+\.[0-9]{3,}(?-u:\b)"#,
         r"|cmTC_[0-9a-f]+|TryCompile-[0-9A-Za-z]+",
+        // Which make spoke, and how deeply it was nested.
+        r"|(?-u:\b)g?make(?:\[[0-9]+\])?: ",
         // Temporary files and durations.
         r"|-[0-9a-f]{6,8}\.(?:o|obj|s|bc|tmp)(?-u:\b)|[0-9.]+ ?(?:[mun]s|secs?|seconds)(?-u:\b)",
         // A warning's flag, and what compilers add from their version or their surroundings.
@@ -68,6 +70,7 @@ mod tests {
         for (one, other) in [
             ("‘x’ was not declared", "?x? was not declared"),
             ("‘x’ was not declared", "'x' was not declared"),
+            ("gmake[1]: cc: Permission denied", "make[3]: cc: Permission denied"),
             ("can't open /b/1/x/a.ll:12:3", "can't open C:\\w\\a.ll:99"),
             (
                 "use after free at 0x602000000010 (pid=12)",
