@@ -50,8 +50,11 @@ fn after_prefix<'a>(line: &'a str, prefix: &Regex) -> &'a str {
 
 /// Markdown's marks for code, bold and lists, where they share a line with the log. A fence on its own stays.
 pub fn without_markup(line: &str) -> &str {
-    let line = line.trim_start_matches("<details>").trim_start_matches("<pre>");
-    let line = line.trim_end_matches("</details>").trim_end_matches("</pre>");
+    // `trim_start_matches` would prepare a searcher for each tag, on every line of the log.
+    let line = line.strip_prefix("<details>").unwrap_or(line);
+    let line = line.strip_prefix("<pre>").unwrap_or(line);
+    let line = line.strip_suffix("</details>").unwrap_or(line);
+    let line = line.strip_suffix("</pre>").unwrap_or(line);
     // A diff's lines start with a dash too, so a bullet counts only before code or a test's name.
     let item = line.trim_start().strip_prefix(['-', '*']).and_then(|item| item.strip_prefix(' '));
     let line = item.filter(|item| item.starts_with('`') || is_listed_test(item)).unwrap_or(line);
