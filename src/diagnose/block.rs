@@ -156,6 +156,7 @@ impl<'a> Block<'a> {
         self.exit = self.exit.or(other.exit);
         self.command = self.command.or(other.command);
         self.is_whole |= other.is_whole;
+        self.has_gap |= other.has_gap;
     }
 
     /// Forgets the text from `length` on.

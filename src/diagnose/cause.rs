@@ -53,14 +53,8 @@ pub fn causes<'a>(block: &'a Block<'a>, rules: &'a Rules) -> Vec<Cause<'a>> {
         given => given,
     };
     let mut causes: Vec<Cause<'a>> =
-        hits.iter().map(|hit| of_hit(block, hit, kind, folder)).collect();
-    if let Some(log) = first.group("trial_log").filter(|_| !first.rule.is_users) {
-        causes.truncate(1);
-        if let Some(why) = cmake::trial_failure(log, rules) {
-            causes[0].message += &format!(" {why}");
-            causes[0].reason += &format!(" {why}");
-        }
-    } else if first.rule.consequence {
+        hits.iter().map(|hit| of_hit(block, hit, kind, folder, rules)).collect();
+    if first.rule.consequence {
         causes.truncate(1);
         own_words::look_behind(&mut causes[0], block, first);
     } else if block.scope == Scope::Test
@@ -98,7 +92,13 @@ fn kind_of(block: &Block<'_>, hit: &Hit<'_>) -> Kind {
 }
 
 /// `folder` is the one that the hit's relative paths start from.
-fn of_hit<'a>(block: &'a Block<'a>, hit: &Hit<'a>, kind: Kind, folder: Option<&str>) -> Cause<'a> {
+fn of_hit<'a>(
+    block: &'a Block<'a>,
+    hit: &Hit<'a>,
+    kind: Kind,
+    folder: Option<&str>,
+    rules: &Rules,
+) -> Cause<'a> {
     let rule = hit.rule;
     let is_loose = block.scope == Scope::Log
         || block.is_mixed
@@ -131,7 +131,7 @@ fn of_hit<'a>(block: &'a Block<'a>, hit: &Hit<'a>, kind: Kind, folder: Option<&s
         cut_at_another_job(&mut message);
         cut_at_another_job(&mut reason);
     }
-    if let Some(rest) = rest_of_message(block, hit, &message) {
+    if let Some(rest) = rest_of_message(block, hit, &message, rules) {
         (message, reason) = (format!("{message} {rest}"), format!("{reason} {rest}"));
     }
     // The reason stays without it, since that line holds whatever the run happened to print.
@@ -171,10 +171,17 @@ fn excluded_line<'a>(block: &Block<'a>, hit: &Hit<'_>) -> Option<&'a str> {
 }
 
 /// What follows a built-in rule's match, if that is only a header or the first line of a wrapped error.
-fn rest_of_message(block: &Block<'_>, hit: &Hit<'_>, message: &str) -> Option<String> {
+fn rest_of_message(
+    block: &Block<'_>,
+    hit: &Hit<'_>,
+    message: &str,
+    rules: &Rules,
+) -> Option<String> {
     let is_header = |text: &str| text.trim_end().ends_with(':');
     if hit.rule.is_users {
         None
+    } else if let Some(log) = hit.group("trial_log") {
+        cmake::trial_failure(log, rules)
     } else if is_header(message) && is_header(&block.text[..hit.end()]) {
         Some(own_words::under_header(block, hit.end()))
     } else if hit.rule.kind == Kind::Compile {

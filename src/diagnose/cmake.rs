@@ -1,4 +1,4 @@
-//! The folder that CMake's relative paths start from, which is the one that it was given.
+//! What CMake's errors leave unsaid: the folder that their paths start from, and why a trial build failed.
 
 use super::block::Block;
 use super::{Rules, diagnose, paths};

@@ -91,8 +91,9 @@ fn is_silent(block: &Block<'_>) -> bool {
 /// What another program said above an error in a test. The rest of a pipe fails on what that left unwritten.
 pub fn earlier_in_pipe<'a>(block: &'a Block<'a>, hit: &Hit<'a>) -> Option<Words<'a>> {
     let error = block.lines[block.line_index(hit.start())?];
+    let later = speaker(error.text)?;
     let words = of_command(block, 0..hit.start())?;
-    let is_another = speaker(words.line)? != speaker(error.text)?;
+    let is_another = speaker(words.line)? != later;
     (is_another && words.is_complaint && words.stream == error.stream).then_some(words)
 }
 

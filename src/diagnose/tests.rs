@@ -116,3 +116,27 @@ fn what_comes_first_of_a_timeout_and_a_failure_is_the_cause() {
     assert_eq!(cause(&format!("{}{timeout}", in_test("Exit Code: 1"))).kind, Kind::Test);
     assert_eq!(cause(&format!("[ RUN      ] A.Hangs\n{timeout}")).kind, Kind::Timeout);
 }
+
+#[test]
+fn each_failed_trial_build_in_a_log_is_a_finding() {
+    let trial = |library: &str| {
+        format!(
+            "CMake Error at a.cmake:6 (message):\n  Broken.\n\n  It fails with the following output:\n\n    ld: cannot find -l{library}\n"
+        )
+    };
+    let findings = diagnose(&(trial("c") + &trial("m")), &rules()).findings;
+    let messages: Vec<_> = findings.into_iter().filter_map(|finding| finding.message).collect();
+    assert_eq!(messages, ["Broken. cannot find -lc", "Broken. cannot find -lm"]);
+}
+
+#[test]
+fn a_listed_test_whose_output_was_cut_is_not_called_silent() {
+    let rule = |output: &str| {
+        let log = format!(
+            "Exit Code: 1\nRUN: at line 1: tool a.ll\n{output}{}\nFailed Tests (1):\n  LLVM :: a.ll\n",
+            "*".repeat(20)
+        );
+        cause(&log).rule
+    };
+    assert_eq!([rule(""), rule("...\n")], ["exit-status", "test-failed"]);
+}
