@@ -215,54 +215,6 @@ fn a_failed_write_leaves_the_old_dataset_and_no_litter() {
     assert!(sandbox.files("") == before);
 }
 
-const RELEASED: &str = "~/tests/fixtures/format-1";
-
-/// Never regenerate this fixture once its format is released: add the next format beside it.
-#[test]
-fn a_dataset_of_format_1_opens_whole() {
-    let sandbox = Sandbox::new();
-    sandbox.ok(&format!("mine {RELEASED} -o out"));
-    let released = repository(&RELEASED[2..]).display().to_string();
-    for (table, columns) in [
-        (
-            "failures",
-            &[
-                "failure_id",
-                "time",
-                "source",
-                "builder",
-                "build",
-                "pr",
-                "pr_author",
-                "pr_targets",
-                "blamelist",
-                "input",
-            ][..],
-        ),
-        ("logs", &["failure_id", "log"]),
-        (
-            "pull_requests",
-            &["pr", "title", "author", "files", "merged_at", "reverted_at", "relanded_at"],
-        ),
-        ("commits", &["hash", "time", "pr", "files"]),
-        ("premerge", &["pr", "check", "outcome", "failed_tests"]),
-        ("problems", &["input", "offset"]),
-    ] {
-        let rows = |dataset: &str| {
-            sandbox
-                .table(&format!("{dataset}/{table}"))
-                .iter()
-                .map(|row| pick(row, columns))
-                .collect::<Vec<_>>()
-        };
-        assert!(!rows("out").is_empty() && rows("out") == rows(&released), "{table}");
-    }
-    let kept = ["messages", "duplicates", "inputs", "user_rules"];
-    assert_eq!(pick(&sandbox.manifest("out"), &kept), pick(&sandbox.manifest(&released), &kept));
-    assert_eq!(sandbox.stats(&format!("{RELEASED} --by source")), sandbox.stats("out --by source"));
-    sandbox.ok(&format!("explain 93090 {RELEASED}")).prints("TheTracker");
-}
-
 #[test]
 fn every_column_keeps_its_name_and_type_and_is_documented() {
     let sandbox = Sandbox::new();

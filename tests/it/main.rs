@@ -25,6 +25,7 @@ mod logs;
 mod other_bots;
 #[cfg(unix)]
 mod output;
+mod released;
 mod report;
 mod samples;
 mod stats;

@@ -1,0 +1,75 @@
+//! What earlier releases wrote still opens. Never regenerate these fixtures: add the next beside them.
+
+use serde_json::Value;
+
+use crate::support::*;
+
+const FORMAT_1: &str = "~/tests/fixtures/format-1";
+const FORMAT_2: &str = "~/tests/fixtures/format-2";
+
+/// What the mail said, which no better rule changes.
+const KEPT: &[(&str, &str)] = &[
+    ("failures", "failure_id time source builder build pr pr_author pr_targets blamelist input"),
+    ("logs", "failure_id log"),
+    ("pull_requests", "pr title author files merged_at reverted_at relanded_at"),
+    ("commits", "hash time pr files"),
+    ("premerge", "pr check outcome failed_tests"),
+    ("problems", "input offset"),
+];
+const BUILDS: &str = "builder builder_id build url worker started_at finished_at result revision";
+
+fn rows(sandbox: &Sandbox, dataset: &str, table: &str, columns: &str) -> Vec<Value> {
+    let folder = dataset.strip_prefix("~/").map_or(dataset.into(), repository);
+    let rows = sandbox.table(&format!("{}/{table}", folder.display()));
+    assert!(!rows.is_empty(), "{dataset}/{table}");
+    rows.iter().map(|row| pick(row, &Vec::from_iter(columns.split(' ')))).collect()
+}
+
+/// Mines a released dataset into `out`, and checks that nothing is lost.
+fn opened(released: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&format!("mine {released} -o out"));
+    for (table, columns) in KEPT {
+        let [now, before] =
+            ["out", released].map(|dataset| rows(&sandbox, dataset, table, columns));
+        assert!(now == before, "{table}");
+    }
+    let kept = ["messages", "duplicates", "inputs", "user_rules"];
+    let before = sandbox.manifest(&repository(&released[2..]).display().to_string());
+    assert_eq!(pick(&sandbox.manifest("out"), &kept), pick(&before, &kept));
+    assert_eq!(sandbox.stats(&format!("{released} --by source")), sandbox.stats("out --by source"));
+    sandbox.ok(&format!("explain 93090 {released}")).prints("TheTracker");
+    sandbox
+}
+
+#[test]
+fn a_dataset_of_format_1_opens_whole() {
+    opened(FORMAT_1);
+}
+
+#[test]
+fn a_dataset_of_format_2_opens_whole_and_takes_new_mail() {
+    let sandbox = opened(FORMAT_2);
+    for (table, columns) in [
+        ("builds", BUILDS),
+        ("builds", "url failure_id"),
+        ("coverage", "list week messages is_gap"),
+    ] {
+        let [now, before] =
+            ["out", FORMAT_2].map(|dataset| rows(&sandbox, dataset, table, columns));
+        assert!(now == before, "{table}");
+    }
+    sandbox.write("new", reports(2000..2003));
+    sandbox.ok("mine out new -o out");
+    let [now, before] =
+        ["out", FORMAT_2].map(|dataset| rows(&sandbox, dataset, "failures", "failure_id"));
+    assert_eq!(now.len(), before.len() + 3);
+    assert!(before.iter().all(|id| now.contains(id)));
+}
+
+#[test]
+fn saved_history_of_version_1_gives_the_same_builds() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("mine ~/tests/fixtures/history-1 -o out --strict");
+    assert!(rows(&sandbox, "out", "builds", BUILDS) == rows(&sandbox, FORMAT_2, "builds", BUILDS));
+}
