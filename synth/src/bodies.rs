@@ -81,8 +81,9 @@ pub fn report_text(failure: &Failure, projects: &str, old_layout: bool) -> Strin
         .log
         .strip_prefix("Step ")
         .and_then(|log| log.split_once(") failure")?.0.split_once(" ("));
+    let worker = failure.worker.clone().unwrap_or_else(|| format!("{}-worker", failure.builder));
     format!(
-        "LLVM Buildbot has detected a new failure on builder `{0}` running on `{0}-worker` while building `{projects}` at step {1}.\n\n\
+        "LLVM Buildbot has detected a new failure on builder `{0}` running on `{worker}` while building `{projects}` at step {1}.\n\n\
          Full details are available at: {2}\n\n{opening}\n```\n{3}\n\n```{closing}",
         failure.builder,
         step.map_or("?".to_owned(), |(number, name)| format!("{number} \"{name}\"")),

@@ -5,6 +5,7 @@ use fastrand::Rng;
 
 use crate::logs::Cause;
 use crate::tree::{affects, flaky_test, project_of, race};
+use crate::troubles::{self, Fault};
 use crate::{Build, Commit, Mix, Time, World};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -50,7 +51,23 @@ pub const BUILDERS: &[Builder] = &[
     builder("sim-llvm-aarch64-darwin", "/Users/bot/darwin/llvm-project/", 20.0, Habit::Batches, &["clang", "lld", "llvm"], [0.02, 0.0, 0.0]),
     builder("sim-mlir-s390x-linux", "/home/bot/s390x/llvm/", 15.0, Habit::IgnoresLlvm, &["mlir"], [0.002, 0.0, 0.0]),
     builder("sim-premerge-x86_64-linux", "/b/2/premerge/llvm-project/", 7.0, Habit::Selective, ALL, [0.004, 0.001, 0.001]),
+    builder("sim-offload-amdgpu-runtime-2", "/home/bot/offload2/llvm.src/", 7.0, Habit::EveryCommit, &["llvm", "clang", "openmp"], [0.03, 0.01, 0.0]),
+    builder("sim-lld-x86_64-debian-fast", "/b/1/lld/llvm.src/", 5.0, Habit::EveryCommit, &["llvm", "lld"], [0.001, 0.0, 0.001]),
 ];
+
+/// The last builders are siblings of others, and run only where there are troubles to share.
+pub fn size(mix: Mix) -> usize {
+    if mix.troubles > 0.0 { BUILDERS.len() } else { BUILDERS.len() - 2 }
+}
+
+/// The builders that share a machine or an owner's image. The third pair's names don't show it.
+pub const SITES: &[&[usize]] =
+    &[&[0, 13], &[3, 12], &[1, 4], &[2, 7], &[5, 11], &[6], &[8], &[9], &[10]];
+
+pub fn worker_of(builder: &str) -> String {
+    let host = if builder == BUILDERS[13].name { BUILDERS[0].name } else { builder };
+    format!("{host}-worker")
+}
 
 const fn builder(
     name: &'static str,
@@ -88,11 +105,11 @@ struct Burst {
     cause: Cause,
 }
 
-pub fn run(world: &World, mix: Mix, rng: &mut Rng) -> Vec<Build> {
-    (0..BUILDERS.len()).flat_map(|builder| run_one(world, builder, mix, rng)).collect()
+pub fn run(world: &World, faults: &[Fault], mix: Mix, rng: &mut Rng) -> Vec<Build> {
+    (0..size(mix)).flat_map(|builder| run_one(world, faults, builder, mix, rng)).collect()
 }
 
-fn run_one(world: &World, id: usize, mix: Mix, rng: &mut Rng) -> Vec<Build> {
+fn run_one(world: &World, faults: &[Fault], id: usize, mix: Mix, rng: &mut Rng) -> Vec<Build> {
     let builder = &BUILDERS[id];
     let watched: Vec<usize> = (0..world.commits.len())
         .filter(|index| builder.is_started_by(&world.commits[*index]))
@@ -138,7 +155,9 @@ fn run_one(world: &World, id: usize, mix: Mix, rng: &mut Rng) -> Vec<Build> {
         } else if let Some(breakage) = breakage {
             rng.choice(&world.breakages[breakage].causes).cloned()
         } else {
-            noise(builder, &built, mix, rng)
+            troubles::met_by(id, head, faults, rng)
+                .or_else(|| troubles::first_flake(changes[count - 1], &built, mix, rng))
+                .or_else(|| noise(builder, &built, mix, rng))
         };
         if cause.is_some() && rng.u8(..40) == 0 {
             cause = Some(Cause::Hidden);
@@ -158,9 +177,11 @@ fn run_one(world: &World, id: usize, mix: Mix, rng: &mut Rng) -> Vec<Build> {
             commit: taken[count - 1],
             changes: count,
             follows_green: builds.last().is_some_and(|last| !last.failed()),
+            is_forced: false,
             breakage,
             cause,
         });
+        builds.extend(builds.last().and_then(|last| troubles::forced_after(last, mix, rng)));
     }
     builds
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::World;
 use crate::containers::gzip;
-use crate::fleet::BUILDERS;
+use crate::fleet::{BUILDERS, worker_of};
 
 const SERVER: &str = "https://buildbot.example";
 const PAGE: usize = 5000;
@@ -26,14 +26,16 @@ struct Saved {
 
 /// Adds builders that never report, with `silent_builds` between them, as most of LLVM's are.
 pub fn write(world: &World, silent_builds: usize, folder: &Path) -> io::Result<()> {
-    let mut builds: Vec<Saved> = (world.builds.iter())
-        .map(|build| Saved {
+    let follows_forced = |index: usize| index > 0 && world.builds[index - 1].is_forced;
+    let mut builds: Vec<Saved> = (world.builds.iter().enumerate())
+        .map(|(index, build)| Saved {
             builder: build.builder,
             number: build.number,
             started: build.started.timestamp(),
             finished: build.finished.timestamp(),
             failed: build.failed(),
-            commit: (build.failed() || !build.follows_green).then_some(build.commit),
+            commit: (build.failed() || !build.follows_green || follows_forced(index))
+                .then_some(build.commit),
         })
         .collect();
     add_silent(world, silent_builds, &mut builds);
@@ -75,7 +77,7 @@ fn builds_page(world: &World, builds: &[Saved], first: usize) -> Value {
     let builders: BTreeMap<usize, String> =
         builds.iter().map(|build| (build.builder, name(build.builder))).collect();
     let workers: BTreeMap<usize, String> =
-        builders.iter().map(|(id, name)| (*id, format!("{name}-worker"))).collect();
+        builders.iter().map(|(id, name)| (*id, worker_of(name))).collect();
     let numbered = || builds.iter().zip(first..);
     let revisions: BTreeMap<usize, &String> = numbered()
         .filter_map(|(build, id)| Some((id, &world.commits[build.commit?].hash)))

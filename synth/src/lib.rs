@@ -9,6 +9,8 @@ mod logs;
 mod mailer;
 mod other_bots;
 mod tree;
+mod troubles;
+mod wordings;
 mod world;
 
 pub use bodies::{commit as commit_body, report_body};
@@ -44,11 +46,20 @@ pub struct Mix {
     pub longest_hours: f64,
     /// The share of commit mails and of comments that are never sent.
     pub lost_mail: f64,
+    /// Scales what misleads a reader of the mail: builders that fail by themselves, forced builds,
+    /// breakages that look like flakes, and commits that only look like repairs. 0 leaves them out.
+    pub troubles: f64,
 }
 
 impl Mix {
-    pub const USUAL: Mix =
-        Mix { breakages: 0.05, noise: 1.0, slowness: 1.0, longest_hours: 72.0, lost_mail: 0.02 };
+    pub const USUAL: Mix = Mix {
+        breakages: 0.05,
+        noise: 1.0,
+        slowness: 1.0,
+        longest_hours: 72.0,
+        lost_mail: 0.02,
+        troubles: 0.0,
+    };
 }
 
 impl Config {
@@ -168,6 +179,8 @@ pub struct Build {
     pub commit: usize,
     pub changes: usize,
     pub follows_green: bool,
+    /// A person started it, on an older commit.
+    pub is_forced: bool,
     /// In [`World::breakages`].
     pub breakage: Option<usize>,
     cause: Option<logs::Cause>,
@@ -188,6 +201,8 @@ pub struct Failure {
     pub time: Time,
     pub pr: Option<i64>,
     pub builder: String,
+    /// Unset for a machine that is named after its one builder.
+    pub worker: Option<String>,
     pub build: i64,
     pub url: String,
     pub status: &'static str,

@@ -21,6 +21,14 @@ pub enum Cause {
         test: String,
         reason: String,
     },
+    /// Two failed tests in one excerpt.
+    Tests(Box<[Cause; 2]>),
+    /// The window shows only the compiler's closing line about a failed link.
+    BareLink,
+    /// A file whose name the builder's file system refuses.
+    InvalidPath {
+        file: String,
+    },
     DiskFull,
     Killed,
     Checkout,
@@ -33,9 +41,11 @@ impl Cause {
     pub fn kind(&self) -> &'static str {
         match self {
             Cause::Compile { .. } | Cause::MissingHeader { .. } => "compile",
-            Cause::Link { .. } => "link",
-            Cause::Test { .. } => "test",
-            Cause::DiskFull | Cause::Killed | Cause::Checkout => "infrastructure",
+            Cause::Link { .. } | Cause::BareLink => "link",
+            Cause::Test { .. } | Cause::Tests(_) => "test",
+            Cause::DiskFull | Cause::Killed | Cause::Checkout | Cause::InvalidPath { .. } => {
+                "infrastructure"
+            }
             Cause::Timeout => "timeout",
             Cause::Hidden => "unknown",
         }
@@ -98,6 +108,15 @@ impl Cause {
                     passes(20, rng)
                 )
             }
+            Cause::Tests(both) => both.iter().map(|cause| cause.window(builder, rng)).collect(),
+            Cause::BareLink => failed(
+                "bin/opt",
+                "clang++: error: linker command failed with exit code 1 (use -v to see invocation)"
+                    .into(),
+            ),
+            Cause::InvalidPath { file } => format!(
+                "...\nerror: invalid path '{file}'\nfatal: Could not reset index file to revision 'HEAD'."
+            ),
             Cause::DiskFull => failed(
                 "lib/A.cpp.o",
                 format!(

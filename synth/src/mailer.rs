@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use chrono::TimeDelta;
 use fastrand::Rng;
 
-use crate::fleet::BUILDERS;
+use crate::fleet::{BUILDERS, worker_of};
 use crate::logs::Cause;
 use crate::world::{Change, Person, Simulation};
 use crate::{BRANCH_LIST, Build, Commit, Failure, Mail, Pr, Time, bodies};
@@ -263,6 +263,7 @@ pub fn failure_of(build: &Build, rng: &mut Rng) -> Option<Failure> {
     Some(Failure {
         time: build.finished,
         builder: builder.name.into(),
+        worker: Some(worker_of(builder.name)),
         build: build.number,
         url: build_url(build),
         status: if build.follows_green { "new failure" } else { "failed build" },

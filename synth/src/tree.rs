@@ -44,14 +44,14 @@ pub fn affects(changed: &str, project: &str) -> bool {
 }
 
 /// Files are drawn from a limited set, so that innocent PRs sometimes touch a failing one.
-fn source(rng: &mut Rng, project: &str, backend: Option<&str>) -> String {
+pub fn source(rng: &mut Rng, project: &str, backend: Option<&str>) -> String {
     let folder =
         backend.map_or(format!("Part{}", skewed(rng, 8)), |backend| format!("Target/{backend}"));
     format!("{project}/lib/{folder}/Sim{}.cpp", skewed(rng, 120))
 }
 
 /// A test's path within its suite.
-fn test_path(rng: &mut Rng, backend: Option<&str>) -> String {
+pub fn test_path(rng: &mut Rng, backend: Option<&str>) -> String {
     let folder =
         backend.map_or(format!("Part{}", skewed(rng, 8)), |backend| format!("CodeGen/{backend}"));
     format!("{folder}/sim-{}.ll", skewed(rng, 900))
@@ -176,4 +176,17 @@ pub fn flaky_test(rng: &mut Rng, troubled: &str, built: &[&str]) -> Cause {
 pub fn race(rng: &mut Rng, project: &str) -> Cause {
     let header = format!("SimGen{}.inc", skewed(rng, 40));
     Cause::MissingHeader { file: source(rng, project, None), header }
+}
+
+/// The source file or test in which a cause shows.
+pub fn failing_file(cause: &Cause) -> Option<String> {
+    match cause {
+        Cause::Compile { file, .. } | Cause::MissingHeader { file, .. } => Some(file.clone()),
+        Cause::Test { test, .. } => {
+            let (suite, path) = test.split_once(" :: ")?;
+            let (project, ..) = PROJECTS.iter().find(|project| project.1 == suite)?;
+            Some(format!("{project}/test/{path}"))
+        }
+        _ => None,
+    }
 }

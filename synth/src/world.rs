@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use chrono::TimeDelta;
 use fastrand::Rng;
 
-use crate::fleet::{self, BUILDERS};
 use crate::logs::Cause;
-use crate::{Breakage, Config, Pr, Time, World, other_bots, tree};
+use crate::{Breakage, Config, Pr, Time, World, fleet, other_bots, tree, troubles, wordings};
 
 /// Monday 2025-03-03.
 const START: i64 = 1_740_960_000;
@@ -65,8 +64,10 @@ pub fn generate(config: &Config) -> World {
             .into_iter()
             .for_each(|time| simulation.live_one_pr(start + TimeDelta::weeks(week) + time));
     }
+    let faults = simulation.invent_faults(start);
     simulation.world.commits.sort_by_key(|commit| commit.time);
-    let builds = fleet::run(&simulation.world, config.mix, &mut simulation.rng);
+    let builds = fleet::run(&simulation.world, &faults, config.mix, &mut simulation.rng);
+    wordings::link_builds(&mut simulation.world, &builds, &mut simulation.rng);
     builds.iter().for_each(|build| simulation.report(build));
     simulation.settle_authors();
     let mut world = World { builds, ..simulation.world };
@@ -79,6 +80,11 @@ pub fn generate(config: &Config) -> World {
 impl Simulation<'_> {
     pub fn chance(&mut self, percent: u32) -> bool {
         self.rng.u32(0..100) < percent
+    }
+
+    /// Whether a trouble with this usual chance happens.
+    pub fn trouble(&mut self, chance: f64) -> bool {
+        troubles::happens(chance, self.config.mix, &mut self.rng)
     }
 
     pub fn later(&mut self, time: Time, minutes: std::ops::Range<i64>) -> Time {
@@ -97,7 +103,10 @@ impl Simulation<'_> {
     }
 
     fn live_one_pr(&mut self, merged: Time) {
-        let pr = tree::invent_pr(&mut self.rng, self.world.prs.len());
+        let mut pr = tree::invent_pr(&mut self.rng, self.world.prs.len());
+        let invalid_path =
+            self.trouble(0.0005).then(|| format!("{}/test/Inputs/aux.ll", pr.projects[0]));
+        pr.files.extend(invalid_path.clone());
         let author = tree::skewed(&mut self.rng, self.people.len());
         // People mention recent culprits without repairing them.
         let description = match self.world.breakages.last().map(|breakage| breakage.culprit) {
@@ -110,17 +119,36 @@ impl Simulation<'_> {
         }
         let is_mailed = self.rng.f64() >= self.config.mix.lost_mail;
         self.merge(&change, &description, is_mailed);
-        if self.rng.f64() < self.config.mix.breakages
-            && let Some((project, causes)) =
+        if let Some(file) = invalid_path {
+            self.break_until_mended(&change, "llvm", vec![Cause::InvalidPath { file }]);
+        } else if self.rng.f64() < self.config.mix.breakages
+            && let Some(breakage) =
                 tree::invent_breakage(&mut self.rng, &self.world.prs[change.index])
         {
+            let (project, causes) = self.disguise(breakage);
             self.break_until_mended(&change, project, causes);
+        } else {
+            self.revisit_innocent(&change);
+        }
+    }
+
+    /// People also revert and amend changes for reasons that no builder saw.
+    fn revisit_innocent(&mut self, change: &Change) {
+        if self.trouble(0.007) && self.world.prs[change.index].merged_at.is_some() {
+            let time = self.later(change.merged, 60..10_000);
+            self.revert(change, time);
+        } else if self.trouble(0.04) {
+            let time = self.later(change.merged, 30..10_000);
+            let (title, description) =
+                wordings::afterthought(self.world.prs[change.index].number, &mut self.rng);
+            self.follow_up(change, title, &description, change.author, time);
         }
     }
 
     fn break_until_mended(&mut self, change: &Change, project: &'static str, causes: Vec<Cause>) {
         let share = [1.0, 1.0, 0.5, 0.2][self.rng.usize(..4)];
-        let builders = (0..BUILDERS.len()).filter(|_| self.rng.f64() < share).collect();
+        let builders =
+            (0..fleet::size(self.config.mix)).filter(|_| self.rng.f64() < share).collect();
         // Most last an hour or two, and a few for days.
         let minutes = 15.0 * (self.config.mix.longest_hours * 4.0).powf(self.rng.f64().powf(1.7));
         let end = change.merged + TimeDelta::seconds((minutes * 60.0) as i64);
@@ -137,7 +165,7 @@ impl Simulation<'_> {
             builders,
         });
         if !is_reverted {
-            return self.fix(change, end, ending < 8);
+            return self.fix(change, end, ending < 8, &causes);
         }
         if let Some(reland) = self.revert(change, end)
             && self.chance(25)
@@ -166,7 +194,7 @@ impl Simulation<'_> {
         next
     }
 
-    fn fix(&mut self, change: &Change, time: Time, is_named: bool) {
+    fn fix(&mut self, change: &Change, time: Time, is_named: bool, causes: &[Cause]) {
         let pr = &mut self.world.prs[change.index];
         let (number, id) = (pr.number, change.index);
         // Without the culprit's commit mail, its hash would name nothing.
@@ -184,7 +212,25 @@ impl Simulation<'_> {
             _ => (format!("Repair simulated test {id}"), format!("It was broken by {name}.")),
         };
         let title = format!("{tags} {title}").trim_start().to_owned();
-        if self.rng.bool() {
+        if self.trouble(0.7) {
+            let (title, description) =
+                wordings::fix(is_named.then_some((number, &name)), &mut self.rng);
+            let Pr { projects, targets, mut files, .. } = self.world.prs[change.index].clone();
+            if self.rng.bool()
+                && let Some(failing) = tree::failing_file(&causes[0])
+            {
+                files = vec![failing];
+            }
+            let author =
+                if self.chance(60) { change.author } else { self.rng.usize(..self.people.len()) };
+            let fix = self.open(
+                Pr { title, projects, targets, files, ..Pr::default() },
+                author,
+                time,
+                &description,
+            );
+            self.merge(&fix, &description, true);
+        } else if self.rng.bool() {
             self.follow_up(change, title, &description, change.author, time);
         } else {
             let fix = Change { merged: time, hash: self.hash(), ..*change };

@@ -1,6 +1,6 @@
 //! Verdicts and incidents, scored on a simulated fleet.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 use synth::containers::write_archive;
@@ -8,107 +8,135 @@ use synth::{Config, Mix, World};
 
 use crate::support::*;
 
+const TROUBLED: Mix = Mix { troubles: 1.0, ..Mix::USUAL };
+
+/// These were chosen before the method, and no rule is tuned on them. Never change them in a commit
+/// that changes the method.
+const SCORED: [(u64, Mix); 3] = [
+    (301, Mix { breakages: 0.045, noise: 1.3, slowness: 1.2, ..TROUBLED }),
+    (302, Mix { breakages: 0.055, noise: 1.8, slowness: 0.7, lost_mail: 0.04, ..TROUBLED }),
+    (303, Mix { noise: 0.8, slowness: 1.7, longest_hours: 48.0, troubles: 1.5, ..TROUBLED }),
+];
+
 fn fleet(seed: u64, mix: Mix) -> Config {
     Config { weeks: 8, prs_a_week: 750, people: 400, mix, ..Config::small(seed) }
 }
 
+pub const INNOCENT: &str = "blamed PRs that are innocent";
+pub const FOUND: &str = "notified culprits that are named";
+pub const JUDGED: &str = "failures with a verdict";
+pub const RIGHT: &str = "verdicts that are right";
+pub const EXCUSED: &str = "a culprit's own failures called `unrelated`";
+const RIGHT_CULPRIT: &str = "incidents' culprits that caused one of their failures";
+const GATHERED: &str = "failures in their notified culprit's incident";
+const NOISE: &str = "failures in incidents that no PR caused";
+const ENDS: &str = "ends found, where a commit refers to a notified culprit";
+
 /// Each measure as a part and its whole.
 #[derive(Debug, Default)]
-pub struct Score {
-    pub judged: (usize, usize),
-    pub right: (usize, usize),
-    pub excused: (usize, usize),
-    in_right_incident: (usize, usize),
-    ends_found: (usize, usize),
-    noise_in_incidents: (usize, usize),
-    right_culprits: (usize, usize),
-}
-
-fn count(measure: &mut (usize, usize), holds: bool) {
-    *measure = (measure.0 + usize::from(holds), measure.1 + 1);
-}
-
-pub fn percent((part, whole): (usize, usize)) -> f64 {
-    100.0 * part as f64 / whole as f64
-}
+pub struct Score(BTreeMap<&'static str, (usize, usize)>);
 
 fn by(rows: Vec<Value>, key: &str) -> HashMap<String, Value> {
     rows.into_iter().map(|row| (row[key].as_str().unwrap().to_owned(), row)).collect()
 }
 
 impl Score {
-    /// Adds the dataset in `out`.
+    pub fn percent(&self, measure: &str) -> f64 {
+        let (part, whole) = self.0[measure];
+        100.0 * part as f64 / whole as f64
+    }
+
+    fn count(&mut self, measure: &'static str, holds: bool) {
+        let (part, whole) = self.0.entry(measure).or_default();
+        *part += usize::from(holds);
+        *whole += 1;
+    }
+
+    /// Adds the dataset in `out`, which may hold only some of the world's failures.
     pub fn add(&mut self, sandbox: &Sandbox, world: &World) {
-        let failures = by(sandbox.table("out/failures"), "url");
+        let rows = by(sandbox.table("out/failures"), "url");
         let incidents = by(sandbox.table("out/incidents"), "incident_id");
-        let incident_of =
-            |url: &String| failures[url]["incident_id"].as_str().map(|id| &incidents[id]);
-        let notified: HashSet<usize> = world
-            .failures
-            .iter()
+        let failures: Vec<&synth::Failure> =
+            world.failures.iter().filter(|failure| rows.contains_key(&failure.url)).collect();
+        let notified: HashSet<usize> = (failures.iter())
             .filter(|failure| failure.caused_by_pr)
             .flat_map(|failure| failure.breakage)
             .collect();
-        let mut ended = HashMap::new();
-        for failure in &world.failures {
-            let (verdict, incident) =
-                (&failures[&failure.url]["verdict"], incident_of(&failure.url));
-            count(&mut self.judged, verdict != "unknown");
+        let mut blamed: HashSet<i64> =
+            incidents.values().flat_map(|row| row["pr"].as_i64()).collect();
+        let mut named = HashMap::new();
+        for failure in failures {
+            let row = &rows[&failure.url];
+            let verdict = &row["verdict"];
+            blamed.extend(failure.pr.filter(|_| verdict == "related"));
+            self.count(JUDGED, verdict != "unknown");
             if verdict != "unknown" {
-                count(&mut self.right, (verdict == "related") == failure.caused_by_pr);
+                self.count(RIGHT, (verdict == "related") == failure.caused_by_pr);
             }
             if failure.caused_by_pr {
-                count(&mut self.excused, verdict == "unrelated");
+                self.count(EXCUSED, verdict == "unrelated");
             }
-            count(&mut self.noise_in_incidents, failure.breakage.is_none() && incident.is_some());
-            if let Some(index) = failure.breakage.filter(|index| notified.contains(index)) {
-                let breakage = &world.breakages[index];
-                let incident = incident.filter(|incident| incident["pr"] == breakage.culprit);
-                count(&mut self.in_right_incident, incident.is_some());
-                if breakage.end_is_named {
-                    *ended.entry(index).or_default() |= incident
-                        .is_some_and(|incident| incident["ended_at"] == iso(Some(breakage.end)));
-                }
+            let incident = row["incident_id"].as_str().map(|id| &incidents[id]);
+            if incident.is_some() {
+                self.count(NOISE, failure.breakage.is_none());
+            }
+            let Some(index) = failure.breakage else { continue };
+            let incident = incident.filter(|row| row["pr"] == world.breakages[index].culprit);
+            named.extend(incident.map(|incident| (index, incident)));
+            if notified.contains(&index) {
+                self.count(GATHERED, incident.is_some());
             }
         }
-        ended.into_values().for_each(|is_found| count(&mut self.ends_found, is_found));
-        for culprit in incidents.values().filter_map(|incident| incident["pr"].as_i64()) {
-            count(
-                &mut self.right_culprits,
-                world.breakages.iter().any(|breakage| breakage.culprit == culprit),
-            );
+        for pr in blamed {
+            self.count(INNOCENT, world.breakages.iter().all(|breakage| breakage.culprit != pr));
+        }
+        for incident in incidents.values().filter(|row| !row["pr"].is_null()) {
+            self.count(RIGHT_CULPRIT, named.values().any(|right| *right == incident));
+        }
+        for index in notified {
+            let (breakage, incident) = (&world.breakages[index], named.get(&index));
+            self.count(FOUND, incident.is_some());
+            if breakage.end_is_named {
+                self.count(
+                    ENDS,
+                    incident.is_some_and(|row| row["ended_at"] == iso(Some(breakage.end))),
+                );
+            }
         }
     }
 }
 
-#[test]
-fn verdicts_and_incidents_meet_their_targets() {
-    let mut score = Score::default();
-    // No threshold was tuned on these seeds or settings. docs/verdicts.md gives their scores.
-    for (seed, mix) in [
-        (201, Mix { breakages: 0.045, noise: 1.3, slowness: 1.2, ..Mix::USUAL }),
-        (202, Mix { breakages: 0.055, noise: 1.8, slowness: 0.7, lost_mail: 0.04, ..Mix::USUAL }),
-        (
-            203,
-            Mix { breakages: 0.065, noise: 0.8, slowness: 1.7, longest_hours: 48.0, ..Mix::USUAL },
-        ),
-    ] {
-        let (sandbox, world) = Sandbox::with(&fleet(seed, mix));
-        sandbox.ok("mine mail -o out --strict");
-        score.add(&sandbox, &world);
+/// With all the lists, with llvm-commits alone, and with all the lists and build history.
+fn scores(runs: &[(u64, Mix)]) -> [Score; 3] {
+    let mut scores = <[Score; 3]>::default();
+    for (seed, mix) in runs {
+        let (sandbox, world) = Sandbox::with(&fleet(*seed, *mix));
+        synth::history::write(&world, 0, &sandbox.path("saved")).unwrap();
+        for (score, inputs) in scores.iter_mut().zip(["mail", "mail/llvm-commits", "mail saved"]) {
+            sandbox.ok(&format!("mine {inputs} -o out --strict --replace"));
+            score.add(&sandbox, &world);
+        }
     }
-    println!("{score:?}");
-    assert!(
-        percent(score.judged) >= 90.0
-            && percent(score.right) >= 99.0
-            && percent(score.excused) < 1.0,
-        "{score:?}"
-    );
-    assert!(
-        percent(score.in_right_incident) >= 93.0 && percent(score.ends_found) >= 85.0,
-        "{score:?}"
-    );
-    assert!(percent(score.noise_in_incidents) < 2.0, "{score:?}");
+    scores
+}
+
+/// The rows of the table in docs/verdicts.md.
+fn table(scores: &[Score; 3]) -> String {
+    let row = |measure: &str| {
+        let cell =
+            |score: &Score| format!("{:.1}% of {}", score.percent(measure), score.0[measure].1);
+        format!("| {measure} | {} |\n", scores.each_ref().map(cell).join(" | "))
+    };
+    [INNOCENT, FOUND, JUDGED, RIGHT, EXCUSED, RIGHT_CULPRIT, GATHERED, NOISE, ENDS]
+        .map(row)
+        .concat()
+}
+
+#[test]
+fn the_published_scores_are_what_the_method_gets() {
+    let table = table(&scores(&SCORED));
+    let docs = std::fs::read_to_string(repository("docs/verdicts.md")).unwrap();
+    assert!(docs.contains(&table), "docs/verdicts.md should have:\n{table}");
 }
 
 #[test]

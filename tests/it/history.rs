@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use synth::{Config, Mix};
 
-use crate::fleet::{Score, percent};
+use crate::fleet::{JUDGED, RIGHT, Score};
 use crate::site::{Answer, Site};
 use crate::support::*;
 
@@ -164,7 +164,9 @@ fn generated_history_joins_its_mail_and_judges_more_of_it() {
     after.add(&sandbox, &world);
     println!("{before:?}\n{after:?}");
     assert!(
-        after.judged.0 > before.judged.0 && percent(after.right) >= 99.0 && unseen() == 0,
+        after.percent(JUDGED) > before.percent(JUDGED)
+            && after.percent(RIGHT) >= 99.0
+            && unseen() == 0,
         "{after:?}"
     );
     let builds = sandbox.frame("out/builds");
