@@ -160,6 +160,11 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// The id of an incident that began with this failure.
+pub fn incident_id(failure_id: &str) -> String {
+    short_hash(&[failure_id])[..10].to_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,6 +3,7 @@
 //! `cargo bench -- gzip plain` runs only those groups.
 
 mod archives;
+mod judging;
 mod measure;
 mod queries;
 mod sizes;
@@ -23,6 +24,15 @@ const BUILDSIFT: &str = env!("CARGO_BIN_EXE_buildsift");
 fn main() -> io::Result<()> {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name);
+    println!("| work | measured | result | target |\n|---|---|---|---|");
+    if is_wanted("judging") {
+        judging::measure();
+    }
+    // The other groups need the archives, which take long to write.
+    if wanted == ["judging"] {
+        return Ok(());
+    }
     let archives = Archives::prepare(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("archives"))?;
     let gigabytes = |extension| -> io::Result<f64> {
         archives
@@ -33,13 +43,12 @@ fn main() -> io::Result<()> {
     };
     let year = archives.weeks()[..WEEKS].concat();
     let reports = year.iter().filter(|mail| mail.body.starts_with("\nllvm-ci")).count();
-    println!(
+    eprintln!(
         "{WEEKS} weeks: {} messages, {reports} reports, {:.1} GB, {:.1} GB gzipped\n",
         year.len(),
         gigabytes("txt")?,
         gigabytes("txt.gz")?
     );
-    println!("| work | measured | result | target |\n|---|---|---|---|");
     type Group = fn(&Archives);
     let groups: [(&str, Group); 9] = [
         ("gzip", gzip),
@@ -53,7 +62,7 @@ fn main() -> io::Result<()> {
         ("sizes", sizes::measure),
     ];
     for (name, group) in groups {
-        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+        if is_wanted(name) {
             group(&archives);
         }
     }

@@ -24,6 +24,8 @@ pub struct Page {
     pub builds: Vec<SavedBuild>,
     /// By build id, and only around failures.
     pub revisions: BTreeMap<i64, String>,
+    /// What started each of those builds.
+    pub schedulers: BTreeMap<i64, String>,
     /// The ids of builds that had not finished.
     pub running: Vec<i64>,
     pub changes: Vec<Change>,
@@ -70,6 +72,13 @@ pub struct Change {
     pub branch: Option<String>,
     pub repository: Option<String>,
     pub when_timestamp: Option<i64>,
+}
+
+impl Page {
+    /// Whether a person forced a build, where its scheduler was fetched.
+    pub fn is_forced(&self, id: i64) -> Option<bool> {
+        self.schedulers.get(&id).map(|name| name.to_lowercase().contains("force"))
+    }
 }
 
 pub fn parse(line: &str) -> Result<Page, String> {

@@ -7,9 +7,9 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, Error, FromArgMatches};
 
 use crate::model::time::now;
-use crate::model::{Kind, Named, Table, Time, Verdict};
+use crate::model::{Confidence, Evidence, Kind, Named, Table, Time, Verdict};
 use crate::pipeline::{self, Inputs, Loaded};
-use crate::stats::keys::{KEYS, KIND, VERDICT};
+use crate::stats::keys::{CONFIDENCE, EVIDENCE, KEYS, KIND, VERDICT};
 use crate::stats::{Filters, Key, Match, gaps, use_pseudonyms};
 use crate::text::{closest, regex, wildcards};
 use crate::ui;
@@ -49,11 +49,14 @@ struct ValueParser(Key);
 
 impl ValueParser {
     fn names(&self) -> Option<PossibleValuesParser> {
+        fn of<T: Named>(null: Option<&'static str>) -> Option<PossibleValuesParser> {
+            Some(PossibleValuesParser::new(T::ALL.iter().map(|value| value.name()).chain(null)))
+        }
         match self.0 {
-            KIND => Some(PossibleValuesParser::new(Kind::ALL.iter().map(|kind| kind.name()))),
-            VERDICT => {
-                Some(PossibleValuesParser::new(Verdict::ALL.iter().map(|verdict| verdict.name())))
-            }
+            KIND => of::<Kind>(None),
+            VERDICT => of::<Verdict>(None),
+            CONFIDENCE => of::<Confidence>(Some("-")),
+            EVIDENCE => of::<Evidence>(Some("-")),
             _ => None,
         }
     }

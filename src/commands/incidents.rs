@@ -15,11 +15,12 @@ const COLUMNS: &[&str] = &[
     "failures",
     "builders",
     "bystanders",
+    "state",
     "ended_by",
     "hours_broken",
     "cause",
 ];
-const END_MAY_BE_UNSEEN: &str = "These have no known end, but an end may be unseen: a fix that names no culprit, or whose mail wasn't read, shows only in build history.";
+const END_MAY_BE_UNSEEN: &str = "These were seen in the last 7 days of the data and have no known end, but an end may be unseen: a fix that names no culprit, or whose mail wasn't read, shows only in build history.";
 
 /// Show real breakages: the culprit, who else was notified, and how each ended
 #[derive(Debug, clap::Args)]
@@ -34,7 +35,7 @@ with a failure that passes them. `buildsift list --incident ID` shows an inciden
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
-    /// Only those with no known end
+    /// Only those seen in the last 7 days of the data, with no known repair or recovery
     #[arg(long)]
     open: bool,
     #[command(flatten)]
@@ -61,7 +62,10 @@ pub fn run(Args { inputs, open, mut output, sort, mut filters }: Args) -> Result
     if loaded.manifest.failures == 0 {
         notes.push(loaded.manifest.what_was_there_instead());
     } else if rows.height() == 0 {
-        notes.push("No incident was found. Flakes and faults of a machine are none.".to_owned());
+        let which = if open { "open incident" } else { "incident" };
+        notes.push(format!(
+            "No {which} was found. Flaky tests and machine faults don't count as incidents."
+        ));
     }
     notes.extend(open.then(|| END_MAY_BE_UNSEEN.to_owned()));
     output.write_top(&rows, TOP, COLUMNS, &notes)?;

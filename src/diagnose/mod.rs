@@ -157,11 +157,13 @@ impl Finding {
             }
             (None, None) => String::new(),
         };
-        // Generic words are specific enough where they are said of one test or one target.
+        // Generic words are specific enough where they are said of one test or one source file. A
+        // program is linked from many, so each failed link of it can have another cause.
         let is_named = if in_test {
             block.names_one_test
         } else {
-            test.is_some() || (!cause.is_users && !target::is_wrapper(block))
+            test.is_some()
+                || (!cause.is_users && cause.kind != Kind::Link && !target::is_wrapper(block))
         };
         let is_specific =
             (!cause.is_generic || is_named) && (cause.kind != Kind::Unknown || cause.is_users);

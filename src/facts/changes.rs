@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::mentions::Mention;
+use super::mentions::{Mention, Target};
 use crate::model::{AuthorSource, Files, Time, row};
 
 #[derive(Debug, Default)]
@@ -79,6 +79,10 @@ row! {
         pub projects: Vec<String>,
         pub files: Files,
         pub references: Vec<Mention>,
+        /// What the message refers to without saying what it does to it.
+        pub also_named: Vec<Target>,
+        /// Whether the message speaks of a bot, a build or a failing test. Unknown in older datasets.
+        pub speaks_of_ci: Option<bool>,
     }
 }
 

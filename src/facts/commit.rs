@@ -1,7 +1,7 @@
 //! The mail sent for every pushed commit.
 
 use super::subject::{Subject, split_merged_pr};
-use super::{Commit, make_set, mentions};
+use super::{Commit, mentions};
 use crate::llvm;
 use crate::mail::{Message, date};
 use crate::text::{decode_lines, finder, non_empty};
@@ -32,8 +32,7 @@ pub fn parse(message: &Message<'_>, subject: &Subject<'_>, body: &[u8]) -> Optio
     // LLVM's other repositories mail the same lists, and number their PRs themselves.
     let elsewhere = field("URL:").is_some_and(|url| !url.starts_with(llvm::REPOSITORY));
     let is_listed = |line: &&str| line.starts_with([' ', '\t']);
-    let mut files: Vec<String> = lists.lines().filter(is_listed).filter_map(non_empty).collect();
-    make_set(&mut files);
+    let files: Vec<String> = lists.lines().filter(is_listed).filter_map(non_empty).collect();
     Some(Commit {
         hash: hash.to_lowercase(),
         time: message.time.or_else(|| date::parse(&field("Date:")?)),
@@ -43,7 +42,7 @@ pub fn parse(message: &Message<'_>, subject: &Subject<'_>, body: &[u8]) -> Optio
         on_main: !on_branch && !elsewhere,
         projects: subject.projects.iter().map(|project| project.to_string()).collect(),
         files: files.into(),
-        references: mentions::find(title, rest),
+        ..mentions::of_commit(title, rest)
     })
 }
 

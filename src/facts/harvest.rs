@@ -9,8 +9,7 @@ use super::pull_request::{self, Opening};
 use super::subject::Subject;
 use super::{
     Authorship, BotMessage, ChangedFiles, Changes, Contents, HistoryPage, Input, MessageKind,
-    PROBLEM_LIMIT, Person, ReadingProblem, Reference, Tally, Title, WeekCount, commit, make_set,
-    mentions,
+    PROBLEM_LIMIT, Person, ReadingProblem, Reference, Tally, Title, WeekCount, commit, mentions,
 };
 use crate::bots::{Bot, buildbot_mail, history, llvm_ci, premerge};
 use crate::llvm;
@@ -288,10 +287,9 @@ impl Harvest {
         &mut self,
         pr: i64,
         mail: AuthorSource,
-        mut files: Vec<String>,
+        files: Vec<String>,
         lines: Option<(i64, i64)>,
     ) {
-        make_set(&mut files);
         let (lines_added, lines_removed) = lines.unzip();
         self.changes.files.push(ChangedFiles {
             pr,

@@ -1,8 +1,10 @@
 //! What a commit message or a PR's description says that it does to earlier changes.
 //!
-//! Each number, hash or link is judged by the words before it. Most are mere mentions, and are
-//! left out.
+//! Each number, hash or link is judged by the words before it. Whether a commit really is a fix
+//! also depends on the files that it changes, which `resolve` weighs.
 
+use super::repair_words::{disowns, has_repair_word, speaks_of_ci, speaks_of_flakes};
+use super::{Commit, make_set};
 use crate::model::{Cell, Named, Type, Value, named_enum};
 use crate::text::regex;
 
@@ -16,6 +18,7 @@ named_enum! {
         Relands = "relands",
         /// "Original PR: #1" or "this was reverted in #2", which is a reland only after a revert.
         Repeats = "repeats",
+        /// The reference stands in a sentence about a repair.
         Fixes = "fixes",
     }
 }
@@ -35,16 +38,32 @@ pub struct Mention {
     pub target: Target,
 }
 
-/// `title` is without the `(#N)` of its own PR.
+/// What a message states. `title` is without the `(#N)` of its own PR.
 pub fn find(title: &str, body: &str) -> Vec<Mention> {
-    let says_fix = || has_fix_word(title);
-    let mut mentions = find_in(title, &says_fix);
-    mentions.extend(find_in(body, &says_fix));
-    super::make_set(&mut mentions);
-    mentions
+    of_commit(title, body).references
 }
 
-fn find_in(text: &str, title_says_fix: &dyn Fn() -> bool) -> Vec<Mention> {
+/// A commit with only the fields that its message's references give.
+pub fn of_commit(title: &str, body: &str) -> Commit {
+    let mut commit = Commit::default();
+    for (verb, target) in [title, body].into_iter().flat_map(find_in) {
+        match verb {
+            Some(verb) => commit.references.push(Mention { verb, target }),
+            None => commit.also_named.push(target),
+        }
+    }
+    // A commit that mends a flaky test cites the PRs and builds where it happened to show.
+    if !commit.also_named.is_empty() && [title, body].into_iter().any(speaks_of_flakes) {
+        commit.also_named.clear();
+    }
+    make_set(&mut commit.references);
+    make_set(&mut commit.also_named);
+    let has_targets = !commit.references.is_empty() || !commit.also_named.is_empty();
+    commit.speaks_of_ci = has_targets.then(|| [title, body].into_iter().any(speaks_of_ci));
+    commit
+}
+
+fn find_in(text: &str) -> Vec<(Option<Verb>, Target)> {
     let references = regex!(concat!(
         r"(?i-u)https?://[!-~]+|[\w.-]+/[\w.-]+(?:#[0-9]+|@[0-9a-f]{7,64})\b",
         r"|(?:\bPR ?#?|#)[0-9]+\b|\b[0-9a-f]{7,64}\b"
@@ -55,20 +74,24 @@ fn find_in(text: &str, title_says_fix: &dyn Fn() -> bool) -> Vec<Mention> {
     for found in references.find_iter(text).take(10 * MENTION_LIMIT) {
         let before =
             &text[text.ceil_char_boundary(found.start().saturating_sub(CONTEXT))..found.start()];
-        let is_possessive = text[found.end()..].starts_with("'s");
+        let after = &text[found.end()..text.floor_char_boundary(found.end() + CONTEXT)];
         let Some(target) = target_of(found.as_str()) else { continue };
-        if is_possessive || is_in_quotes(before, &text[found.end()..]) {
+        if matches!(target, Target::Build(_)) || is_in_quotes(before, after) {
+            mentions.push((None, target));
             continue;
         }
-        let verb = match &last {
+        let stated = match &last {
+            _ if after.starts_with("'s") => None,
             Some((verb, earlier)) if continues_list(text, earlier, found.start()) => Some(*verb),
-            _ => verb_at_end(before, title_says_fix),
+            _ => verb_at_end(before),
         };
-        last = verb.map(|verb| (verb, found.range()));
-        match (verb, &target) {
-            (None, _) | (Some(Verb::Reverts | Verb::Relands | Verb::Repeats), Target::Build(_)) => {
-            }
-            (Some(verb), _) => mentions.push(Mention { verb, target }),
+        last = stated.map(|verb| (verb, found.range()));
+        let sentence_end = regex!(r"[.!?;](?-u:\s)|\n\n");
+        let start = sentence_end.split(before).last().unwrap_or_default();
+        let rest = sentence_end.split(after).next().unwrap_or_default();
+        if stated.is_some() || !disowns(start) {
+            let is_repair = || has_repair_word(start) || has_repair_word(rest);
+            mentions.push((stated.or_else(|| is_repair().then_some(Verb::Fixes)), target));
         }
     }
     mentions.truncate(MENTION_LIMIT);
@@ -118,7 +141,7 @@ fn continues_list(text: &str, earlier: &std::ops::Range<usize>, start: usize) ->
         || (starts_line(earlier.start) && starts_line(start) && gap.matches('\n').count() == 1)
 }
 
-fn verb_at_end(before: &str, title_says_fix: &dyn Fn() -> bool) -> Option<Verb> {
+fn verb_at_end(before: &str) -> Option<Verb> {
     let statement = regex!(concat!(
         r"(?i-u)\b(?<lead>(?:this|it)\s+(?:(?:commit|patch|PR|change|pull\s+request)\s+)?(?:is\s+(?:an?|the)\s+)?)?",
         r"(?:(?:also|temporarily|effectively|manually|simply|just|fully|speculatively)\s+)?(?<part>partial(?:ly)?\s+)?",
@@ -145,10 +168,7 @@ fn verb_at_end(before: &str, title_says_fix: &dyn Fn() -> bool) -> Option<Verb> 
         r"|(?:originally|previously)\s+(?:landed|committed|merged)|(?:second|another|new)\s+(?:attempt|try))",
         r"(?:[\s:(\[`]|was|is|in|by|as|at|of|with|commit|PR)*$"
     ));
-    if repeats.is_match(before) {
-        return Some(Verb::Repeats);
-    }
-    says_it_fixes(before, title_says_fix).then_some(Verb::Fixes)
+    repeats.is_match(before).then_some(Verb::Repeats)
 }
 
 /// "We may have to revert #1" states nothing, however its lines are wrapped.
@@ -166,42 +186,30 @@ fn starts_statement(before: &str, statement: &str, has_subject: bool) -> bool {
         || follows_and
 }
 
-fn has_fix_word(text: &str) -> bool {
-    regex!(concat!(
-        r"(?i-u)\b(?:(?:hot|quick|build)?fix(?:e[sd]|ing|-?ups?)?|repair(?:s|ing)?|mends?|unbreak(?:s|ing)?|resolves?|corrects?",
-        r"|address(?:es)?|appease|silence|work ?around|broke|broken|breakage|fail(?:s|ed|ing|ures?)|regression|missing)\b"
-    ))
-    .is_match(text)
+impl Cell for Target {
+    const TYPE: Type = Type::Text;
+
+    fn value(&self) -> Value<'_> {
+        Value::Text(self.to_string().into())
+    }
+
+    fn from_value(value: Value<'_>) -> Option<Self> {
+        let text = String::from_value(value)?;
+        Some(match text.strip_prefix('#').and_then(|number| number.parse().ok()) {
+            Some(pr) => Target::Pr(pr),
+            None if text.contains('/') => Target::Build(text),
+            None => Target::Commit(text),
+        })
+    }
 }
 
-/// Whether the words before a reference name it as what is being repaired.
-fn says_it_fixes(before: &str, title_says_fix: &dyn Fn() -> bool) -> bool {
-    let sentence = regex!(r"[.!?;]\s|\n\n").split(before).last().unwrap_or_default();
-    let words =
-        regex!(r"(?i-u)(?:[\s:(\[`]|\b(?:the|my|commit|change|patch|PR|landing|merging))*$")
-            .replace(sentence, "");
-    let only_mentions = regex!(concat!(
-        r"(?i-u)\b(?:not|no|unrelated|unlike|similar|same)\b[\w\s-]{0,25}$",
-        r"|\b(?:as|like|discuss\w+|suggest\w+|mention\w+|not(?:ed|iced)|reported|seen|found|needed|required|prep\w*|split|extracted",
-        r"|taken|comments?|feedback|review|context|details|used?|done|inspired|blocked|superseded)\s+(?:off\s+|out\s+)?\w+$"
-    ));
-    if only_mentions.is_match(&words) {
-        return false;
+impl std::fmt::Display for Target {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Target::Pr(pr) => write!(out, "#{pr}"),
+            Target::Commit(text) | Target::Build(text) => out.write_str(text),
+        }
     }
-    let names_it = regex!(concat!(
-        r"(?i-u)\b(?:fix(?:e[sd]|ing|[- ]?up|[- ]forward)?|forward[- ]fix|amends?|unbreaks?|repairs?|follow(?:ing|s)?[- ]?up)",
-        r"(?:\s+(?:fix|patch))?(?:\s+(?:to|for|of|on|from|after))?$|\b(?:broken|regressed)\s+(?:by|in|since|after|with)$"
-    ));
-    let leads_to_it = regex!(
-        r"(?i-u)\b(?:after|following|since|post|from|for|in|of|due\s+to|(?:introduced|caused|added|exposed|triggered)\s+(?:by|with))$"
-    );
-    let updates_tests =
-        regex!(r"(?i-u)\b(?:update|adjust|regenerate)\b[\w\s.-]*\btests?\b[\w\s.-]*\bafter$");
-    names_it.is_match(&words)
-        || updates_tests.is_match(&words)
-        || (leads_to_it.is_match(&words) && has_fix_word(&words))
-        || (regex!(r"(?i-u)\b(?:introduced|caused)\s+(?:by|in)$").is_match(&words)
-            && title_says_fix())
 }
 
 /// Stored as `reverts #1`. Format 1 has only the target, which it took for a revert.
@@ -209,20 +217,13 @@ impl Cell for Mention {
     const TYPE: Type = Type::Text;
 
     fn value(&self) -> Value<'_> {
-        Value::Text(match &self.target {
-            Target::Pr(pr) => format!("{} #{pr}", self.verb).into(),
-            Target::Commit(text) | Target::Build(text) => format!("{} {text}", self.verb).into(),
-        })
+        Value::Text(format!("{} {}", self.verb, self.target).into())
     }
 
     fn from_value(value: Value<'_>) -> Option<Self> {
         let text = String::from_value(value)?;
         let (verb, target) = text.split_once(' ').unwrap_or((Verb::Reverts.name(), &text));
-        let target = match target.strip_prefix('#').and_then(|number| number.parse().ok()) {
-            Some(pr) => Target::Pr(pr),
-            None if target.contains('/') => Target::Build(target.to_owned()),
-            None => Target::Commit(target.to_owned()),
-        };
+        let target = Target::from_value(Value::Text(target.into()))?;
         Some(Mention { verb: Verb::named(verb)?, target })
     }
 }
@@ -246,7 +247,10 @@ mod tests {
                 "x\n\nThis reverts commit abc1234 and\ndef5678.\nRelands #7",
                 "reverts abc1234, reverts def5678, relands #7",
             ),
-            ("x\n\nReverts llvm/llvm-project#1, needed to\nrevert #2, which broke.", "reverts #1"),
+            (
+                "x\n\nReverts llvm/llvm-project#1, needed to\nrevert #2, which broke.",
+                "reverts #1, fixes #2",
+            ),
             (
                 "x\n\nThis reverts commit abc1234 (#1). It can go since #2.",
                 "reverts #1, reverts abc1234",
@@ -265,7 +269,7 @@ mod tests {
             ("Revert \"Revert #1\"", ""),
             ("x\n\nThis is a reland of #1, which was reverted in #2.", "relands #1, repeats #2"),
             (
-                "x\n\nIf it fails, someone reverts #9. Reverts other/project#1. Revert #3's helper.",
+                "x\n\nIf need be, someone reverts #9. Reverts other/project#1. Revert #3's helper.",
                 "",
             ),
             ("x\n\nThis partially reverts commit abc1234.", "fixes abc1234"),
@@ -275,13 +279,14 @@ mod tests {
     }
 
     #[test]
-    fn a_fix_names_what_it_repairs() {
+    fn a_reference_in_a_sentence_about_a_repair_is_marked_unless_it_is_disowned() {
         for message in [
             "Fix build after #1",
             "[X86] Fix-forward #1",
             "Add a guard\n\nFollow-up to https://github.com/llvm/llvm-project/pull/1.",
             "Add a guard\n\nThe bots were broken by PR #1.",
-            "Fix a warning\n\nIt was introduced in #1.",
+            "Add a guard\n\n#1 broke the bots.",
+            "Fix #1's test",
             "Update two tests after #1",
         ] {
             assert_eq!(said(message), "fixes #1", "{message}");
@@ -295,10 +300,15 @@ mod tests {
         ] {
             assert_eq!(said(message), "", "{message}");
         }
+    }
+
+    #[test]
+    fn other_references_are_kept_unless_the_commit_mends_a_flake() {
         let link = "https://ci.example/#/builders/1/builds/2";
-        assert_eq!(
-            said(&format!("Add a guard\n\nThis should fix {link}.")),
-            format!("fixes {link}")
-        );
+        let body = format!("See #1 and {link}/steps/5/logs/stdio.");
+        let commit = of_commit("Add a guard", &body);
+        assert_eq!(commit.also_named, [Target::Pr(1), Target::Build(format!("{link}/"))]);
+        assert_eq!(commit.speaks_of_ci, Some(true));
+        assert_eq!(of_commit("Deflake a test", &body).also_named, []);
     }
 }

@@ -9,6 +9,7 @@ mod contents;
 pub mod harvest;
 pub mod mentions;
 mod pull_request;
+pub mod repair_words;
 pub mod subject;
 mod tally;
 

@@ -5,6 +5,7 @@ pub mod lists;
 pub mod platforms;
 pub mod projects;
 pub mod reach;
+pub mod suites;
 
 use crate::model::Time;
 use crate::text::regex;
@@ -13,6 +14,33 @@ use crate::text::regex;
 pub const BOT_BEGAN: Time = Time::from_timestamp(1_718_409_600, 0).expect("2024-06-15 is a date");
 
 pub const REPOSITORY: &str = "https://github.com/llvm/llvm-project";
+
+/// The start of a builder's name, which its siblings share: they have one owner, and often one image.
+pub fn builder_family(builder: &str) -> &str {
+    let name = builder.strip_prefix("llvm-").unwrap_or(builder);
+    name.match_indices('-').nth(1).map_or(name, |(end, _)| &name[..end])
+}
+
+/// What a worker's name says of where it stands: its site, for the owners who run several alike.
+pub fn site_of(worker: &str) -> &str {
+    const SITES: &[&str] = &[
+        "AMD",
+        "as",
+        "bolt",
+        "doug",
+        "hexagon",
+        "libc",
+        "linaro",
+        "polly",
+        "ppc64be",
+        "ppc64le",
+        "rocm",
+        "sanitizer",
+        "sie",
+        "systemz",
+    ];
+    worker.split('-').next().filter(|word| SITES.contains(word)).unwrap_or(worker)
+}
 
 pub fn pull_request_url(pr: i64) -> String {
     format!("{REPOSITORY}/pull/{pr}")

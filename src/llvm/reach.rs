@@ -1,7 +1,8 @@
 //! Which of a PR's files can reach a failure. In doubt a file can, since a wrong "no" excuses a culprit.
 
 use super::projects::is_project;
-use crate::model::{Failure, Kind};
+use super::suites::{project_of_test, test_files};
+use crate::model::{Diagnostic, Failure, Kind};
 use crate::text::regex;
 
 /// What a runtime library is built and tested with.
@@ -10,8 +11,9 @@ const TOOLCHAIN: &[&str] =
 
 /// What each project needs to build and to pass its tests. One that is not here may need anything.
 const NEEDS: &[(&str, &[&str])] = &[
-    ("llvm", &[]),
-    ("clang", &["llvm"]),
+    // Polly can be linked into opt and clang.
+    ("llvm", &["polly"]),
+    ("clang", &["llvm", "polly"]),
     ("lld", &["llvm"]),
     ("mlir", &["llvm"]),
     ("polly", &["llvm"]),
@@ -26,76 +28,20 @@ const NEEDS: &[(&str, &[&str])] = &[
     ("libcxx", TOOLCHAIN),
     ("libcxxabi", TOOLCHAIN),
     ("libunwind", TOOLCHAIN),
-    ("openmp", &["llvm", "clang", "lld", "compiler-rt", "offload"]),
-    ("offload", &["llvm", "clang", "lld", "compiler-rt", "openmp", "libc"]),
+    ("openmp", &["llvm", "clang", "lld", "compiler-rt", "offload", "flang"]),
+    ("offload", &["llvm", "clang", "lld", "compiler-rt", "openmp", "libc", "libcxx", "libcxxabi"]),
 ];
 
-/// How the names of each project's suites start, in lower case. The first match wins.
-const SUITES: &[(&str, &[&str])] = &[
-    ("libcxxabi", &["llvm-libc++abi"]),
-    ("libcxx", &["llvm-libc++", "libc++"]),
-    ("libunwind", &["llvm-libunwind"]),
-    ("libc", &["llvmlibc", "libc"]),
-    ("llvm", &["llvm", "lit"]),
-    ("clang-tools-extra", &["clang tools", "clangd", "extra tools", "clangincludecleaner"]),
-    ("clang", &["clang"]),
-    ("lldb", &["lldb"]),
-    ("lld", &["lld"]),
-    ("mlir", &["mlir"]),
-    ("flang-rt", &["flang-rt"]),
-    ("flang", &["flang"]),
-    ("bolt", &["bolt"]),
-    ("polly", &["polly"]),
-    ("offload", &["libomptarget", "offload"]),
-    ("openmp", &["libomp", "libarcher", "ompt"]),
-    (
-        "compiler-rt",
-        &[
-            "ubsan",
-            "libfuzzer",
-            "profile",
-            "builtins",
-            "cfi",
-            "scudo",
-            "xray",
-            "memprof",
-            "orc-",
-            "gwp",
-        ],
-    ),
-];
+/// The parts of libc that LLVM itself includes. The last stands for a PR whose files are unknown.
+const SHARED_LIBC: &str = r"^libc(?:/shared/|/src/__support/|/hdr/|/include/|$)";
 
-/// lit's suite, or gtest's outside lit.
-pub fn suite_of(test: &str) -> Option<&str> {
-    test.split_once(" :: ").or_else(|| test.split_once('.')).map(|(suite, _)| suite)
-}
-
-/// Whether a builder is one of LLVM's that build only the projects that a change touches.
-pub fn is_selective(builder: &str) -> bool {
-    builder.starts_with("premerge-monolithic")
-}
-
-pub fn project_of_test(test: &str) -> Option<&'static str> {
-    let suite = suite_of(test)?.to_lowercase();
-    let named =
-        SUITES.iter().find(|(_, starts)| starts.iter().any(|start| suite.starts_with(start)));
-    named.map(|(project, _)| *project).or(suite.contains("sanitizer").then_some("compiler-rt"))
-}
-
-/// Whether a file is the lit test. lit names a test by its path within the suite.
-pub fn is_test_file(file: &str, test: &str) -> bool {
-    let Some((_, path)) = test.rsplit_once(" :: ") else { return false };
-    let suite =
-        file.strip_suffix(path).filter(|suite| suite.ends_with('/') && suite.contains("/test"));
-    suite.is_some_and(|suite| {
-        project_of_test(test)
-            .is_none_or(|project| suite.starts_with(project) || suite.starts_with("openmp/"))
-    })
-}
-
-/// Whether none of the files can have caused the failure. `files` may be only top-level folders.
-pub fn is_out_of_reach(failure: &Failure, files: &[String]) -> bool {
-    let failing = failing_project(failure);
+/// Whether none of the files can have led to the cause. `files` may be only top-level folders.
+pub fn is_out_of_reach(failure: &Failure, cause: &Diagnostic, files: &[String]) -> bool {
+    let failing = failing_project(cause);
+    let place = cause.test.as_deref().or(cause.file.as_deref()).unwrap_or_default();
+    // Offloading is tested from Fortran too, and Clang's CIR is built on MLIR.
+    let is_fortran = place.to_lowercase().ends_with(".f90");
+    let is_cir = place.contains("CIR") || failure.builder.contains("-cir");
     let names = [Some(&failure.builder), failure.step.as_ref(), failure.substep.as_ref()];
     let stages =
         regex!(r"(?i-u)bootstrap|stage[ _-]?[2-4]|[2-4]-?stage|multistage|self-?host|check [2-4]");
@@ -103,9 +49,6 @@ pub fn is_out_of_reach(failure: &Failure, files: &[String]) -> bool {
     let is_unneeded = |file: &str| {
         let changed = file.split('/').next().unwrap_or_default();
         let needs = NEEDS.iter().find(|(project, _)| Some(*project) == failing);
-        // Offloading is tested from Fortran too.
-        let is_fortran =
-            failure.test.as_ref().is_some_and(|test| test.to_lowercase().ends_with(".f90"));
         needs.is_some_and(|(project, needs)| {
             is_project(changed)
                 && changed != *project
@@ -113,20 +56,22 @@ pub fn is_out_of_reach(failure: &Failure, files: &[String]) -> bool {
                 && !needs.contains(&changed)
                 && !(is_bootstrap && TOOLCHAIN.contains(&changed))
                 && !(is_fortran && ["flang", "flang-rt", "mlir"].contains(&changed))
+                && !(is_cir && changed == "mlir")
+                && !regex!(SHARED_LIBC).is_match(file)
         })
     };
     !files.is_empty()
         && files.iter().all(|file| {
-            is_unneeded(file) || is_idle_text(file, failure) || is_other_test(file, failure)
+            is_unneeded(file) || is_idle_text(file, failure) || is_other_test(file, cause)
         })
 }
 
 /// The project whose test or source failed. A header's may not be the one that was being built.
-pub fn failing_project(failure: &Failure) -> Option<&str> {
-    if let Some(test) = &failure.test {
+pub fn failing_project(cause: &Diagnostic) -> Option<&str> {
+    if let Some(test) = &cause.test {
         return project_of_test(test);
     }
-    let file = failure.file.as_deref().filter(|_| failure.kind == Kind::Compile)?;
+    let file = cause.file.as_deref().filter(|_| cause.kind == Kind::Compile)?;
     let is_source = regex!(r"\.(?:c|cc|cpp|m|mm|s|S|f90|F90)$").is_match(file);
     file.split('/').next().filter(|project| is_source && is_project(project))
 }
@@ -144,25 +89,29 @@ fn is_idle_text(file: &str, failure: &Failure) -> bool {
 }
 
 /// A lit test that is not the failing one, and that nothing else reads or compiles.
-fn is_other_test(file: &str, failure: &Failure) -> bool {
+fn is_other_test(file: &str, cause: &Diagnostic) -> bool {
     let is_shared = regex!(
         r"/Inputs/|/lit\.|CMakeLists|\.(?:h|hpp|inc|td|in|cmake)$|/test/(?:lib|CAPI|support|tools/[^/]*$)|^libc/|Makefile"
     );
     let Some((_, path)) = file.split_once("/test/").filter(|_| !is_shared.is_match(file)) else {
         return false;
     };
-    match &failure.test {
+    match &cause.test {
         Some(test) => {
             // Tests of lldb's API keep their sources beside them, and Python tests import each other.
             let folder =
                 path.rsplit_once('/').map_or("", |(folder, _)| folder.trim_start_matches("API/"));
             let is_beside =
                 (test.ends_with(".py") || file.ends_with(".py")) && test.contains(folder);
-            test.contains(" :: ") && !is_beside && !is_test_file(file, test)
+            let may_be_it = match project_of_test(test) {
+                Some(_) => test_files(test).iter().any(|own| own == file),
+                None => test.rsplit_once(" :: ").is_some_and(|(_, name)| file.ends_with(name)),
+            };
+            test.contains(" :: ") && !is_beside && !may_be_it
         }
         None => {
-            failure.file.as_ref().is_some_and(|failing| !failing.contains("/test/"))
-                || (failure.kind == Kind::Link && !file.ends_with(".cpp"))
+            cause.file.as_ref().is_some_and(|failing| !failing.contains("/test/"))
+                || (cause.kind == Kind::Link && !file.ends_with(".cpp"))
         }
     }
 }
@@ -172,13 +121,10 @@ mod tests {
     use super::*;
 
     fn is_out(builder: &str, test: &str, file: &str) -> bool {
-        let failure = Failure {
-            builder: builder.into(),
-            kind: Kind::Test,
-            test: Some(test.into()),
-            ..Failure::default()
-        };
-        is_out_of_reach(&failure, &[file.into()])
+        let failure = Failure { builder: builder.into(), ..Failure::default() };
+        let cause =
+            Diagnostic { kind: Kind::Test, test: Some(test.into()), ..Diagnostic::default() };
+        is_out_of_reach(&failure, &cause, &[file.into()])
     }
 
     #[test]
@@ -188,6 +134,7 @@ mod tests {
             "llvm/test/CodeGen/b.ll",
             "clang/lib/A.cpp",
             "mlir",
+            "libc/src/stdio/printf.cpp",
             "utils/bazel/BUILD",
         ] {
             assert!(is_out("b", "LLVM :: CodeGen/a.ll", file), "{file}");
@@ -206,6 +153,8 @@ mod tests {
             ("b", "lldb-api :: lang/c/TestA.py", "clang/lib/A.cpp"),
             ("b", "libomptarget :: x :: a.f90", "mlir/lib/A.cpp"),
             ("b", "Unheard Of :: a.c", "mlir/lib/A.cpp"),
+            ("b", "Unheard Of :: a.c", "other/test/more/a.c"),
+            ("b", "Clang :: Sema/a.c", "libc/shared/math.h"),
         ] {
             assert!(!is_out(builder, test, file), "{file}");
         }

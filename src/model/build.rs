@@ -34,6 +34,8 @@ pub struct Build {
     pub started: u32,
     pub finished: u32,
     pub result: Option<BuildResult>,
+    /// Whether a person started it. This is known only around failures.
+    pub forced: Option<bool>,
     pub links: Option<Box<BuildLinks>>,
 }
 
@@ -52,6 +54,11 @@ impl Build {
             BuildResult::Failure => Some(true),
             _ => None,
         }
+    }
+
+    /// The colour that it gives its builder. A forced build, often of older source, gives none.
+    pub fn leaves_red(&self) -> Option<bool> {
+        self.is_red().filter(|_| self.forced != Some(true))
     }
 
     pub fn started_at(&self) -> Time {
@@ -99,6 +106,7 @@ impl Row for Build {
         column("failure_id", Type::Text, |build| {
             build.failure_id().map_or(Value::Null, Cell::value)
         }),
+        column("forced", Type::Flag, |build| build.forced.value()),
     ];
 
     /// No command reads this table back into rows: `builder_days` serves the statistics.

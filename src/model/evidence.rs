@@ -4,12 +4,15 @@ use super::named_enum;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Side {
-    /// The PR changed the very thing that fails.
+    /// Ties the PR to the very thing that fails, and is enough alone.
     Direct,
-    Circumstantial,
-    Unrelated,
-    /// Cancels circumstantial evidence.
+    /// A circumstance that points to the PR, and needs support.
+    Lead,
+    /// Backs a lead from another source.
+    Support,
+    /// Cancels a lead.
     Doubt,
+    Unrelated,
 }
 
 macro_rules! evidence {
@@ -39,14 +42,20 @@ macro_rules! evidence {
 evidence! {
     ChangedFile = "changed-file", Direct, "the PR changed the file that fails";
     ChangedTest = "changed-test", Direct, "the PR changed the test that fails";
-    SeveralBuilders = "several-builders", Circumstantial, "several builders report this same failure on the PR";
-    TouchedBackend = "touched-backend", Circumstantial, "it fails in a backend that the PR touches";
-    NewError = "new-error", Circumstantial, "no earlier PR drew this error, in two weeks of mail or more";
-    NewTestFailure = "new-test-failure", Circumstantial,
-        "the PR changed this test's project, and neither the test nor its suite is flaky on this builder";
-    SeveralTimeouts = "several-timeouts", Circumstantial, "several builders timed out on this PR";
-    BrokeOthers = "broke-others", Circumstantial, "the PR caused another failure, and this one is new too";
+    NamedByRepair = "named-by-repair", Direct, "the PR's revert or fix links this build, or changes what fails";
+    SeveralBuilders = "several-builders", Lead, "several builders report this same failure on the PR";
+    SeveralTimeouts = "several-timeouts", Lead, "several builders timed out on this PR";
+    TouchedBackend = "touched-backend", Lead, "it fails in a backend that the PR touches";
+    NewError = "new-error", Lead, "the error is new: no unconnected PR drew it, in two weeks of mail or more";
+    NewTestFailure = "new-test-failure", Lead,
+        "the PR changed this test's project, no unconnected PR saw it fail in these words, and the test's folder is steady on this builder";
+    OnlyFailure = "only-failure", Lead, "it is the only unexplained failure on a PR that was reverted or fixed within a day";
+    IndependentBuilders = "independent-builders", Support, "the builders are independent: they share no name, machine or site";
+    Reverted = "reverted", Support, "the PR was then reverted";
+    Fixed = "fixed", Support, "a later commit repaired a build or test that the PR broke";
+    StayedRed = "stayed-red", Support, "the builder failed its next build too";
     AlreadyBroken = "already-broken", Unrelated, "the same failure was reported for a PR that merged earlier";
+    OtherCulprit = "other-culprit", Unrelated, "an earlier PR is tied to this failure, and was then reverted or fixed";
     OutOfReach = "out-of-reach", Unrelated,
         "the PR changed only docs, other tests, or projects that the failing one doesn't depend on";
     FlakyFolder = "flaky-folder", Unrelated, "other tests in this folder or suite are flaky on this builder";

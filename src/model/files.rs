@@ -10,8 +10,22 @@ use super::{Cell, Type, Value};
 pub struct Files(Arc<[String]>);
 
 impl From<Vec<String>> for Files {
-    fn from(files: Vec<String>) -> Self {
+    fn from(mut files: Vec<String>) -> Self {
+        files.sort_unstable();
+        files.dedup();
         Files(files.into())
+    }
+}
+
+impl Files {
+    /// Every list of files is sorted, so this is a search.
+    pub fn has(&self, file: &str) -> bool {
+        self.0.binary_search_by(|own| own.as_str().cmp(file)).is_ok()
+    }
+
+    pub fn overlaps(&self, other: &Files) -> bool {
+        let (fewer, more) = if self.len() < other.len() { (self, other) } else { (other, self) };
+        fewer.iter().any(|file| more.has(file))
     }
 }
 

@@ -30,6 +30,15 @@ named_enum! {
 }
 
 named_enum! {
+    /// How sure a verdict is.
+    pub enum Confidence {
+        /// A revert, a fix or the builder's next build bears it out.
+        Confirmed = "confirmed",
+        Likely = "likely",
+    }
+}
+
+named_enum! {
     /// How a report was sent.
     #[derive(Default)]
     pub enum Source {
@@ -88,12 +97,26 @@ named_enum! {
 }
 
 named_enum! {
+    /// Whether an incident is over.
+    #[derive(Default)]
+    pub enum State {
+        Repaired = "repaired",
+        /// No repair is known, but its builders have passed since.
+        Recovered = "recovered",
+        /// It was seen lately, and nothing shows an end.
+        Open = "open",
+        #[default]
+        Unknown = "unknown",
+    }
+}
+
+named_enum! {
     /// What names an incident's culprit.
     pub enum CulpritSource {
         Verdict = "verdict",
-        /// The first PR to be notified was then reverted or fixed.
+        /// Nothing but its revert or fix points to it.
         Ending = "ending",
-        /// It drew no report, and was the only recent PR to change what fails.
+        /// It was the only recent PR to change what fails, and was then reverted or fixed.
         ChangedFile = "changed-file",
     }
 }

@@ -2,12 +2,12 @@
 //!
 //! Scripts depend on these columns: add at the end, and never rename or remove.
 
-use chrono::NaiveDate;
+use chrono::{NaiveDate, TimeDelta};
 use serde::Serialize;
 
 use super::{
-    AuthorSource, Check, CulpritSource, Ending, Evidence, Excerpt, Files, Kind, Outcome, Position,
-    Source, Time, Verdict, row,
+    AuthorSource, Check, Confidence, CulpritSource, Ending, Evidence, Excerpt, Files, Kind,
+    Outcome, Position, Source, State, Time, Verdict, row,
 };
 
 row! {
@@ -57,6 +57,7 @@ row! {
         pub suite: Option<String>,
         pub mail_verdict: Verdict,
         pub history_verdict: Option<Verdict>,
+        pub confidence: Option<Confidence>,
     }
 }
 
@@ -85,11 +86,33 @@ row! {
         pub culprit_source: Option<CulpritSource>,
         pub url: String,
         pub green_at: Option<Time>,
+        pub state: State,
+        pub hours_to_green: Option<f64>,
+    }
+}
+
+impl Incident {
+    /// With no known end, an incident counts as open for this long after its last report.
+    const OPEN_FOR: TimeDelta = TimeDelta::days(7);
+
+    /// Its state as it stood at `time`. A recovery that only mail shows has no time, and always counts.
+    pub fn state_at(&self, time: Time) -> State {
+        let has_recovered =
+            self.green_at.map_or(self.state == State::Recovered, |green| green <= time);
+        if self.ended_by.is_some() && self.ended_at.is_none_or(|end| end <= time) {
+            State::Repaired
+        } else if has_recovered {
+            State::Recovered
+        } else if self.last_seen.is_some_and(|last| time - last <= Self::OPEN_FOR) {
+            State::Open
+        } else {
+            State::Unknown
+        }
     }
 }
 
 row! {
-    #[derive(Debug, Clone)]
+    #[derive(Debug, Default, Clone)]
     pub struct Diagnostic {
         pub failure_id: String,
         pub position: i64,

@@ -11,7 +11,7 @@ use crate::diagnose::{Finding, Rules, diagnose};
 use crate::facts::subject::Subject;
 use crate::facts::{BotMessage, Facts, Input};
 use crate::llvm::platforms;
-use crate::llvm::reach::suite_of;
+use crate::llvm::suites::suite_of;
 use crate::model::time::{dated_first, earliest};
 use crate::model::{Diagnostic, Excerpt, Failure, Kind, Log, PremergeResult, Problem, Source};
 use crate::text::mangling;

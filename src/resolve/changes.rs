@@ -124,6 +124,8 @@ fn add_copy(commit: &mut Commit, copy: &Commit) {
     unite(&mut commit.projects, &copy.projects);
     commit.files = all_files(&commit.files, &copy.files);
     unite(&mut commit.references, &copy.references);
+    unite(&mut commit.also_named, &copy.also_named);
+    commit.speaks_of_ci = commit.speaks_of_ci.max(copy.speaks_of_ci);
 }
 
 fn unite<T: Ord + Clone>(set: &mut Vec<T>, more: &[T]) {
@@ -135,7 +137,5 @@ fn all_files(held: &Files, more: &Files) -> Files {
     if held == more {
         return held.clone();
     }
-    let mut files = held.to_vec();
-    unite(&mut files, more);
-    files.into()
+    [&held[..], &more[..]].concat().into()
 }

@@ -1,217 +1,150 @@
-//! Makes an incident of each breakage: its culprit, its bystanders and its end.
+//! Makes an incident of each culprit's breakages: its bystanders, its end and its state.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use chrono::TimeDelta;
 
-use super::fixes::Fixes;
-use super::verdict::{self, Breakage};
+use super::history::next_builds::NextBuilds;
+use super::repairs::Repair;
+use super::reports::Report;
+use super::verdict::{Breakage, NAMED_WITHIN, Verdicts};
 use crate::model::time::{dated_first, hours_between};
-use crate::model::{
-    CommitRow, CulpritSource, Ending, Failure, Incident, PullRequest, Time, Verdict,
-};
-use crate::text::short_hash;
+use crate::model::{Incident, PullRequest, State, Time, Verdict};
+use crate::text::incident_id;
 
-/// How long before its first report a breakage may have begun.
-const UNREPORTED: TimeDelta = TimeDelta::hours(24);
-/// A revert or fix that comes later than this after the last report is about something else.
-const END_WITHIN: TimeDelta = TimeDelta::days(14);
-
-pub struct Context<'a> {
-    pub pull_requests: &'a BTreeMap<i64, PullRequest>,
-    pub commits: &'a [CommitRow],
-    pub fixes: &'a Fixes,
+struct Context<'a> {
+    reports: &'a [Report<'a>],
+    verdicts: &'a Verdicts<'a>,
+    next_builds: &'a NextBuilds<'a>,
 }
 
-type Culprit = (i64, CulpritSource);
-
-struct End<'a> {
-    by: Ending,
-    commit: &'a str,
-    time: Option<Time>,
-}
-
-/// Fills `incident_id`, and returns the incidents by their first reports.
+/// The incidents by their first reports, each with the positions of its reports. `now` is where the
+/// data ends.
 pub fn find(
-    failures: &mut [Failure],
-    breakages: Vec<Breakage>,
-    context: &Context<'_>,
-) -> Vec<Incident> {
-    let mut merges: Vec<&PullRequest> =
-        context.pull_requests.values().filter(|row| row.merged_at.is_some()).collect();
-    merges.sort_by_key(|row| row.merged_at);
-    let mut groups: Vec<(Option<Culprit>, Vec<usize>)> = Vec::new();
-    let mut by_culprit: HashMap<i64, usize> = HashMap::new();
-    let mut taken: HashSet<usize> = HashSet::new();
-    for Breakage { reports, culprit, .. } in
-        breakages.into_iter().filter(|breakage| !breakage.reports.is_empty())
-    {
-        let culprit = culprit
-            .map(|pr| (pr, CulpritSource::Verdict))
-            .or_else(|| context.suspect(&reports, failures, &merges));
-        taken.extend(&reports);
-        match culprit.map(|(pr, _)| *by_culprit.entry(pr).or_insert(groups.len())) {
-            Some(known) if known < groups.len() => groups[known].1.extend(reports),
-            _ => groups.push((culprit, reports)),
-        }
-    }
-    // The id comes from a report that was there when the incident first showed, so later mail keeps it.
-    let ids: Vec<String> = (groups.iter())
-        .map(|(_, reports)| {
-            reports.iter().min().map_or_else(String::new, |first| {
-                short_hash(&[&failures[*first].failure_id])[..10].to_owned()
-            })
-        })
-        .collect();
-    // What a culprit drew that nothing else explains is most likely the same breakage.
-    for (index, failure) in failures.iter().enumerate() {
-        if failure.verdict == Verdict::Unknown
-            && !taken.contains(&index)
-            && let Some(group) = failure.pr.and_then(|pr| by_culprit.get(&pr))
-        {
-            groups[*group].1.push(index);
-        }
-    }
+    reports: &[Report<'_>],
+    verdicts: &Verdicts<'_>,
+    next_builds: &NextBuilds<'_>,
+    now: Option<Time>,
+) -> Vec<(Incident, Vec<usize>)> {
+    let context = Context { reports, verdicts, next_builds };
+
+    let culprit = |breakage: &Breakage| breakage.culprit.map(|(pr, _)| pr);
+    let mut breakages = Vec::from_iter(&verdicts.breakages);
+    breakages.sort_by_key(|breakage| (culprit(breakage), breakage.order()));
     let mut incidents = Vec::new();
-    for ((culprit, mut reports), id) in groups.into_iter().zip(ids) {
-        let row = culprit.and_then(|(pr, _)| context.pull_requests.get(&pr));
-        // A PR that merged after the revert met something else.
-        let reverted = row
-            .filter(|row| row.relanded_by.is_some() || row.reland_commit.is_none())
-            .and_then(|row| row.reverted_at);
-        reports.retain(|index| {
-            context
-                .merged(&failures[*index])
-                .zip(reverted)
-                .is_none_or(|(merged, reverted)| merged < reverted)
-        });
-        let members: Vec<&Failure> = reports.iter().map(|index| &failures[*index]).collect();
-        let Some(incident) = context.describe(id, row, &members) else { continue };
-        reports
-            .iter()
-            .for_each(|index| failures[*index].incident_id = Some(incident.incident_id.clone()));
-        incidents.push(Incident { culprit_source: culprit.map(|(_, source)| source), ..incident });
+    for group in breakages.chunk_by(|a, b| culprit(a).is_some() && culprit(a) == culprit(b)) {
+        let mut members: Vec<usize> =
+            group.iter().flat_map(|breakage| &breakage.reports).copied().collect();
+        members.sort_unstable();
+        let mut incident = context.describe(group[0], &members);
+        // With no dates at all, only a known end gives a state.
+        incident.state = incident.state_at(now.unwrap_or(Time::MAX_UTC));
+        incidents.push((incident, members));
     }
-    incidents.sort_by_cached_key(|incident| {
-        (dated_first(incident.first_seen), incident.incident_id.clone())
-    });
+    incidents.sort_by_key(|(_, members)| members[0]);
     incidents
 }
 
-impl Context<'_> {
-    fn merged(&self, failure: &Failure) -> Option<Time> {
-        self.pull_requests.get(&failure.pr?)?.merged_at
-    }
-
-    /// The culprit of a breakage in which no report is `related`. `merges` are in time order.
-    fn suspect(
-        &self,
-        reports: &[usize],
-        failures: &[Failure],
-        merges: &[&PullRequest],
-    ) -> Option<Culprit> {
-        let members: Vec<&Failure> = reports.iter().map(|index| &failures[*index]).collect();
-        let first = members.first()?;
-        let own = first.pr.and_then(|pr| self.pull_requests.get(&pr));
-        if first.verdict == Verdict::Unknown
-            && own.is_some()
-            && self.end(own, &[]).is_some_and(|end| is_timely(&end, &members))
-        {
-            return Some((first.pr?, CulpritSource::Ending));
-        }
-        // While the first PR may be the culprit, another that touched the file is only a rival.
-        let is_cleared = first.verdict == Verdict::Unrelated || first.pr.is_none();
-        let start = self.merged(first).or(first.time)?;
-        let position = |time: Time| merges.partition_point(|row| row.merged_at < Some(time));
-        let mut suspects =
-            merges[position(start - UNREPORTED)..position(start)].iter().filter(|row| {
-                if verdict::direct(first, row.files.as_deref().unwrap_or_default()).is_empty() {
-                    return false;
-                }
-                let end = self.end(Some(row), &members);
-                let is_in_tree =
-                    end.as_ref().is_none_or(|end| end.time.is_none_or(|time| time > start));
-                is_in_tree && (is_cleared || end.is_some())
-            });
-        let only = suspects.next().filter(|_| suspects.next().is_none())?;
-        Some((only.pr, CulpritSource::ChangedFile))
-    }
-
-    /// The first revert or fix that no later PR's report outlives, or else the last.
-    fn end<'s>(
-        &'s self,
-        culprit: Option<&'s PullRequest>,
-        members: &[&Failure],
-    ) -> Option<End<'s>> {
-        let of_pr = culprit.and_then(|row| self.fixes.of_pr.get(&row.pr));
-        let of_builds = members.iter().filter_map(|failure| self.fixes.of_build.get(&failure.url));
-        let fixes =
-            of_pr.into_iter().chain(of_builds).flatten().map(|position| &self.commits[*position]);
-        let mut ends: Vec<End<'s>> = fixes
-            .map(|commit| End { by: Ending::Fix, commit: &commit.hash, time: commit.time })
-            .collect();
-        ends.extend(culprit.and_then(|row| {
-            Some(End {
-                by: Ending::Revert,
-                commit: row.revert_commit.as_ref()?,
-                time: row.reverted_at,
-            })
-        }));
-        ends.retain(|end| is_timely(end, members));
-        ends.sort_by_key(|end| dated_first(end.time));
-        let last_merge = members.iter().filter_map(|failure| self.merged(failure)).max();
-        let position =
-            ends.iter().position(|end| end.time > last_merge).or(ends.len().checked_sub(1))?;
-        Some(ends.swap_remove(position))
-    }
-
-    fn describe(
-        &self,
-        incident_id: String,
-        culprit: Option<&PullRequest>,
-        members: &[&Failure],
-    ) -> Option<Incident> {
-        let pr = culprit.map(|row| row.pr);
-        let cause = members.iter().min_by_key(|failure| {
-            (failure.signature.is_none(), failure.pr != pr, dated_first(failure.time))
-        })?;
-        let times = || members.iter().filter_map(|failure| failure.time);
+impl<'a> Context<'a> {
+    /// The id comes from `first`, the breakage that showed first, so that later mail keeps it.
+    fn describe(&self, first: &Breakage, members: &[usize]) -> Incident {
+        let reports: Vec<&Report<'a>> =
+            members.iter().map(|position| &self.reports[*position]).collect();
+        let (pr, culprit_source) = first.culprit.unzip();
+        let culprit = pr.and_then(|pr| self.next_builds.main.pull_requests.get(&pr));
+        let says_least =
+            |report: &&&Report<'_>| (report.cause.signature.is_none(), report.failure.pr != pr);
+        let shown = reports.iter().min_by_key(says_least).unwrap_or(&reports[0]);
+        let times = || reports.iter().filter_map(|report| report.failure.time);
         // Where the culprit is unknown, a PR that the mail can't clear may be it.
-        let is_bystander = |failure: &&&Failure| {
-            if pr.is_some() { failure.pr != pr } else { failure.verdict == Verdict::Unrelated }
+        let is_bystander = |position: &&usize| match pr {
+            Some(_) => self.reports[**position].failure.pr != pr,
+            None => self.verdicts.judged[**position].judgement.verdict == Verdict::Unrelated,
         };
-        let bystanders: BTreeSet<i64> =
-            members.iter().filter(is_bystander).filter_map(|failure| failure.pr).collect();
-        let builders: HashSet<&String> = members.iter().map(|failure| &failure.builder).collect();
-        let end = self.end(culprit, members);
-        let ended_at = end.as_ref().and_then(|end| end.time);
-        Some(Incident {
-            incident_id,
+        let bystanders: BTreeSet<i64> = members
+            .iter()
+            .filter(is_bystander)
+            .filter_map(|position| self.reports[*position].failure.pr)
+            .collect();
+        let last_reports: HashMap<&str, &Report<'a>> =
+            reports.iter().map(|report| (report.builder(), *report)).collect();
+        let (has_recovered, green_at) = self.recovery(last_reports.values().copied());
+        let end = self.end(culprit, shown, &reports);
+        let ended_at = end.and_then(|end| end.commit.time);
+        let merged_at = culprit.and_then(|row| row.merged_at);
+        Incident {
+            incident_id: incident_id(&self.reports[first.reports[0]].failure.failure_id),
             pr,
             pr_author: culprit.and_then(|row| row.author.clone()),
             pr_title: culprit.and_then(|row| row.title.clone()),
             pr_targets: culprit.and_then(|row| row.targets.clone()),
-            kind: cause.kind,
-            message: cause.message.clone(),
-            file: cause.file.clone(),
-            test: cause.test.clone(),
-            failing_target: cause.failing_target.clone(),
+            kind: shown.cause.kind,
+            message: shown.cause.message.clone(),
+            file: shown.cause.file.clone(),
+            test: shown.cause.test.clone(),
+            failing_target: shown.cause.failing_target.clone(),
             first_seen: times().min(),
             last_seen: times().max(),
             failures: members.len() as i64,
-            builders: builders.len() as i64,
+            builders: last_reports.len() as i64,
             bystanders: bystanders.into_iter().collect(),
-            ended_by: end.as_ref().map(|end| end.by),
-            end_commit: end.map(|end| end.commit.to_owned()),
+            ended_by: end.map(|end| end.by),
+            end_commit: end.map(|end| end.commit.hash.clone()),
             ended_at,
-            hours_broken: hours_between(culprit.and_then(|row| row.merged_at), ended_at),
-            url: cause.url.clone(),
-            ..Incident::default()
-        })
+            hours_broken: hours_between(merged_at, ended_at),
+            culprit_source,
+            url: shown.failure.url.clone(),
+            green_at,
+            state: if has_recovered { State::Recovered } else { State::Unknown },
+            hours_to_green: hours_between(merged_at.or(times().min()), green_at),
+        }
     }
-}
 
-fn is_timely(end: &End<'_>, members: &[&Failure]) -> bool {
-    let last_report = members.iter().filter_map(|failure| failure.time).max();
-    end.time.zip(last_report).is_none_or(|(end, last)| end - last <= END_WITHIN)
+    /// The first revert or fix after the last affected PR merged. Failing that, the latest.
+    fn end(
+        &self,
+        culprit: Option<&PullRequest>,
+        shown: &Report<'_>,
+        reports: &[&Report<'_>],
+    ) -> Option<Repair<'a>> {
+        let repairs = self.next_builds.repairs;
+        let last_merge = reports.iter().filter_map(|report| report.merged_at()).max();
+        let last_report = reports.iter().filter_map(|report| report.failure.time).max();
+        let deadline = last_report.map(|last| last + NAMED_WITHIN);
+        let of_builds = reports.iter().flat_map(|report| repairs.of_build(&report.failure.url));
+        let mut ends: Vec<Repair<'a>> =
+            repairs.of_pr(culprit.map(|row| row.pr)).iter().chain(of_builds).copied().collect();
+        if let Some((start, deadline)) = last_merge.or(last_report).zip(deadline) {
+            ends.extend(
+                repairs.unnamed(shown, (start + TimeDelta::seconds(1)).min(deadline)..deadline),
+            );
+        }
+        ends.retain(|end| {
+            end.commit.time.zip(deadline).is_none_or(|(time, deadline)| time <= deadline)
+        });
+        ends.sort_by_key(|end| dated_first(end.commit.time));
+        ends.iter().find(|end| end.commit.time > last_merge).or(ends.last()).copied()
+    }
+
+    /// Whether each builder has passed since its last report, and when the last of them did if
+    /// build history shows it. A late builder's pass proves nothing.
+    fn recovery<'r>(
+        &self,
+        last_reports: impl Iterator<Item = &'r Report<'r>>,
+    ) -> (bool, Option<Time>) {
+        let (mut passes, mut has_recovered) = (Vec::new(), true);
+        for report in
+            last_reports.filter(|report| !self.verdicts.late_builders.contains(report.builder()))
+        {
+            let pass = self.next_builds.first_pass(report).map(|build| build.finished_at());
+            has_recovered &= pass.is_some() || report.next_turn.is_some();
+            passes.push(pass);
+        }
+        let green_at = passes
+            .iter()
+            .copied()
+            .collect::<Option<Vec<Time>>>()
+            .and_then(|times| times.into_iter().max());
+        (has_recovered && !passes.is_empty(), green_at)
+    }
 }

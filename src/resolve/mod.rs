@@ -4,27 +4,31 @@ mod bot_messages;
 mod changes;
 mod coverage;
 mod describe;
-mod fixes;
 mod history;
 mod incidents;
+mod main_branch;
 mod people;
 mod premerge;
 mod pull_requests;
+mod repairs;
+mod reports;
 mod reverts;
 mod verdict;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use changes::AllChanges;
 use history::History;
-use history::sequel::Sequels;
+use history::next_builds::NextBuilds;
+use main_branch::Main;
+use repairs::Repairs;
 
 use crate::diagnose::Rules;
 use crate::facts::{Facts, PROBLEM_LIMIT, UnreadFile};
-use crate::model::{CommitRow, Problem, PullRequest, Rows};
+use crate::model::time::{dated_first, hours_between};
+use crate::model::{Diagnostic, Ending, Failure, Incident, Problem, PullRequest, Rows, Time};
 
 #[derive(Debug)]
 pub struct Resolved {
@@ -35,44 +39,17 @@ pub struct Resolved {
     pub unparsed_comments: BTreeMap<String, u64>,
 }
 
-/// What happened on main.
-struct Merged {
-    pull_requests: BTreeMap<i64, PullRequest>,
-    commits: Vec<CommitRow>,
-    families: reverts::Families,
-    fixes: fixes::Fixes,
-}
-
-impl Merged {
-    fn of(facts: &Facts) -> Result<Self> {
-        let mut changes = AllChanges::of(facts);
-        let unmailed: HashSet<String> =
-            history::changes::add_unmailed(facts, &mut changes)?.into_iter().collect();
-        let mut pull_requests = pull_requests::resolve(&changes);
-        for row in pull_requests
-            .values_mut()
-            .filter(|row| row.commit.as_ref().is_some_and(|hash| unmailed.contains(hash)))
-        {
-            row.only_in_history =
-                changes.titles.binary_search_by_key(&row.pr, |title| title.pr).is_err();
-        }
-        let (commits, families) = reverts::link(&changes, &mut pull_requests);
-        let fixes = fixes::link(&changes, &commits, &mut pull_requests);
-        Ok(Merged { pull_requests, commits, families, fixes })
-    }
-}
-
 pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
-    let (parsed, merged) =
-        rayon::join(|| bot_messages::parse_all(facts, rules), || Merged::of(facts));
-    let (parsed, Merged { mut pull_requests, commits, families, fixes }) = (parsed?, merged?);
+    let (parsed, main) = rayon::join(|| bot_messages::parse_all(facts, rules), || Main::of(facts));
+    let (parsed, mut main) = (parsed?, main?);
 
     let count = parsed.builds.len();
     let (mut failures, mut logs, mut diagnostics) =
         (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
     for mut build in parsed.builds {
         if let Some(pr) = build.failure.pr {
-            let pull_request = pull_requests
+            let pull_request = main
+                .pull_requests
                 .entry(pr)
                 .or_insert_with(|| PullRequest { pr, ..PullRequest::default() });
             pull_request.only_in_history = false;
@@ -82,29 +59,14 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
         logs.push(build.log);
         diagnostics.append(&mut build.diagnostics);
     }
-    let mut judgement = verdict::judge(&mut failures, &diagnostics, &pull_requests, &families);
-    failures.iter_mut().for_each(|failure| failure.mail_verdict = failure.verdict);
-
     let mut history = History::of(facts)?;
     history.join(&failures);
-    let late_builders = &judgement.late_builders.clone();
-    let sequels = Sequels {
-        history: &history,
-        pull_requests: &pull_requests,
-        commits: &commits,
-        fixes: &fixes,
-        late_builders,
-    };
-    if !history.builds.is_empty() {
-        sequels.judge(&mut failures);
-        judgement = verdict::judge(&mut failures, &diagnostics, &pull_requests, &families);
-    }
-    let context =
-        incidents::Context { pull_requests: &pull_requests, commits: &commits, fixes: &fixes };
-    let mut incidents = incidents::find(&mut failures, judgement.breakages, &context);
-    sequels.add_green(&mut incidents, &failures);
-
+    history.infer_forced(&main);
     let (coverage, tally) = (coverage::of(facts), facts.tally());
+    let now = history.builds.iter().map(|build| build.finished_at()).max().max(tally.last_message);
+    let incidents = judge(&mut failures, &diagnostics, &mut main, &history, now);
+    let Main { pull_requests, commits, .. } = main;
+
     let mail = tally.first_message.zip(tally.last_message).filter(|_| !failures.is_empty());
     let rows = Rows {
         premerge: premerge::join(parsed.premerge, &pull_requests, &diagnostics),
@@ -124,6 +86,51 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
         duplicates: parsed.duplicates,
         unparsed_comments: parsed.unparsed_comments,
     })
+}
+
+/// Fills the verdicts of the failures and the fixes of the PRs, and returns the incidents.
+fn judge(
+    failures: &mut [Failure],
+    diagnostics: &[Diagnostic],
+    main: &mut Main,
+    history: &History,
+    now: Option<Time>,
+) -> Vec<Incident> {
+    let reports = reports::all(failures, diagnostics, main);
+    let repairs = Repairs::find(main, &reports);
+    let next_builds = NextBuilds { history, main, repairs: &repairs };
+    let verdicts = verdict::judge(&reports, &next_builds);
+    let incidents = incidents::find(&reports, &verdicts, &next_builds, now);
+
+    // A fix that names only a build or a test is known to be a PR's through that PR's incident.
+    let ends = incidents.iter().filter(|(incident, _)| incident.ended_by == Some(Ending::Fix));
+    let ends = ends.filter_map(|(incident, _)| {
+        Some((incident.pr?, main.commit(incident.end_commit.as_ref()?)?))
+    });
+    let mut fixes =
+        Vec::from_iter(repairs.fixes().chain(ends).map(|(pr, commit)| (pr, commit.clone())));
+    fixes.sort_by_key(|(_, commit)| dated_first(commit.time));
+
+    for (judged, failure) in verdicts.judged.into_iter().zip(&mut *failures) {
+        failure.verdict = judged.judgement.verdict;
+        failure.confidence = judged.judgement.confidence;
+        failure.evidence = judged.judgement.evidence;
+        failure.mail_verdict = judged.mail_verdict;
+        failure.history_verdict = judged.history_verdict;
+    }
+    for (incident, members) in &incidents {
+        for position in members {
+            failures[*position].incident_id = Some(incident.incident_id.clone());
+        }
+    }
+    for (pr, commit) in fixes {
+        if let Some(row) = main.pull_requests.get_mut(&pr).filter(|row| row.fix_commit.is_none()) {
+            row.hours_to_fix = hours_between(row.merged_at, commit.time);
+            (row.fixed_at, row.fix_commit, row.fixed_by) =
+                (commit.time, Some(commit.hash), commit.pr);
+        }
+    }
+    incidents.into_iter().map(|(incident, _)| incident).collect()
 }
 
 /// The problems met in reading, and then the `unparsed` bot messages, up to each input's limit.

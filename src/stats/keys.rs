@@ -70,6 +70,8 @@ keys! {
     INCIDENT = "incident", Scope::Failure, ["incident_id", "", ""], "The id of the incident";
     SIGNATURE = "signature", Scope::Failure, ["signature", "", "signature"], "The hash of the cause";
     VERDICT = "verdict", Scope::Failure, ["verdict", "", ""], "related, unrelated or unknown";
+    CONFIDENCE = "confidence", Scope::Failure, ["confidence", "", ""], "How sure the verdict is: confirmed or likely";
+    EVIDENCE = "evidence", Scope::Failure, ["evidence", "", ""], "A kind of evidence behind the verdict";
     MAIL_VERDICT = "mail_verdict", Scope::Failure, ["mail_verdict", "", ""], "The verdict without build history";
     HISTORY_VERDICT = "history_verdict", Scope::Failure, ["history_verdict", "", ""], "What the builder's next build says alone";
     CHECK = "check", Scope::Failure, ["", "", "check"], "With --premerge: tests, format, lint or abi";

@@ -1,6 +1,7 @@
 //! Statistics over the tables, one file for each family of columns. docs/statistics.md defines them.
 
 mod builders;
+mod evidence;
 pub mod expressions;
 mod failures;
 mod filters;
@@ -28,7 +29,7 @@ pub use order::{RATE_MINIMUM, sort_by};
 pub use pseudonyms::use_pseudonyms;
 
 use crate::tables::Tables;
-use keys::{AUTHOR, BUILDER, Scope, TARGET, VERDICT};
+use keys::{AUTHOR, BUILDER, EVIDENCE, Scope, TARGET, VERDICT};
 use order::in_order;
 
 /// The keys that have a `by_<key>` table in a dataset.
@@ -54,6 +55,9 @@ pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<DataFr
     }
     if by.contains(&VERDICT) {
         rows = verdicts::add_columns(rows, query)?;
+    }
+    if by.contains(&EVIDENCE) {
+        rows = evidence::add_columns(rows, query)?;
     }
     if by.contains(&BUILDER) {
         rows = builders::add_columns(rows, query)?;

@@ -4,10 +4,10 @@ use polars::prelude::*;
 use polars_lazy::prelude::*;
 use rayon::prelude::*;
 
-use super::expressions::sorted;
+use super::expressions::{is, sorted};
 use super::keys::{INCIDENT, Scope};
 use super::{Filters, ROW};
-use crate::model::{Incident, Row, Table};
+use crate::model::{Incident, Row, State, Table};
 use crate::tables::columns::cells;
 use crate::tables::{Tables, is_among};
 
@@ -78,5 +78,5 @@ pub fn incidents(tables: &Tables, filters: &Filters) -> PolarsResult<LazyFrame> 
 }
 
 pub fn is_open() -> Expr {
-    col("ended_by").is_null().and(col("green_at").is_null())
+    is("state", State::Open)
 }

@@ -20,6 +20,7 @@ struct Saved {
     started: i64,
     finished: i64,
     failed: bool,
+    is_forced: bool,
     /// Known for a failure and for the build after it.
     commit: Option<usize>,
 }
@@ -34,6 +35,7 @@ pub fn write(world: &World, silent_builds: usize, folder: &Path) -> io::Result<(
             started: build.started.timestamp(),
             finished: build.finished.timestamp(),
             failed: build.failed(),
+            is_forced: build.is_forced,
             commit: (build.failed() || !build.follows_green || follows_forced(index))
                 .then_some(build.commit),
         })
@@ -82,6 +84,10 @@ fn builds_page(world: &World, builds: &[Saved], first: usize) -> Value {
     let revisions: BTreeMap<usize, &String> = numbered()
         .filter_map(|(build, id)| Some((id, &world.commits[build.commit?].hash)))
         .collect();
+    let schedulers: BTreeMap<usize, &str> = numbered()
+        .filter(|(build, _)| build.commit.is_some())
+        .map(|(build, id)| (id, if build.is_forced { "force-build-scheduler" } else { "main" }))
+        .collect();
     let rows = numbered().map(|(build, id)| {
         json!([
             id,
@@ -93,7 +99,7 @@ fn builds_page(world: &World, builds: &[Saved], first: usize) -> Value {
             if build.failed { 2 } else { 0 }
         ])
     });
-    json!({ "builders": builders, "workers": workers, "builds": rows.collect::<Vec<_>>(), "revisions": revisions })
+    json!({ "builders": builders, "workers": workers, "builds": rows.collect::<Vec<_>>(), "revisions": revisions, "schedulers": schedulers })
 }
 
 fn add_silent(world: &World, count: usize, builds: &mut Vec<Saved>) {
@@ -109,6 +115,7 @@ fn add_silent(world: &World, count: usize, builds: &mut Vec<Saved>) {
             started,
             finished: started + rng.i64(600..3000),
             failed,
+            is_forced: false,
             commit: (failed || was_red).then_some(commit),
         });
     }

@@ -31,7 +31,7 @@ impl Server {
         std::fs::copy(repository("tests/buildbot/master.cfg"), folder.join("master.cfg")).unwrap();
         let server = Server { process: buildbot(&["start", "--nodaemon"]).spawn().unwrap(), port };
         server.wait_for("builders", 1);
-        server.wait_for("schedulers", 1);
+        server.wait_for("schedulers", 2);
         server
     }
 
@@ -75,11 +75,26 @@ impl Server {
             ("properties", properties.to_string()),
         ];
         let query = fields.map(|(name, value)| format!("{name}={}", encode(value))).join("&");
-        let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
-        write!(stream, "POST /change_hook/base?{query} HTTP/1.0\r\nContent-Length: 0\r\n\r\n")
-            .unwrap();
-        stream.read_to_end(&mut Vec::new()).unwrap();
+        self.post(&format!("/change_hook/base?{query}"), "");
         self.wait_for("builds", number);
+    }
+
+    fn force(&self, revision: &str) {
+        let params = json!({ "builderid": "1", "revision": revision });
+        let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "force", "params": params });
+        self.post("/api/v2/forceschedulers/force-build-scheduler", &call.to_string());
+    }
+
+    fn post(&self, path: &str, body: &str) {
+        let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        let kind = if body.is_empty() { "" } else { "Content-Type: application/json\r\n" };
+        write!(
+            stream,
+            "POST {path} HTTP/1.0\r\n{kind}Content-Length: {}\r\n\r\n{body}",
+            body.len()
+        )
+        .unwrap();
+        stream.read_to_end(&mut Vec::new()).unwrap();
     }
 }
 
@@ -142,4 +157,16 @@ fn changes_go_in_builds_run_and_fetch_and_mine_give_the_known_answer() {
     );
     let columns = ["builds", "failed_builds", "failure_rate", "turned_red"];
     assert_eq!(pick(&sandbox.stats("--by builder")[0], &columns), json!([6, 3, 0.5, 2]));
+
+    // The pass of a forced build between two failures is no turn to green.
+    server.merge(7, json!({ "rc": 1 }));
+    server.wait_for("builds?complete=true", 7);
+    server.force("an-older-tag");
+    server.wait_for("builds?complete=true", 8);
+    server.merge(9, json!({ "rc": 1 }));
+    server.wait_for("builds?complete=true", 9);
+    sandbox.ok(&fetch).prints("3 new builds");
+    sandbox.ok("mine archives mail --strict");
+    assert_eq!(column(&sandbox.table("buildsift-out/builds"), "forced")[6..], [false, true, false]);
+    assert_eq!(sandbox.stats("--by builder")[0]["turned_red"], 3);
 }

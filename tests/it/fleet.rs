@@ -134,26 +134,53 @@ fn table(scores: &[Score; 3]) -> String {
 
 #[test]
 fn the_published_scores_are_what_the_method_gets() {
-    let table = table(&scores(&SCORED));
-    let docs = std::fs::read_to_string(repository("docs/verdicts.md")).unwrap();
-    assert!(docs.contains(&table), "docs/verdicts.md should have:\n{table}");
+    let scores = scores(&SCORED);
+    let read = |page: &str| std::fs::read_to_string(repository(page)).unwrap();
+    let table = table(&scores);
+    assert!(read("docs/verdicts.md").contains(&table), "docs/verdicts.md should have:\n{table}");
+    let [innocent, found, judged] =
+        [INNOCENT, FOUND, JUDGED].map(|measure| scores[0].percent(measure));
+    let headline = format!(
+        "{innocent:.1}% of the PRs that it blames are innocent. It names {found:.0}% of the culprits that were notified, and gives a verdict on {judged:.0}% of failures."
+    );
+    let readme = Vec::from_iter(read("README.md").split_whitespace()).join(" ");
+    assert!(readme.contains(&headline), "the README should say: {headline}");
+    for score in &scores {
+        assert!(score.percent(INNOCENT) <= 1.0 && score.percent(FOUND) >= 85.0, "{score:?}");
+    }
 }
 
 #[test]
 fn an_incident_keeps_its_id_when_later_mail_is_added() {
     let (sandbox, mut world) =
-        Sandbox::with(&Config { weeks: 5, prs_a_week: 400, ..fleet(9, Mix::USUAL) });
+        Sandbox::with(&Config { weeks: 5, prs_a_week: 400, ..fleet(9, TROUBLED) });
     sandbox.ok("mine mail -o out");
-    world.mails.truncate(world.mails.len() * 2 / 3);
-    write_archive(&world, &sandbox.path("earlier")).unwrap();
-    sandbox.ok("mine earlier -o before");
     let after = by(sandbox.table("out/failures"), "failure_id");
     let mut compared = 0;
-    for (id, row) in by(sandbox.table("before/failures"), "failure_id") {
-        if row["verdict"] == "related" && after[&id]["verdict"] == "related" {
-            assert_eq!(row["incident_id"], after[&id]["incident_id"], "{row}");
+    // Each cut falls between two reports of one breakage, where its id is most at risk.
+    let mut seen = HashSet::new();
+    let seconds = world
+        .failures
+        .iter()
+        .filter(|failure| failure.breakage.is_some_and(|index| !seen.insert(index)));
+    let cuts = Vec::from_iter(seconds.map(|failure| failure.time).step_by(60));
+    for (number, cut) in cuts.into_iter().enumerate().rev() {
+        world.mails.retain(|mail| mail.time < cut);
+        write_archive(&world, &sandbox.path(&format!("cut-{number}"))).unwrap();
+        sandbox.ok(&format!("mine cut-{number} -o before --replace"));
+        // Where two incidents turn out to be one, the id of one of them stays.
+        let mut earlier_ids: HashMap<&str, Vec<Value>> = HashMap::new();
+        for (id, row) in by(sandbox.table("before/failures"), "failure_id") {
+            if let Some(now) =
+                after[&id]["incident_id"].as_str().filter(|_| !row["incident_id"].is_null())
+            {
+                earlier_ids.entry(now).or_default().push(row["incident_id"].clone());
+            }
+        }
+        for (now, earlier) in earlier_ids {
+            assert!(earlier.contains(&now.into()), "{earlier:?} became {now} after {cut}");
             compared += 1;
         }
     }
-    assert!(compared > 50);
+    assert!(compared > 250, "{compared}");
 }

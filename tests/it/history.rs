@@ -131,7 +131,7 @@ fn rates_count_each_build_once_and_never_mix_servers() {
 }
 
 #[test]
-fn a_pass_clears_a_pr_unless_something_may_have_mended_it_or_the_builder_skips_projects() {
+fn a_pass_clears_a_pr_unless_something_may_have_mended_it() {
     let verdict = |builder: &str, file_of: fn(i64) -> String| {
         let sandbox = Sandbox::new();
         sandbox.write("saved", history("https://buildbot.example", builder, &[0, 2, 0], file_of));
@@ -140,7 +140,7 @@ fn a_pass_clears_a_pr_unless_something_may_have_mended_it_or_the_builder_skips_p
     };
     assert_eq!(verdict("b", own_file), "unrelated");
     assert_eq!(verdict("b", |_| "llvm/lib/same.cpp".into()), "unknown");
-    assert_eq!(verdict("premerge-monolithic-linux", own_file), "unknown");
+    assert_eq!(verdict("premerge-monolithic-linux", own_file), "unrelated");
 }
 
 #[test]
@@ -188,4 +188,19 @@ fn generated_history_joins_its_mail_and_judges_more_of_it() {
     sandbox
         .ok("stats out --by mail-verdict,history-verdict")
         .prints("the mail and build history agree on");
+    let failures = sandbox.table("out/failures");
+    for (evidence, side) in [("changed-file", "related"), ("recurring-test", "unrelated")] {
+        let said = |verdict: &str| {
+            let has = |row: &&Value| row["evidence"].as_array().unwrap().contains(&json!(evidence));
+            failures.iter().filter(has).filter(|row| row["history_verdict"] == verdict).count()
+        };
+        let checked = said("related") + said("unrelated");
+        let row = &sandbox.stats(&format!("out --by evidence --evidence {evidence}"))[0];
+        assert_eq!(
+            pick(row, &["checked", "agreement_rate"]),
+            json!([checked, said(side) as f64 / checked as f64])
+        );
+    }
+    let own = &sandbox.stats("out --by evidence --evidence passed-next-build")[0];
+    assert_eq!(own["agreement_rate"], json!(null));
 }

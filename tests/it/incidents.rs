@@ -1,22 +1,15 @@
 //! One small story of a breakage, through `incidents`, `explain` and `digest`.
 
 use serde_json::json;
-use synth::{Mail, Time};
+use synth::Mail;
 
 use crate::cases::mined;
+use crate::story::{at, commit_mail};
 use crate::support::*;
 
 fn commit(minute: i64, message: &str, file: &str) -> Mail {
-    let (time, hash) =
-        (Time::from_timestamp(1_735_689_600 + 60 * minute, 0).unwrap(), format!("abc{minute:037}"));
-    let body = synth::commit_body("Jo Doe", time, &hash, message, &[file.to_owned()]);
-    Mail {
-        time,
-        subject: format!("[llvm] {} - x", &hash[..7]),
-        id: format!("<{hash}@example.org>"),
-        body,
-        ..Mail::default()
-    }
+    let time = at(0) + chrono::TimeDelta::minutes(minute);
+    commit_mail(time, &format!("abc{minute:037}"), "Jo Doe", message, file)
 }
 
 /// PR 3 breaks a.cpp. PR 1 merges after it, and hears of the breakage first.

@@ -29,4 +29,7 @@ mod released;
 mod report;
 mod samples;
 mod stats;
+mod stories;
+mod story;
 mod usage;
+mod verdicts;

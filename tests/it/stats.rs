@@ -239,7 +239,7 @@ fn the_reverted_rate_is_null_without_commit_mail() {
     let rows = Sandbox::new().stats("~/data/real --by verdict");
     let rates: Vec<_> =
         rows.iter().map(|row| pick(row, &["judged_prs", "reverted_rate"])).collect();
-    assert_eq!(rates, [json!([2, null]), json!([1, null])]);
+    assert_eq!(rates, [json!([3, null])]);
 }
 
 #[test]

@@ -10,9 +10,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::bots::history::Change;
+use crate::bots::history::{Change, Page};
 use crate::fetch::client::{Client, Fault, Validators};
-use crate::text::regex;
+use crate::text::{non_empty, regex};
 
 const PAUSE: Duration = Duration::from_millis(250);
 const ANSWER_LIMIT: u64 = 256 << 20;
@@ -71,20 +71,18 @@ impl<'a> Api<'a> {
         Ok(builds)
     }
 
-    /// By build id. This costs the server a query for each build.
-    pub fn revisions(&self, filter: &str) -> Result<BTreeMap<i64, String>> {
-        let builds: Vec<WithProperties> = self
-            .get("builds", &format!("{filter}&property=revision&field=buildid&field=properties"))?;
-        let revision = |build: WithProperties| {
-            Some((
-                build.buildid,
-                build.properties["revision"][0]
-                    .as_str()
-                    .filter(|text| !text.is_empty())?
-                    .to_owned(),
-            ))
-        };
-        Ok(builds.into_iter().filter_map(revision).collect())
+    /// Adds the builds' revisions and schedulers. This costs the server a query for each build.
+    pub fn add_properties(&self, filter: &str, page: &mut Page) -> Result<()> {
+        let fields = "property=revision&property=scheduler&field=buildid&field=properties";
+        for build in self.get::<WithProperties>("builds", &format!("{filter}&{fields}"))? {
+            let property = |name: &str| {
+                let text = build.properties[name][0].as_str().and_then(non_empty)?;
+                Some((build.buildid, without_addresses(&text)))
+            };
+            page.revisions.extend(property("revision"));
+            page.schedulers.extend(property("scheduler"));
+        }
+        Ok(())
     }
 
     /// By id, although the server sends a page reversed.

@@ -22,7 +22,7 @@ pub struct Held {
     pub changes: Ids,
     /// Builds that were running, and have not been seen to finish.
     pub running: BTreeSet<i64>,
-    /// For each builder, the number of its latest build and whether that failed.
+    /// For each builder, the number of its latest build and whether that failed or was forced.
     pub latest: BTreeMap<u32, (u32, bool)>,
 }
 
@@ -114,7 +114,7 @@ impl Held {
     pub fn note_latest(&mut self, page: &Page) {
         for build in &page.builds {
             let latest = self.latest.entry(build.builder).or_default();
-            *latest = (*latest).max((build.number, super::has_failed(build.result)));
+            *latest = (*latest).max((build.number, super::leaves_question(build, page)));
         }
     }
 

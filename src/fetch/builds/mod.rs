@@ -3,7 +3,7 @@
 mod api;
 mod held;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -45,6 +45,11 @@ pub fn folder_of(server: &str, archives: &Path) -> PathBuf {
 
 fn has_failed(result: Option<u8>) -> bool {
     result == Some(BuildResult::Failure as u8)
+}
+
+/// Whether the build after this one is needed to tell what became of a failure.
+fn leaves_question(build: &SavedBuild, page: &Page) -> bool {
+    has_failed(build.result) || page.is_forced(build.id) == Some(true)
 }
 
 impl<'a> Fetcher<'a> {
@@ -227,7 +232,7 @@ impl<'a> Fetcher<'a> {
                 worker.and_then(|worker| Some((worker, self.workers.get(&worker)?.clone()))),
             );
         }
-        page.revisions = self.revisions(&page)?;
+        self.add_properties(&mut page)?;
         self.held.save(name, &page)?;
         self.held.note_latest(&page);
         for build in &page.builds {
@@ -239,21 +244,28 @@ impl<'a> Fetcher<'a> {
         Ok(())
     }
 
-    /// Of each failed build, and of the build after it.
-    fn revisions(&self, page: &Page) -> Result<BTreeMap<i64, String>> {
-        let mut latest = self.held.latest.clone();
-        let mut wanted = Vec::new();
-        for build in &page.builds {
-            let before = latest.insert(build.builder, (build.number, has_failed(build.result)));
-            if has_failed(build.result) || before == Some((build.number.wrapping_sub(1), true)) {
-                wanted.push(build.id);
+    /// Fetches them for each failed build, and for those after it up to its builder's next own build.
+    fn add_properties(&self, page: &mut Page) -> Result<()> {
+        let mut asked = BTreeSet::new();
+        // Each answer can show a forced build, whose successor is then wanted too.
+        loop {
+            let mut latest = self.held.latest.clone();
+            let mut wanted = Vec::new();
+            for build in &page.builds {
+                let before =
+                    latest.insert(build.builder, (build.number, leaves_question(build, page)));
+                let follows = before == Some((build.number.wrapping_sub(1), true));
+                if (follows || has_failed(build.result)) && asked.insert(build.id) {
+                    wanted.push(build.id);
+                }
+            }
+            if wanted.is_empty() {
+                return Ok(());
+            }
+            for ids in wanted.chunks(IDS_A_REQUEST) {
+                self.api.add_properties(&among(ids), page)?;
             }
         }
-        let mut revisions = BTreeMap::new();
-        for ids in wanted.chunks(IDS_A_REQUEST) {
-            revisions.extend(self.api.revisions(&among(ids))?);
-        }
-        Ok(revisions)
     }
 
     fn show_progress(&self) {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{pages, parse};
 use crate::bots::history::Change;
 use crate::facts::subject::split_merged_pr;
-use crate::facts::{Commit, Facts, HistoryPage, make_set, mentions};
+use crate::facts::{Commit, Facts, HistoryPage, mentions};
 use crate::model::Time;
 use crate::resolve::changes::AllChanges;
 use crate::text::non_empty;
@@ -43,8 +43,6 @@ fn commit(change: Change, changes: &AllChanges<'_>) -> Option<Commit> {
         change.repository.is_some_and(|name| !name.is_empty() && !name.contains("llvm-project"));
     let is_elsewhere = is_foreign && !changes.titles.is_empty();
     let branch = change.branch.as_deref().unwrap_or("main").trim_start_matches("refs/heads/");
-    let mut files = change.files;
-    make_set(&mut files);
     Some(Commit {
         hash,
         time: change.when_timestamp.and_then(|seconds| Time::from_timestamp(seconds, 0)),
@@ -53,7 +51,7 @@ fn commit(change: Change, changes: &AllChanges<'_>) -> Option<Commit> {
         pr: pr.filter(|_| !is_elsewhere),
         on_main: ["main", "master", "trunk"].contains(&branch) && !is_elsewhere,
         projects: Vec::new(),
-        files: files.into(),
-        references: mentions::find(title, body),
+        files: change.files.into(),
+        ..mentions::of_commit(title, body)
     })
 }

@@ -73,6 +73,9 @@ fn of_builder(
             if is_red {
                 day.last_failure_url = Some(build.url());
             }
+            if build.leaves_red().is_none() {
+                continue;
+            }
             match state {
                 Some((false, _)) if is_red => {
                     day.turned_red += 1;

@@ -2,7 +2,7 @@
 
 pub mod changes;
 mod days;
-pub mod sequel;
+pub mod next_builds;
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
@@ -16,6 +16,7 @@ use crate::bots::build_address;
 use crate::bots::history::{self, Page};
 use crate::facts::{Facts, HistoryPage};
 use crate::model::{Build, BuildLinks, BuildResult, Builder, Failure, Named};
+use crate::resolve::main_branch::Main;
 
 /// Pages are parsed this many at a time, so that only the builds' final form is all in memory.
 const PAGES_AT_ONCE: usize = 8;
@@ -63,6 +64,7 @@ impl History {
             let is_copy = Arc::ptr_eq(&copy.builder, &kept.builder)
                 && (copy.number, copy.started) == (kept.number, kept.started);
             if is_copy {
+                kept.forced = kept.forced.or(copy.forced);
                 kept.links = kept.links.take().or(copy.links.take());
             }
             is_copy
@@ -125,14 +127,31 @@ impl History {
         self.builds.chunk_by(|a, b| Arc::ptr_eq(&a.builder, &b.builder))
     }
 
-    /// The builds that passed or failed after a report's, as far as no build is missing.
+    /// History that was saved without schedulers still shows a forced build by its older revision.
+    pub fn infer_forced(&mut self, main: &Main) {
+        for run in self.builds.chunk_by_mut(is_next) {
+            let mut newest = None;
+            for build in run {
+                let Some(time) = build.revision().and_then(|hash| main.time_of(hash)) else {
+                    continue;
+                };
+                if Some(time) < newest {
+                    build.forced.get_or_insert(true);
+                } else if build.forced != Some(true) {
+                    newest = Some(time);
+                }
+            }
+        }
+    }
+
+    /// The builder's own builds that passed or failed after a report's, as far as none is missing.
     fn after(&self, failure: &Failure) -> Option<impl Iterator<Item = &Build>> {
         let pairs = self.builds[*self.reported.get(&failure.failure_id)?..].windows(2);
         Some(
             pairs
                 .take_while(|pair| is_next(&pair[0], &pair[1]))
                 .map(|pair| &pair[1])
-                .filter(|build| build.is_red().is_some()),
+                .filter(|build| build.leaves_red().is_some()),
         )
     }
 }
@@ -147,15 +166,17 @@ fn host(address: &str) -> Option<&str> {
 
 fn add_builds(mut page: Page, known: &mut BTreeSet<Arc<Builder>>, builds: &mut Vec<Build>) {
     let mut builders: HashMap<u32, Arc<Builder>> = HashMap::new();
-    for (id, name) in page.builders {
+    for (id, name) in std::mem::take(&mut page.builders) {
         let builder = Arc::new(Builder { server: page.server.clone(), id, name });
         builders.insert(id, known.get(&builder).unwrap_or(&builder).clone());
         known.insert(builder);
     }
-    let workers: HashMap<u32, Arc<String>> =
-        page.workers.into_iter().map(|(id, name)| (id, Arc::new(name))).collect();
+    let workers: HashMap<u32, Arc<String>> = std::mem::take(&mut page.workers)
+        .into_iter()
+        .map(|(id, name)| (id, Arc::new(name)))
+        .collect();
     builds.extend(page.builds.iter().filter_map(|saved| {
-        let revision = page.revisions.remove(&saved.id);
+        let revision = page.revisions.get(&saved.id).cloned();
         Some(Build {
             builder: builders.get(&saved.builder)?.clone(),
             worker: saved.worker.and_then(|id| workers.get(&id).cloned()),
@@ -163,6 +184,7 @@ fn add_builds(mut page: Page, known: &mut BTreeSet<Arc<Builder>>, builds: &mut V
             started: saved.started,
             finished: saved.finished,
             result: saved.result.and_then(|code| BuildResult::ALL.get(usize::from(code)).copied()),
+            forced: page.is_forced(saved.id),
             links: revision.map(|revision| {
                 Box::new(BuildLinks { revision: Some(revision), failure_id: None })
             }),

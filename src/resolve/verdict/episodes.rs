@@ -1,209 +1,238 @@
-//! Cuts each signature's reports into episodes: runs of PRs, in merge order, with no long pause.
+//! Groups the reports: first those of one failure on one PR, and then the PRs that drew it in a row.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use chrono::TimeDelta;
 
-use super::report::{Class, Merge, Report};
-use crate::llvm::reach::is_selective;
+use super::acts::Act;
+use crate::llvm::{builder_family, site_of};
 use crate::model::Time;
 use crate::model::time::dated_first;
+use crate::resolve::reports::{Class, Report};
+use crate::text::regex;
 
 /// A longer pause ends an episode. It outlasts a weekend.
-pub const PAUSE: TimeDelta = TimeDelta::hours(72);
-/// Nobody leaves main broken for longer, so what goes on is flaky.
-pub const LONGEST_BREAKAGE: TimeDelta = TimeDelta::days(10);
+const PAUSE: TimeDelta = TimeDelta::hours(72);
+/// Nobody leaves main broken for longer.
+const LONGEST_BREAKAGE: TimeDelta = TimeDelta::days(10);
+/// A PR with no commit mail merged at most this long before its first report.
+const LONGEST_DELAY: TimeDelta = TimeDelta::hours(12);
 
-/// One PR's reports of one signature, or one direct mail.
-#[derive(Clone)]
-pub struct Visit {
-    pub reports: Vec<usize>,
-    pub merge: Option<Merge>,
+/// One failure on one PR, on all the builders that reported it. A direct mail is one by itself.
+pub struct Hit<'r, 'a> {
+    /// With their positions among all the reports, in time order.
+    pub reports: Vec<(usize, &'r Report<'a>)>,
+    /// When the PR merged, or else its first report came.
+    pub time: Option<Time>,
+    pub builders: usize,
+    /// The time of each report that added a builder which is no sibling of those before.
+    pub independent: Vec<Option<Time>>,
+    /// The PR changed the file or test that fails.
+    pub is_direct: bool,
+    /// What people then did about the PR.
+    pub act: Option<Act>,
+    marks: Vec<Mark<'a>>,
+}
+
+/// The PRs that drew one failure with no long pause. The suspect's hit comes first.
+pub struct Episode<'r, 'a> {
+    pub hits: Vec<Hit<'r, 'a>>,
     last_report: Option<Time>,
 }
 
-pub struct Episode {
-    /// In merge order, but that the likeliest culprit of those that may have merged first leads.
-    pub visits: Vec<Visit>,
-    pub class: Class,
+/// Something that two reports of one failure can share. Compilers word an error differently, and
+/// which of several broken files or tests fails first is chance.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Mark<'a> {
+    Signature(&'a str),
+    Test(&'a str),
+    Line(&'a str, i64),
+    /// The name that an error is about, or an assertion's words.
+    Subject(&'a str),
+    /// The rule of a timeout or a machine fault. It joins only the reports on one PR.
+    Rule(&'a str),
 }
 
-/// The builders that report a breakage on PRs that merged after its culprit. Any other builder was
-/// green on the commit before the one that it reports.
-#[derive(Default)]
-pub struct LateBuilders<'a>(HashSet<&'a str>);
-
-impl<'a> LateBuilders<'a> {
-    /// A builder is late if it was in a fifth of the plain breakages that it reported.
-    pub fn learn(reports: &[Report<'a>]) -> Self {
-        let mut counts: HashMap<&str, (usize, usize)> = HashMap::new();
-        for episode in find(reports, &LateBuilders::default(), false) {
-            let lead = episode.lead();
-            let is_plain = episode.class == Class::BuildError
-                || lead.is_direct(reports)
-                || lead.builders(reports).len() > 1;
-            if !is_plain || !episode.is_short() {
-                continue;
-            }
-            let mut was_late: HashMap<&str, bool> = HashMap::new();
-            for visit in episode.visits.iter().filter(|visit| visit.first(reports).family.is_some())
-            {
-                let is_late = visit.first(reports).family != lead.first(reports).family;
-                for builder in visit.builders(reports) {
-                    *was_late.entry(builder).or_default() |= is_late;
-                }
-            }
-            for (builder, is_late) in was_late {
-                let (late, all) = counts.entry(builder).or_default();
-                (*late, *all) = (*late + usize::from(is_late), *all + 1);
-            }
-        }
-        LateBuilders(
-            counts
-                .into_iter()
-                .filter(|(_, (late, all))| late * 5 >= *all)
-                .map(|(builder, _)| builder)
-                .collect(),
-        )
-    }
-
-    pub fn contains(&self, builder: &str) -> bool {
-        self.0.contains(builder) || is_selective(builder)
-    }
-}
-
-impl Visit {
-    pub fn first<'r, 'a>(&self, reports: &'r [Report<'a>]) -> &'r Report<'a> {
-        &reports[self.reports[0]]
-    }
-
-    pub fn is_direct(&self, reports: &[Report<'_>]) -> bool {
-        !self.first(reports).direct.is_empty()
-    }
-
-    pub fn builders<'a>(&self, reports: &[Report<'a>]) -> HashSet<&'a str> {
-        self.reports.iter().map(|index| reports[*index].builder()).collect()
-    }
-
-    /// How many of its builders are not late.
-    pub fn prompt_builders(&self, reports: &[Report<'_>], late: &LateBuilders<'_>) -> usize {
-        self.builders(reports).into_iter().filter(|builder| !late.contains(builder)).count()
-    }
-
-    pub fn surely_follows(&self, other: &Visit) -> bool {
-        self.merge.zip(other.merge).is_some_and(|(own, other)| own.earliest > other.latest)
-    }
-
-    /// How strongly the visit alone points at its PR.
-    pub fn suspicion(
-        &self,
-        reports: &[Report<'_>],
-        late: &LateBuilders<'_>,
-    ) -> (bool, bool, usize) {
-        let first = self.first(reports);
-        (
-            self.is_direct(reports),
-            first.family.is_some() && !first.is_out_of_reach,
-            self.prompt_builders(reports, late),
-        )
-    }
-}
-
-impl Episode {
-    pub fn lead(&self) -> &Visit {
-        &self.visits[0]
-    }
-
-    pub fn reports(&self) -> impl Iterator<Item = usize> + '_ {
-        self.visits.iter().flat_map(|visit| visit.reports.iter().copied())
-    }
-
-    pub fn last_report(&self) -> Option<Time> {
-        self.visits.iter().filter_map(|visit| visit.last_report).max()
-    }
-
-    pub fn span(&self) -> TimeDelta {
-        let first = self.lead().merge.map(|merge| merge.latest);
-        first.zip(self.last_report()).map_or(TimeDelta::zero(), |(first, last)| last - first)
-    }
-
-    pub fn is_short(&self) -> bool {
-        self.span() <= LONGEST_BREAKAGE
-    }
-}
-
-/// The episodes, in the order of their leads' merges. With `splits`, a PR that shows signs of a new
-/// breakage starts an episode of its own.
-pub fn find(reports: &[Report<'_>], late: &LateBuilders<'_>, splits: bool) -> Vec<Episode> {
-    // Direct mail has no PR to group by.
-    let mut by_signature: BTreeMap<&str, BTreeMap<Result<i64, usize>, Visit>> = BTreeMap::new();
-    for (index, report) in reports.iter().enumerate() {
-        let Some(signature) = report.signature() else { continue };
-        let visits = by_signature.entry(signature).or_default();
-        let visit = visits.entry(report.failure.pr.ok_or(index)).or_insert(Visit {
-            reports: Vec::new(),
-            merge: report.merge,
-            last_report: None,
-        });
-        visit.reports.push(index);
-        visit.last_report =
-            visit.last_report.max(report.failure.time).max(report.merge.map(|merge| merge.latest));
-    }
+/// `acts` has what people did about each report.
+pub fn find<'r, 'a>(reports: &'r [Report<'a>], acts: &[Option<Act>]) -> Vec<Episode<'r, 'a>> {
+    let mut hits = hits(reports, acts);
+    hits.sort_by_key(|hit| dated_first(hit.time));
     let mut episodes: Vec<Episode> = Vec::new();
-    for visits in by_signature.into_values() {
-        let mut visits: Vec<Visit> = visits.into_values().collect();
-        visits.sort_by_key(|visit| dated_first(visit.merge.map(|merge| merge.latest)));
-        let (mut last_report, mut families) = (None, HashSet::new());
-        for visit in visits {
-            let pause = visit
-                .merge
-                .zip(last_report)
-                .map(|(merge, last): (Merge, Time)| merge.latest - last);
-            let open = episodes.last_mut().filter(|_| pause.is_some_and(|pause| pause <= PAUSE));
-            last_report = last_report.max(visit.last_report);
-            let first = visit.first(reports);
-            let is_repeat = first.family.is_some_and(|family| !families.insert(family));
-            match open {
-                Some(open) if !(splits && starts_anew(&visit, is_repeat, open, reports, late)) => {
-                    open.visits.push(visit)
-                }
-                _ => episodes.push(Episode { class: first.class, visits: vec![visit] }),
-            }
+    let mut latest: HashMap<Mark<'a>, usize> = HashMap::new();
+    for hit in hits {
+        let open = hit.marks.iter().find_map(|mark| {
+            let index = *latest.get(mark)?;
+            episodes[index].takes(&hit, mark).then_some(index)
+        });
+        // A builder that was red already repeats a failure, and starts nothing.
+        if hit.first().failure.is_green_to_red() {
+            let marks = hit.marks.iter().filter(|mark| !matches!(mark, Mark::Rule(_)));
+            latest.extend(marks.map(|mark| (*mark, open.unwrap_or(episodes.len()))));
+        }
+        match open {
+            Some(index) => episodes[index].add(hit),
+            None => episodes.push(Episode { last_report: hit.last_report(), hits: vec![hit] }),
         }
     }
-    for episode in &mut episodes {
-        let contenders = episode
-            .visits
-            .iter()
-            .enumerate()
-            .filter(|(_, visit)| !visit.surely_follows(episode.lead()));
-        let likeliest = contenders.rev().max_by_key(|(_, visit)| visit.suspicion(reports, late));
-        let position = likeliest.map_or(0, |(position, _)| position);
-        episode.visits[..=position].rotate_right(1);
-    }
-    episodes.sort_by_key(|episode| dated_first(episode.lead().merge.map(|merge| merge.latest)));
     episodes
 }
 
-/// A reland can bring a failure back, and a PR can really break a test that flaked just before.
-fn starts_anew(
-    visit: &Visit,
-    is_repeat: bool,
-    open: &Episode,
-    reports: &[Report<'_>],
-    late: &LateBuilders<'_>,
-) -> bool {
-    let Some(pull_request) = visit.first(reports).pull_request else { return false };
-    let (is_direct, prompt) = (visit.is_direct(reports), visit.prompt_builders(reports, late));
-    let is_reland = !pull_request.relands.is_empty();
-    let lead = open.lead();
-    let lead_is_weak = !lead.is_direct(reports) && lead.prompt_builders(reports, late) < 2;
-    let stands_out = prompt + usize::from(is_direct) >= 2;
-    (is_repeat && pull_request.reverts.is_empty() && (is_reland || prompt > 0))
-        || (is_reland && open.class == Class::BuildError)
-        || (is_reland && stands_out)
-        || (open.class != Class::BuildError
-            && lead_is_weak
-            && stands_out
-            && visit.surely_follows(lead))
+fn hits<'r, 'a>(reports: &'r [Report<'a>], acts: &[Option<Act>]) -> Vec<Hit<'r, 'a>> {
+    let common = common_assertions(reports);
+    let mut groups: Vec<Vec<(usize, &Report<'a>)>> = Vec::new();
+    let mut by_mark: HashMap<(i64, Mark<'a>), usize> = HashMap::new();
+    for (position, report) in reports.iter().enumerate() {
+        let marks = marks(report, &common).into_iter();
+        let keys = Vec::from_iter(marks.filter_map(|mark| Some((report.failure.pr?, mark))));
+        let index = keys.iter().find_map(|key| by_mark.get(key).copied()).unwrap_or(groups.len());
+        if index == groups.len() {
+            groups.push(Vec::new());
+        }
+        groups[index].push((position, report));
+        by_mark.extend(keys.into_iter().map(|key| (key, index)));
+    }
+    let hit = |reports: Vec<(usize, &'r Report<'a>)>| {
+        let all = || reports.iter().map(|(_, report)| *report);
+        Hit {
+            time: reports[0].1.merged_at().or(reports[0].1.failure.time),
+            builders: all().map(Report::builder).collect::<HashSet<_>>().len(),
+            independent: independent(all()),
+            is_direct: all().any(Report::changed_what_fails),
+            act: reports
+                .iter()
+                .filter_map(|(position, _)| acts[*position])
+                .max_by_key(|act| act.names_failure),
+            marks: all().flat_map(|report| marks(report, &common)).collect(),
+            reports,
+        }
+    };
+    groups.into_iter().map(hit).collect()
+}
+
+/// Builders are siblings if their names start alike or they run at one site on one platform.
+fn independent<'r, 'a: 'r>(reports: impl Iterator<Item = &'r Report<'a>>) -> Vec<Option<Time>> {
+    let (mut families, mut sites, mut times) = (HashSet::new(), HashSet::new(), Vec::new());
+    for Report { failure, .. } in reports {
+        families.insert(builder_family(&failure.builder));
+        sites.insert((
+            site_of(failure.worker.as_ref().unwrap_or(&failure.builder)),
+            &failure.arch,
+            &failure.os,
+        ));
+        times.resize(families.len().min(sites.len()), failure.time);
+    }
+    times
+}
+
+fn marks<'a>(report: &Report<'a>, common_assertions: &HashSet<&str>) -> Vec<Mark<'a>> {
+    let cause = report.cause;
+    let Some(signature) = report.signature() else {
+        return match report.class {
+            Class::Timeout => vec![Mark::Rule("timeout")],
+            Class::Machine => vec![Mark::Rule(&cause.rule)],
+            _ => Vec::new(),
+        };
+    };
+    let mut marks = vec![Mark::Signature(signature)];
+    marks.extend(cause.test.as_deref().map(Mark::Test));
+    marks.extend(
+        report.assertion().filter(|words| !common_assertions.contains(words)).map(Mark::Subject),
+    );
+    if report.class == Class::BuildError {
+        let others = report.errors.iter().filter_map(|error| error.signature.as_deref());
+        marks.extend(others.map(Mark::Signature));
+        marks.extend(
+            cause.file.as_deref().zip(cause.line).map(|(file, line)| Mark::Line(file, line)),
+        );
+        // Short names, such as those of variables and common types, are in many errors.
+        let name = regex!(r"[`'‘?]([A-Za-z_][A-Za-z0-9_:]{9,})")
+            .captures(cause.message.as_deref().unwrap_or_default());
+        marks.extend(name.and_then(|name| name.get(1)).map(|name| Mark::Subject(name.as_str())));
+    }
+    marks
+}
+
+/// The assertions that fire for longer than any breakage lasts, and so have many causes.
+fn common_assertions<'a>(reports: &[Report<'a>]) -> HashSet<&'a str> {
+    let (mut first_seen, mut common) = (HashMap::new(), HashSet::new());
+    for (words, time) in
+        reports.iter().filter_map(|report| report.assertion().zip(report.failure.time))
+    {
+        if time - *first_seen.entry(words).or_insert(time) > LONGEST_BREAKAGE {
+            common.insert(words);
+        }
+    }
+    common
+}
+
+impl<'r, 'a> Hit<'r, 'a> {
+    pub fn first(&self) -> &'r Report<'a> {
+        self.reports[0].1
+    }
+
+    fn last_report(&self) -> Option<Time> {
+        self.reports.iter().map(|(_, report)| report.failure.time).fold(self.time, Option::max)
+    }
+
+    /// Whether something beyond a lone report ties the failure to this PR.
+    pub fn stands_out(&self) -> bool {
+        self.independent.len() > 1 || self.act.is_some() || self.is_direct
+    }
+
+    pub fn surely_follows(&self, other: &Hit<'_, '_>) -> bool {
+        let earliest = self.first().merged_at().or(self.time.map(|time| time - LONGEST_DELAY));
+        earliest.zip(other.time).is_some_and(|(own, other)| own > other)
+    }
+
+    /// How strongly the hit alone points at its PR.
+    pub fn suspicion(&self) -> impl Ord + use<> {
+        let is_possible = self.first().pull_request.is_some() && !self.first().is_out_of_reach();
+        (self.act.is_some(), self.is_direct, is_possible, self.independent.len())
+    }
+}
+
+impl<'r, 'a> Episode<'r, 'a> {
+    pub fn lead(&self) -> &Hit<'r, 'a> {
+        &self.hits[0]
+    }
+
+    /// Whether the source was broken, as far as these reports show by themselves.
+    pub fn is_breakage(&self) -> bool {
+        self.lead().first().class == Class::BuildError || self.lead().stands_out()
+    }
+
+    /// Whether a later hit that shares `mark` continues this episode.
+    fn takes(&self, hit: &Hit<'_, '_>, mark: &Mark<'_>) -> bool {
+        let lead = self.lead();
+        let is_exact = matches!(mark, Mark::Signature(_));
+        let is_build_error = lead.first().class == Class::BuildError;
+        let since =
+            |earlier: Option<Time>| hit.time.zip(earlier).map(|(time, earlier)| time - earlier);
+        if since(self.last_report) > Some(PAUSE) || since(lead.time) > Some(LONGEST_BREAKAGE) {
+            return false;
+        }
+        if !hit.surely_follows(lead) {
+            return is_exact || is_build_error;
+        }
+        let is_after = |end: Option<Time>| since(end) >= Some(TimeDelta::zero());
+        let is_reverted = is_after(lead.first().pull_request.and_then(|row| row.reverted_at));
+        let is_reland = hit.first().pull_request.is_some_and(|row| !row.relands.is_empty());
+        let brings_it_back =
+            is_reland && (is_build_error || hit.first().family == lead.first().family);
+        // A PR can really break a test that flaked, or that was repaired, just before.
+        let may_be_over = is_after(lead.act.and_then(|act| act.time)) || !self.is_breakage();
+        let breaks_it_anew = hit.stands_out() && (may_be_over || !(is_exact || is_build_error));
+        (is_exact || self.is_breakage()) && !is_reverted && !brings_it_back && !breaks_it_anew
+    }
+
+    fn add(&mut self, hit: Hit<'r, 'a>) {
+        self.last_report = self.last_report.max(hit.last_report());
+        let takes_lead =
+            !hit.surely_follows(self.lead()) && hit.suspicion() > self.lead().suspicion();
+        self.hits.push(hit);
+        if takes_lead {
+            let last = self.hits.len() - 1;
+            self.hits.swap(0, last);
+        }
+    }
 }

@@ -1,84 +1,167 @@
-//! "Was it me?": a verdict for each failure, with its evidence. docs/verdicts.md gives the method.
+//! "Was it me?": a verdict for each failure, with its evidence.
+//!
+//! Reports are grouped into `episodes`, each report gets plain `features`, and the table in `rules`
+//! turns those into evidence.
 
-mod breakages;
+mod acts;
 mod episodes;
-mod habits;
-mod inquiry;
-mod report;
-mod sightings;
-mod unsigned;
+mod features;
+mod rules;
+mod votes;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
-use chrono::TimeDelta;
+pub use acts::NAMED_WITHIN;
+use episodes::Episode;
+use features::{Background, Features};
+pub use rules::Judgement;
 
-pub use breakages::Breakage;
-pub use report::direct;
+use super::history::next_builds::{NextBuild, NextBuilds};
+use super::reports::{Class, Report};
+use crate::model::time::{dated_first, earliest};
+use crate::model::{CulpritSource, Evidence, Side, Time, Verdict};
 
-use super::reverts::Families;
-use crate::llvm::BOT_BEGAN;
-use crate::model::{Diagnostic, Evidence, Failure, PullRequest, Side, Time, Verdict};
+#[derive(Default)]
+pub struct Judged {
+    pub judgement: Judgement,
+    pub mail_verdict: Verdict,
+    pub history_verdict: Option<Verdict>,
+}
 
-/// How much history it takes for a failure's absence elsewhere to mean something.
-const HISTORY: TimeDelta = TimeDelta::days(14);
-/// Two weeks have this many working days.
-const HISTORY_DAYS: usize = 10;
+/// An episode in which the source was broken.
+pub struct Breakage {
+    /// Positions among the reports.
+    pub reports: Vec<usize>,
+    pub culprit: Option<(i64, CulpritSource)>,
+    /// When mail first showed that it is a breakage. Later mail can't make that earlier.
+    pub shown_at: Option<Time>,
+}
 
-pub struct Judgement {
+pub struct Verdicts<'a> {
+    /// One for each report.
+    pub judged: Vec<Judged>,
     pub breakages: Vec<Breakage>,
-    /// The builders that report a breakage on PRs that merged after its culprit.
-    pub late_builders: HashSet<String>,
+    pub late_builders: HashSet<&'a str>,
 }
 
-/// Fills `verdict` and `evidence`.
-pub fn judge(
-    failures: &mut [Failure],
-    diagnostics: &[Diagnostic],
-    pull_requests: &BTreeMap<i64, PullRequest>,
-    families: &Families,
-) -> Judgement {
-    let reports = report::all(failures, pull_requests, families);
-    let late = episodes::LateBuilders::learn(&reports);
-    let builders: HashSet<&str> = reports.iter().map(report::Report::builder).collect();
-    let late_builders =
-        builders.into_iter().filter(|builder| late.contains(builder)).map(str::to_owned).collect();
-    let (evidence, breakages) =
-        inquiry::run(&reports, late, diagnostics, has_history(failures, pull_requests));
-    for (failure, evidence) in failures.iter_mut().zip(evidence) {
-        failure.verdict = verdict_of(&evidence);
-        failure.evidence = evidence;
+pub fn judge<'a>(reports: &[Report<'a>], next_builds: &NextBuilds<'_>) -> Verdicts<'a> {
+    let NextBuilds { main, repairs, .. } = *next_builds;
+    let act = |report: &Report<'_>| acts::act_on(report.pull_request?, report, repairs);
+    let episodes = episodes::find(reports, &Vec::from_iter(reports.iter().map(act)));
+    let background = Background::of(&episodes, reports, main);
+
+    let mut features: Vec<Option<Features>> = vec![None; reports.len()];
+    let mut earlier_culprits = Vec::new();
+    for episode in &episodes {
+        let lead = episode.lead();
+        // A builder can skip the culprit, and then notifies the next PR.
+        let start = lead.time.filter(|_| lead.act.is_none() && !lead.is_direct);
+        let earlier =
+            start.and_then(|start| acts::earlier_culprit(lead.first(), start, main, repairs));
+        for (position, found) in background.features(episode, earlier.is_some(), next_builds) {
+            features[position] = Some(found);
+        }
+        earlier_culprits.push(earlier);
     }
-    Judgement { breakages, late_builders }
+    compare_on_each_pr(&episodes, &mut features);
+
+    let judged: Vec<Judged> = features
+        .iter()
+        .map(|features| features.as_ref().map(Judged::of).unwrap_or_default())
+        .collect();
+    let breakage = |(episode, earlier)| Breakage::of(episode, earlier, &judged);
+    let breakages = episodes.iter().zip(earlier_culprits).filter_map(breakage).collect();
+    Verdicts { judged, breakages, late_builders: background.late_builders }
 }
 
-pub fn verdict_of(evidence: &[Evidence]) -> Verdict {
-    let any = |side: Side| evidence.iter().any(|reason| reason.side() == side);
-    let related = any(Side::Direct) || (any(Side::Circumstantial) && !any(Side::Doubt));
-    match (related, any(Side::Unrelated)) {
-        (true, false) => Verdict::Related,
-        (false, true) => Verdict::Unrelated,
-        _ => Verdict::Unknown,
+/// Fills `has_other_suspects`, which depends on the features of the PR's other failures.
+fn compare_on_each_pr(episodes: &[Episode<'_, '_>], features: &mut [Option<Features>]) {
+    let mut suspects: HashMap<Option<i64>, Vec<usize>> = HashMap::new();
+    for (index, lead) in episodes.iter().map(Episode::lead).enumerate() {
+        let mut own = lead.reports.iter().filter_map(|(position, _)| features[*position]);
+        // A failure that shows nothing specific may be any of the others.
+        if own.any(|features| features.is_suspect() && features.class != Class::Vague)
+            || lead.is_direct
+        {
+            suspects.entry(lead.first().failure.pr).or_default().push(index);
+        }
+    }
+    for (index, lead) in episodes.iter().map(Episode::lead).enumerate() {
+        let has_others = suspects.get(&lead.first().failure.pr).is_some_and(|all| *all != [index]);
+        for (position, _) in &lead.reports {
+            if let Some(features) = &mut features[*position] {
+                features.has_other_suspects = has_others;
+            }
+        }
     }
 }
 
-fn holding<const N: usize>(reasons: [(bool, Evidence); N]) -> Vec<Evidence> {
-    reasons.into_iter().filter_map(|(holds, reason)| holds.then_some(reason)).collect()
+impl Judged {
+    fn of(features: &Features) -> Self {
+        let history_verdict = |next: NextBuild| match next {
+            NextBuild::Passed => Verdict::Unrelated,
+            // A machine's fault lasts too.
+            _ if features.class == Class::Machine => Verdict::Unknown,
+            NextBuild::StayedRed | NextBuild::RedUntilHealed => Verdict::Related,
+            NextBuild::Unclear => Verdict::Unknown,
+        };
+        Judged {
+            judgement: rules::judge(features),
+            mail_verdict: rules::judge(&Features { next_build: None, ..*features }).verdict,
+            history_verdict: features.next_build.map(history_verdict),
+        }
+    }
 }
 
-/// Whether comments and merges fill two weeks. Other mail on a PR can be months older.
-fn has_history(failures: &[Failure], pull_requests: &BTreeMap<i64, PullRequest>) -> bool {
-    let reports =
-        failures.iter().filter(|failure| failure.pr.is_some()).filter_map(|failure| failure.time);
-    let merges = pull_requests
-        .values()
-        .filter(|row| !row.only_in_history)
-        .filter_map(|row| row.merged_at)
-        .filter(|time| *time >= BOT_BEGAN);
-    let times = reports.chain(merges);
-    let days: HashSet<_> = times.clone().map(|time: Time| time.date_naive()).collect();
-    days.len() >= HISTORY_DAYS
-        && times.clone().max().zip(times.min()).is_some_and(|(last, first)| last - first >= HISTORY)
-}
+impl Breakage {
+    /// `earlier` is the PR that changed what fails just before the episode, and was then repaired.
+    fn of(episode: &Episode<'_, '_>, earlier: Option<i64>, judged: &[Judged]) -> Option<Self> {
+        let (lead, first) = (episode.lead(), episode.lead().first());
+        let on_lead = || lead.reports.iter().map(|(position, _)| &judged[*position].judgement);
+        let has =
+            |reason: Evidence| on_lead().any(|judgement| judgement.evidence.contains(&reason));
+        let culprit = if on_lead().any(|judgement| judgement.verdict == Verdict::Related) {
+            let leads = on_lead().flat_map(|judgement| &judgement.evidence);
+            let mut leads =
+                leads.filter(|reason| matches!(reason.side(), Side::Direct | Side::Lead));
+            let only_repair = leads.all(|reason| *reason == Evidence::OnlyFailure);
+            first.failure.pr.zip(Some(if only_repair {
+                CulpritSource::Ending
+            } else {
+                CulpritSource::Verdict
+            }))
+        } else {
+            earlier.filter(|_| has(Evidence::OtherCulprit)).zip(Some(CulpritSource::ChangedFile))
+        };
+        // Being out of reach clears a PR, but unlike the other reasons it doesn't explain the failure.
+        let explains =
+            |reason: &Evidence| reason.side() == Side::Unrelated && *reason != Evidence::OutOfReach;
+        let is_flake = on_lead().all(|judgement| judgement.evidence.iter().any(explains));
+        let is_plain = first.class == Class::BuildError || lead.is_direct;
+        let is_broken = (is_plain || lead.independent.len() > 1)
+            && !is_flake
+            && first.failure.is_green_to_red();
+        let signs = [
+            first.failure.time.filter(|_| is_plain),
+            lead.independent.get(1).copied().flatten(),
+            lead.act.and_then(|act| act.time.max(first.failure.time)),
+        ];
+        let mut reports: Vec<usize> = episode
+            .hits
+            .iter()
+            .flat_map(|hit| &hit.reports)
+            .map(|(position, _)| *position)
+            .collect();
+        reports.sort_unstable();
+        (culprit.is_some() || is_broken).then(|| Breakage {
+            reports,
+            culprit,
+            shown_at: signs.into_iter().fold(None, earliest),
+        })
+    }
 
-#[cfg(test)]
-mod tests;
+    /// Sorts first the breakage that showed first.
+    pub fn order(&self) -> impl Ord + use<> {
+        (dated_first(self.shown_at), self.reports[0])
+    }
+}

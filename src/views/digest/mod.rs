@@ -11,7 +11,7 @@ use polars_lazy::prelude::*;
 use serde::Serialize;
 
 use crate::dataset::Manifest;
-use crate::model::{Ending, Incident, Kind, Table, Time, Verdict, row};
+use crate::model::{Ending, Incident, Kind, State, Table, Time, Verdict, row};
 use crate::stats::expressions::{count_all, count_distinct, sorted};
 use crate::stats::keys::{AUTHOR, BUILDER, TEST, VERDICT};
 use crate::stats::totals::{Totals, totals};
@@ -58,8 +58,7 @@ struct IncidentLine {
     bystanders: usize,
     ended_by: Option<Ending>,
     hours_broken: Option<f64>,
-    #[serde(skip)]
-    is_open: bool,
+    state: State,
 }
 
 row! {
@@ -145,7 +144,7 @@ impl Digest {
             worst_incidents,
             open_incidents: incidents(tables, &within(Some(previous_start), end), end)?
                 .into_iter()
-                .filter(|incident| incident.is_open)
+                .filter(|incident| incident.state == State::Open)
                 .collect(),
             new_flaky_tests: flaky
                 .iter()
@@ -195,8 +194,8 @@ fn counts(tables: &Tables, filters: &Filters, key: Key, previous: &[Count]) -> R
 /// As they stood at `end`.
 fn incidents(tables: &Tables, filters: &Filters, end: Time) -> Result<Vec<IncidentLine>> {
     let line = |incident: Incident| {
-        let has_ended =
-            incident.ended_by.is_some() && incident.ended_at.is_none_or(|time| time < end);
+        let state = incident.state_at(end);
+        let has_ended = state == State::Repaired;
         let nameless =
             |text: Option<String>| text.map(|text| without_home_names(&text).into_owned());
         IncidentLine {
@@ -212,7 +211,7 @@ fn incidents(tables: &Tables, filters: &Filters, end: Time) -> Result<Vec<Incide
             bystanders: incident.bystanders.len(),
             ended_by: incident.ended_by.filter(|_| has_ended),
             hours_broken: incident.hours_broken.filter(|_| has_ended),
-            is_open: !has_ended && incident.green_at.is_none_or(|time| time >= end),
+            state,
         }
     };
     Ok(to_rows(&selections::incidents(tables, filters)?.collect()?)?

@@ -2,7 +2,7 @@
 
 use super::{Count, Digest, IncidentLine};
 use crate::llvm::pull_request_url;
-use crate::model::Ending;
+use crate::model::{Ending, State};
 use crate::stats::RATE_MINIMUM;
 use crate::stats::totals::Totals;
 use crate::tables::export::JsonRow;
@@ -158,8 +158,8 @@ fn incident_line(incident: &IncidentLine) -> String {
     let end = match incident.ended_by {
         Some(Ending::Revert) => format!("Reverted{length}"),
         Some(Ending::Fix) => format!("Fixed{length}"),
-        None if incident.is_open => "No known end".to_owned(),
-        None => "Its builders went green".to_owned(),
+        None if incident.state == State::Recovered => "Its builders went green".to_owned(),
+        None => "No known end".to_owned(),
     };
     format!(
         "{culprit}, {}: {} {}. {} on {}, {}. {end}.",

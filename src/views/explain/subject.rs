@@ -10,7 +10,7 @@ use crate::llvm::pull_request_number;
 use crate::model::{CommitRow, Failure, Incident, PullRequest, Table};
 use crate::tables::columns::cells;
 use crate::tables::{Tables, is_among};
-use crate::text::regex;
+use crate::text::{incident_id, regex};
 
 /// Digits alone can be a PR or the start of a hash, so more than one of these may be set.
 #[derive(Debug, Clone, Default)]
@@ -73,6 +73,15 @@ impl Subject {
                     ..Found::default()
                 })),
             };
+        }
+        // An incident that turned out to be part of another is still found through its first failure.
+        let began = values(tables, Table::Failures, "failure_id", |id| {
+            hash.len() == 10 && incident_id(id) == *hash
+        })?;
+        if let Some(found) =
+            of_reports(tables.find("failure_id", |id| is_among(id, &began))?, tables)?
+        {
+            return Ok(Some(found));
         }
         let hashes = values(tables, Table::Commits, "hash", |other| other.starts_with(hash))?;
         ensure!(

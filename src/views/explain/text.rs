@@ -1,8 +1,11 @@
 //! An explanation in plain words.
 
+use std::collections::{HashMap, HashSet};
+
 use super::{Cause, Explanation, Sighting};
 use crate::model::{
-    CulpritSource, Ending, Incident, Kind, Named, PremergeResult, PullRequest, Verdict,
+    CulpritSource, Ending, Evidence, Incident, Kind, Named, PremergeResult, PullRequest, Side,
+    State, Verdict,
 };
 use crate::text::counted;
 use crate::views::cells::{cell, duration};
@@ -42,19 +45,17 @@ pub fn render(explanation: &Explanation) -> String {
         (_, Some(pr)) if explanation.is_selection => format!("only this build's; `buildsift explain {pr}` shows all"),
         _ => format!("{}, with {}", counted(reports, "failure"), counted(causes.len(), "distinct cause")),
     }]);
-    let is_of = |cause: &Cause, incident: &Incident| {
-        cause.incident_id.as_ref() == Some(&incident.incident_id)
-    };
-    for incident in
-        incidents.iter().filter(|incident| !causes.iter().any(|cause| is_of(cause, incident)))
-    {
+    let met: HashSet<&String> = causes.iter().flat_map(|cause| &cause.incident_id).collect();
+    for incident in incidents.iter().filter(|incident| !met.contains(&incident.incident_id)) {
         page.field(
             "Incident",
             incident_lines(incident, pr).into_iter().chain(incident.message.clone()),
         );
     }
+    let by_id: HashMap<&String, &Incident> =
+        incidents.iter().map(|incident| (&incident.incident_id, incident)).collect();
     for (cause, number) in causes.iter().zip(1..) {
-        let incident = incidents.iter().find(|incident| is_of(cause, incident));
+        let incident = cause.incident_id.as_ref().and_then(|id| by_id.get(id));
         describe(&mut page, cause, number, incident.map(|incident| incident_lines(incident, pr)));
     }
     if !explanation.builders.is_empty() {
@@ -156,7 +157,14 @@ fn incident_lines(incident: &Incident, own_pr: Option<i64>) -> Vec<String> {
             let verb = if by == Ending::Revert { "reverted" } else { "fixed" };
             format!("{verb} {} by commit {}{length}", when(incident.ended_at), short(commit))
         }
-        _ => "no revert or fix of it is in the input".to_owned(),
+        _ => match incident.state {
+            State::Recovered => {
+                "recovered: no revert or fix is known, but its builders have passed since"
+            }
+            State::Open => "open: it was seen lately, and no revert or fix of it is in the input",
+            _ => "it may be over: it has not been seen lately, but no revert or fix is known",
+        }
+        .to_owned(),
     };
     let green =
         incident.green_at.map(|time| format!("its builders were green again {}", when(Some(time))));
@@ -174,6 +182,7 @@ fn describe(page: &mut Page, cause: &Cause, number: usize, incident: Option<Vec<
     };
     page.heading(&format!("{number}. {} failure: {answer}", cause.kind));
     page.field("Test", cause.test.clone());
+    page.field("Also", cause.other_tests.iter().cloned());
     page.field("File", place(cause.file.as_ref(), cause.line));
     page.field(
         "Error",
@@ -184,24 +193,10 @@ fn describe(page: &mut Page, cause: &Cause, number: usize, incident: Option<Vec<
     );
     page.field("Raised in", cause.raised_in.clone());
     page.field("Step", cause.step.clone());
-    page.field("Verdict", [cause.verdict.to_string()]);
-    let mut evidence: Vec<String> = cause
-        .evidence_in_words
-        .iter()
-        .zip(&cause.evidence)
-        .map(|(words, name)| format!("{words} ({name})"))
-        .collect();
-    if evidence.is_empty() {
-        evidence.push(
-            if cause.kind == Kind::Timeout {
-                "none: a timeout alone proves nothing"
-            } else {
-                "none either way"
-            }
-            .to_owned(),
-        );
-    }
-    page.field("Evidence", evidence);
+    let confidence =
+        cause.confidence.map(|confidence| format!(", {confidence}")).unwrap_or_default();
+    page.field("Verdict", [format!("{}{confidence}", cause.verdict)]);
+    describe_evidence(page, cause);
     page.field("Incident", incident.unwrap_or_default());
     page.field(
         "Premerge",
@@ -231,6 +226,30 @@ fn describe(page: &mut Page, cause: &Cause, number: usize, incident: Option<Vec<
             );
         }
         None => {}
+    }
+}
+
+fn describe_evidence(page: &mut Page, cause: &Cause) {
+    let in_words = |reason: &Evidence| format!("{} ({reason})", reason.in_words());
+    if cause.evidence.is_empty() {
+        let none = if cause.kind == Kind::Timeout {
+            "none: a timeout alone proves nothing"
+        } else {
+            "none either way"
+        };
+        page.field("Evidence", [none.to_owned()]);
+    } else if cause.verdict == Verdict::Unknown {
+        let is_against =
+            |reason: &&Evidence| matches!(reason.side(), Side::Doubt | Side::Unrelated);
+        let (against, leads): (Vec<&Evidence>, Vec<&Evidence>) =
+            cause.evidence.iter().partition(is_against);
+        let unsupported = against
+            .is_empty()
+            .then(|| "nothing independent supports this, so it is only a lead".to_owned());
+        page.field("Lead", leads.into_iter().map(in_words).chain(unsupported));
+        page.field("Against", against.into_iter().map(in_words));
+    } else {
+        page.field("Evidence", cause.evidence.iter().map(in_words));
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Source;
 use crate::model::time::monday;
-use crate::model::{Ending, Failure, Incident, Kind, Named, Table, Verdict};
+use crate::model::{Ending, Failure, Incident, Kind, Named, State, Table, Verdict};
 use crate::stats::{Query, merges, selections};
 use crate::tables::columns::{cells, to_rows};
 use crate::text::thousands;
@@ -143,10 +143,11 @@ fn describe(incident: &Incident) -> String {
 }
 
 pub fn ending(incident: &Incident) -> &'static str {
-    match (incident.ended_by, incident.green_at) {
+    match (incident.ended_by, incident.state) {
         (Some(Ending::Revert), _) => "reverted",
         (Some(Ending::Fix), _) => "fixed",
-        (None, Some(_)) => "went green",
-        (None, None) => "no known end",
+        (None, State::Recovered) => "went green",
+        (None, State::Open) => "open",
+        (None, _) => "no known end",
     }
 }

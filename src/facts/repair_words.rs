@@ -1,0 +1,49 @@
+//! The words by which a commit message shows that it repairs something.
+
+use crate::text::regex;
+
+pub fn has_repair_word(text: &str) -> bool {
+    let refreshes = regex!(r"(?i-u)\b(?:updat|adjust|regenerat|refresh|relax)\w*");
+    let repairs = regex!(concat!(
+        r"(?i-u)\b(?:(?:hot|quick|build)?fix(?:e[sd]|ing|-?ups?)?|repair\w*|a?mends?|unbreak\w*|resolves?|corrects?",
+        r"|appease|silence|work ?around|br(?:oke|oken|eaks?|eakages?)|fail\w*|regress\w*|miss(?:ed|ing)|forgot\w*",
+        r"|overlooked|follow(?:ing|s)?[- ]?up)\b"
+    ));
+    repairs.is_match(text) || (names_a_test(text) && (refreshes.is_match(text) || disables(text)))
+}
+
+pub fn disables(text: &str) -> bool {
+    regex!(r"(?i-u)\b(?:disabl\w+|x-?fail\w*|skip\w*|unsupported|turn off)\b").is_match(text)
+}
+
+fn names_a_test(text: &str) -> bool {
+    regex!(r"(?i-u)\b(?:unit)?test|\.(?:ll|mir|mlir|test|f90)\b").is_match(text)
+}
+
+/// Whether the text speaks of a bot, or of repairing a build or a test. Builds and tests are in
+/// every other message, so they count only in a sentence that has a repair word.
+pub fn speaks_of_ci(text: &str) -> bool {
+    let bots = regex!(r"(?i-u)\b(?:build ?)?bots?\b|\bCI\b|\bpost-?commit fail|/builds/[0-9]");
+    let builds = regex!(
+        r"(?i-u)\b(?:builds?|compil(?:e|es|ing|ation)|link(?:ing|er| errors?)|warnings?|Werror|unused)\b"
+    );
+    let is_about_ci = |sentence: &str| {
+        (names_a_test(sentence) || builds.is_match(sentence)) && has_repair_word(sentence)
+    };
+    bots.is_match(text) || regex!(r"[.!?;](?-u:\s)|\n\n").split(text).any(is_about_ci)
+}
+
+pub fn speaks_of_flakes(text: &str) -> bool {
+    regex!(r"(?i-u)\b(?:de-?)?flak(?:e|y|i)|\bintermittent|\bsporadic").is_match(text)
+}
+
+/// Whether the words before a reference give it as a model, a source or a dependency.
+pub fn disowns(before: &str) -> bool {
+    let compares = regex!(concat!(
+        r"(?i-u)\b(?:(?:not|no|unrelated|unlike|similar|same)\b[\w\s-]{0,25}",
+        r"|(?:as|like|discuss\w+|suggest\w+|needed|required|prep\w*|split|extracted|taken|inspired|blocked",
+        r"|superseded|based|builds|depends|stacked)\s+(?:off\s+|out\s+)?(?:in|for|from|by|on|of|to)\s+(?:PR\s*|commit\s*)?)$"
+    ));
+    let uses = regex!(r"(?i-u)\bus(?:e|es|ing)\b[\w\s]*\b(?:from|in|by)\s+$");
+    compares.is_match(before) || (uses.is_match(before) && !has_repair_word(before))
+}

@@ -1,0 +1,37 @@
+//! The columns that check each kind of evidence against build history.
+
+use polars::prelude::*;
+use polars_lazy::prelude::*;
+
+use super::Query;
+use super::expressions::{cols_named, count_where, is, join, ratio};
+use super::keys::{EVIDENCE, columns};
+use crate::model::{Evidence, Named, Side, Table, Verdict};
+use crate::tables::is_among;
+
+/// These come from build history, which can't check itself.
+const FROM_HISTORY: [Evidence; 2] = [Evidence::StayedRed, Evidence::PassedNextBuild];
+
+pub fn add_columns(
+    rows: LazyFrame,
+    Query { tables, by, filters }: Query<'_>,
+) -> PolarsResult<LazyFrame> {
+    let is_on = |sides: &[Side]| {
+        let mut kinds = Evidence::ALL.to_vec();
+        kinds.retain(|kind| sides.contains(&kind.side()) && !FROM_HISTORY.contains(kind));
+        is_among(col(EVIDENCE.column), &kinds)
+    };
+    let (blames, clears) =
+        (is_on(&[Side::Direct, Side::Lead, Side::Support]), is_on(&[Side::Unrelated]));
+    let [stayed_red, passed] =
+        [Verdict::Related, Verdict::Unrelated].map(|verdict| is("history_verdict", verdict));
+    let is_checked = blames.clone().or(clears.clone()).and(stayed_red.clone().or(passed.clone()));
+    let agrees = blames.and(stayed_red).or(clears.and(passed));
+    let counts = (filters.select(tables, Table::Failures, by, &["history_verdict"])?)
+        .with_columns([is_checked.alias("checked"), agrees.alias("agreement")])
+        .group_by(cols_named(&columns(by)))
+        .agg([count_where(col("checked")), count_where(col("agreement"))])
+        .with_column(ratio(col("agreement"), col("checked")).alias("agreement_rate"))
+        .drop(cols(["agreement"]));
+    Ok(join(rows, counts, &columns(by), JoinType::Left))
+}
