@@ -51,8 +51,9 @@ pub fn strip_escapes(text: &str) -> Cow<'_, str> {
     if memchr::memchr(0x1b, text.as_bytes()).is_none() {
         return Cow::Borrowed(text);
     }
-    regex!(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[()][0-9A-B])?")
-        .replace_all(text, "")
+    // Line by line, so that a sequence that never ends can't swallow the rest of a log.
+    let lines = text.split('\n').map(|line| anstream::adapter::strip_str(line).to_string());
+    Cow::Owned(Vec::from_iter(lines).join("\n"))
 }
 
 /// One line that is safe to print: no escapes, control characters or direction overrides.
@@ -133,9 +134,8 @@ pub fn thousands(number: u64) -> String {
 
 /// A test for a whole text that ignores case, in which `*` is any run of characters and `?` any one.
 pub fn wildcards(pattern: &str) -> impl Fn(&str) -> bool + use<> {
-    let pattern = regex::escape(pattern).replace(r"\*", ".*").replace(r"\?", ".");
-    let regex = regex::Regex::new(&format!("(?is)^{pattern}$"));
-    move |text| regex.as_ref().is_ok_and(|regex| regex.is_match(text))
+    let pattern = wildmatch::WildMatch::new_case_insensitive(pattern);
+    move |text| pattern.matches(text)
 }
 
 /// Takes the user's name out of each home folder, for text that will be posted.
@@ -177,7 +177,9 @@ mod tests {
     #[test]
     fn nothing_printable_can_drive_a_terminal() {
         let hostile = "a\x1b[31mb\x1b]0;title\x07c\x08d\u{9b}e\nf\u{202e}";
-        assert_eq!(printable(hostile), "abc\u{fffd}d\u{fffd}e f\u{fffd}");
+        assert_eq!(printable(hostile), "abcd\u{fffd}e f\u{fffd}");
+        assert_eq!(printable("a\x08b"), "a\u{fffd}b");
+        assert_eq!(strip_escapes("a\x1b]0;never ends\n\t‘b’"), "a\n\t‘b’");
     }
 
     #[test]

@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::{Build, Time};
+
 pub const VERSION: u32 = 1;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -18,52 +20,25 @@ pub struct Page {
     pub since: i64,
     /// The first and last id that were asked for, of builds or of changes. A page of builds that
     /// were running before has none.
-    pub ids: Option<(i64, i64)>,
+    pub ids: Option<(u32, u32)>,
     pub builders: BTreeMap<u32, String>,
     pub workers: BTreeMap<u32, String>,
-    pub builds: Vec<SavedBuild>,
+    pub builds: Vec<Build>,
     /// By build id, and only around failures.
-    pub revisions: BTreeMap<i64, String>,
-    /// What started each of those builds.
-    pub schedulers: BTreeMap<i64, String>,
+    pub revisions: BTreeMap<u32, String>,
+    /// What started each of those builds. It is empty where the server was asked and named nothing.
+    pub schedulers: BTreeMap<u32, String>,
     /// The ids of builds that had not finished.
-    pub running: Vec<i64>,
+    pub running: Vec<u32>,
+    /// The ids of builds that an earlier page left open, and that the server no longer has.
+    pub gone: Vec<u32>,
     pub changes: Vec<Change>,
 }
 
-/// Saved as an array, since a year has millions. Times are Unix seconds.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(from = "BuildFields", into = "BuildFields")]
-pub struct SavedBuild {
-    pub id: i64,
-    pub builder: u32,
-    pub number: u32,
-    pub worker: Option<u32>,
-    pub started: u32,
-    pub finished: u32,
-    pub result: Option<u8>,
-}
-
-type BuildFields = (i64, u32, u32, Option<u32>, u32, u32, Option<u8>);
-
-impl From<BuildFields> for SavedBuild {
-    fn from((id, builder, number, worker, started, finished, result): BuildFields) -> Self {
-        SavedBuild { id, builder, number, worker, started, finished, result }
-    }
-}
-
-impl From<SavedBuild> for BuildFields {
-    fn from(
-        SavedBuild { id, builder, number, worker, started, finished, result }: SavedBuild,
-    ) -> Self {
-        (id, builder, number, worker, started, finished, result)
-    }
-}
-
 /// Named as the API names it.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, Serialize, Deserialize)]
 pub struct Change {
-    pub changeid: i64,
+    pub changeid: u32,
     pub revision: Option<String>,
     pub author: Option<String>,
     pub comments: Option<String>,
@@ -74,11 +49,25 @@ pub struct Change {
     pub when_timestamp: Option<i64>,
 }
 
+impl Change {
+    pub fn time(&self) -> Option<Time> {
+        Time::from_timestamp(self.when_timestamp?, 0)
+    }
+}
+
 impl Page {
     /// Whether a person forced a build, where its scheduler was fetched.
-    pub fn is_forced(&self, id: i64) -> Option<bool> {
-        self.schedulers.get(&id).map(|name| name.to_lowercase().contains("force"))
+    pub fn is_forced(&self, id: u32) -> Option<bool> {
+        self.schedulers
+            .get(&id)
+            .filter(|name| !name.is_empty())
+            .map(|name| name.to_lowercase().contains("force"))
     }
+}
+
+/// What an earlier release saved for a builder that was missing from the server's list.
+pub fn stand_in_name(builder: u32) -> String {
+    format!("builder {builder}")
 }
 
 pub fn parse(line: &str) -> Result<Page, String> {
@@ -87,9 +76,9 @@ pub fn parse(line: &str) -> Result<Page, String> {
     if page.buildsift_history > VERSION {
         return Err("a newer buildsift saved this build history; upgrade to read it".to_owned());
     }
-    match page.builds.iter().find(|build| !page.builders.contains_key(&build.builder)) {
+    match page.builds.iter().find(|build| !page.builders.contains_key(&build.builderid)) {
         Some(build) => {
-            Err(format!("a page of build history has no name for builder {}", build.builder))
+            Err(format!("a page of build history has no name for builder {}", build.builderid))
         }
         None => Ok(page),
     }

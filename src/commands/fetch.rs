@@ -124,25 +124,24 @@ fn fetch_builds(client: &Client, args: &Args) -> Result<Done> {
         "--base-url can't hold a user name or password, since it is saved with the history"
     );
     let folder = builds::folder_of(server, &args.output);
-    let mut fetcher = builds::Fetcher::new(client, server, &folder, args.since, args.until)?;
-    let fetched = fetcher.run();
-    if let Err(error) = &fetched {
+    let fetched = builds::fetch(client, server, &folder, args.since, args.until)?;
+    if let Some(error) = &fetched.fault {
         ui::error(&format!(
             "{error:#}; what was finished is kept, and the same command carries on from there"
         ));
-        if fetcher.new_builds + fetcher.new_changes == 0 {
+        if fetched.builds + fetched.changes == 0 {
             return Ok(Done::Nothing);
         }
     }
     let line = format!(
         "{}: {} and {}; {} still running",
         name_of(&folder),
-        counted(fetcher.new_builds, "new build"),
-        counted(fetcher.new_changes, "new change"),
-        fetcher.still_running()
+        counted(fetched.builds, "new build"),
+        counted(fetched.changes, "new change"),
+        fetched.still_running
     );
     ui::print((printable(&line) + "\n").as_bytes())?;
-    Ok(if fetched.is_ok() { Done::Whole } else { Done::InPart })
+    Ok(if fetched.fault.is_none() { Done::Whole } else { Done::InPart })
 }
 
 /// A list's name becomes a folder's.

@@ -49,7 +49,9 @@ row! {
         pub first_message: Option<Time>,
         pub last_message: Option<Time>,
         pub unlisted_problems: i64,
-        pub contents: Option<Contents>,
+        /// An earlier release kept other digests in a column `contents`, which is not read.
+        pub digests: Option<Contents>,
+        pub text_length: Option<i64>,
     }
 }
 
@@ -231,7 +233,8 @@ impl InputRow {
             first_message: input.tally.first_message,
             last_message: input.tally.last_message,
             unlisted_problems: input.unlisted_problems as i64,
-            contents: input.contents.clone(),
+            digests: input.contents.clone(),
+            text_length: Some(input.text_length as i64),
         }
     }
 
@@ -246,7 +249,8 @@ impl InputRow {
             is_damaged: self.is_damaged,
             pool: self.pool,
             tally: Tally::new(counts, self.lists, self.first_message, self.last_message),
-            contents: self.contents,
+            contents: self.digests,
+            text_length: self.text_length.unwrap_or_default() as u64,
             unlisted_problems: self.unlisted_problems as u64,
             ..Input::default()
         }

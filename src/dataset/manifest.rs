@@ -116,7 +116,7 @@ impl Manifest {
             tool_version: TOOL_VERSION.to_owned(),
             rules_version: rules_version(&user_rules),
             reader_version: READER_VERSION.to_owned(),
-            totals: Totals::of(&facts.tally()),
+            totals: Totals::of(&resolved.tally),
             failures: resolved.rows.failures.len() as u64,
             builds: resolved.rows.builds.len() as u64,
             duplicates: resolved.duplicates,

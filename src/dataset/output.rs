@@ -10,7 +10,7 @@ use super::manifest::{ListedInput, NewerFormat};
 use super::{Dataset, MANIFEST, Manifest, is_dataset, own_files, swap};
 use crate::facts::Facts;
 use crate::files::{WORK_PREFIX, cause, copy_permissions, is_write_protected};
-use crate::input::growth;
+use crate::input::copies;
 use crate::text::counted;
 
 /// An output folder that this run has to itself.
@@ -75,7 +75,7 @@ impl Output {
         }
         let earlier = Dataset::open(&self.folder).and_then(|dataset| dataset.facts());
         let earlier = earlier.map_err(|error| anyhow!("{error:#}; --replace overwrites it"))?;
-        let lost = growth::lost(&earlier, facts);
+        let lost = copies::lost(&earlier, facts);
         match lost.iter().map(|input| &input.origin.path).min() {
             None => Ok(()),
             Some(first) => bail!(

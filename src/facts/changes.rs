@@ -115,6 +115,19 @@ impl Changes {
         make_set(&mut self.commits);
     }
 
+    /// Drops the rows that `other` has too.
+    pub fn drop_those_of(&mut self, other: &Changes) {
+        fn subtract<T: Ord>(rows: &mut Vec<T>, other: &[T]) {
+            rows.retain(|row| other.binary_search(row).is_err());
+        }
+        subtract(&mut self.titles, &other.titles);
+        subtract(&mut self.authors, &other.authors);
+        subtract(&mut self.people, &other.people);
+        subtract(&mut self.files, &other.files);
+        subtract(&mut self.references, &other.references);
+        subtract(&mut self.commits, &other.commits);
+    }
+
     /// Most PRs list the same files when they open, in their summary and in their commit.
     pub fn share_files(&mut self) {
         let mut seen: HashSet<Files> = HashSet::new();

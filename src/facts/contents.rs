@@ -1,130 +1,125 @@
-//! A digest of each message in an input. It shows whether one input is the start of another,
-//! however each is compressed and even when both files are gone.
+//! A digest of each message in an input. It tells the copies of a message in other inputs, however
+//! they are packed or flagged, and even when the files are gone.
 
 use twox_hash::XxHash3_64;
 
-use crate::mail::separator::LOOKAHEAD;
-use crate::model::{Cell, Type, Value};
-use crate::text::finder;
+use super::MessageKind;
+use crate::mail::Message;
+use crate::model::{Cell, Named, Time, Type, Value};
+use crate::text::decode_lines;
 
 #[derive(Debug, Default, Clone, PartialEq)]
-pub struct Contents {
-    digests: Vec<Digest>,
-    /// The last message ends with no blank line, so more of it may follow.
-    ends_open: bool,
-}
+pub struct Contents(pub Vec<Digest>);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-struct Digest {
-    headers: u64,
-    ends: u32,
-    length: u32,
+pub struct Digest {
+    /// Equal for the copies of one message on one list. No header of a mail program is in it.
+    pub id: u64,
+    /// Equal for copies that have the same text.
+    pub text: u32,
+    pub length: u32,
+    /// See [`list_key`].
+    pub list: u32,
+    /// In Unix seconds. No mail is dated 0, which stands for no date.
+    seconds: i64,
+    pub kind: MessageKind,
+    /// It ended its input, so it may be cut.
+    pub is_last: bool,
 }
 
-impl Contents {
-    /// A message that ends within its headers says nothing that could be lost, and is left out.
-    pub fn add_message(&mut self, bytes: &[u8]) {
-        let is_crlf = memchr::memchr(b'\n', bytes).is_some_and(|end| bytes[..end].ends_with(b"\r"));
-        let blank_line = if is_crlf { finder!(b"\n\r\n") } else { finder!(b"\n\n") };
-        match blank_line.find(bytes) {
-            Some(end) => self.add(&bytes[..end], bytes),
-            None if bytes.len() > HEADERS_AT_MOST => self.add_page(bytes),
-            None => {}
-        }
+const DIGEST_BYTES: usize = 30;
+
+/// Stands for a list's name, which the input's tally has.
+pub fn list_key(list: Option<&String>) -> u32 {
+    list.map_or(0, |name| hash_of(name.as_bytes()))
+}
+
+/// A bot's text is hashed whole.
+pub fn hash_of(text: &[u8]) -> u32 {
+    XxHash3_64::oneshot(text) as u32
+}
+
+impl Digest {
+    /// `title` is the subject without its tags, and `bot_text` is what is stored of a bot's message.
+    pub fn new(
+        message: &Message<'_>,
+        list: Option<&String>,
+        title: &str,
+        kind: MessageKind,
+        bot_text: Option<&str>,
+    ) -> Self {
+        let (text, length) = match bot_text {
+            Some(text) => (hash_of(text.as_bytes()), text.len()),
+            None if has_crlf(&message.body) => hash_of_ends(decode_lines(&message.body).as_bytes()),
+            None => hash_of_ends(&message.body),
+        };
+        let (list, seconds) = (list_key(list), message.time.map_or(0, |time| time.timestamp()));
+        let mut id =
+            XxHash3_64::oneshot_with_seed(u64::from(list) << 32 ^ seconds as u64, title.as_bytes());
+        // A saved page has no Message-ID, so only its text tells it from others in its thread.
+        id = match &message.message_id {
+            Some(name) => XxHash3_64::oneshot_with_seed(id, name.as_bytes()),
+            None => XxHash3_64::oneshot_with_seed(id, &text.to_le_bytes()),
+        };
+        Digest { id, text, length: length as u32, list, seconds, kind, is_last: false }
     }
 
-    /// A page has no Message-ID, so only all of it identifies it.
-    pub fn add_page(&mut self, bytes: &[u8]) {
-        self.add(bytes.trim_ascii_end(), bytes);
-    }
-
-    fn add(&mut self, headers: &[u8], bytes: &[u8]) {
-        let text = bytes.trim_ascii_end();
-        self.ends_open = !bytes.ends_with(b"\n\n") && !bytes.ends_with(b"\n\r\n");
-        self.digests.reserve_exact(usize::from(self.digests.is_empty()));
-        self.digests.push(Digest {
-            headers: XxHash3_64::oneshot(headers),
-            ends: hash_of_ends(text) as u32,
-            length: text.len() as u32,
-        });
-    }
-
-    /// Takes in the messages that follow.
-    pub fn append(&mut self, next: Contents) {
-        if !next.digests.is_empty() {
-            self.digests.extend(next.digests);
-            self.ends_open = next.ends_open;
-        }
-    }
-
-    /// Equal for inputs that start with the same message.
-    pub fn first(&self) -> Option<u64> {
-        self.digests.first().map(|digest| digest.headers)
-    }
-
-    /// The length of all the messages.
-    pub fn length(&self) -> u64 {
-        self.digests.iter().map(|digest| u64::from(digest.length)).sum()
-    }
-
-    /// Whether all of `other`'s messages are the first of these. Its last may have been cut.
-    pub fn starts_with(&self, other: &Contents) -> bool {
-        let Some((last, before)) = other.digests.split_last() else { return true };
-        let Some(same_place) = self.digests.get(before.len()) else { return false };
-        if !self.digests.starts_with(before) || same_place.headers != last.headers {
-            return false;
-        }
-        match last.length.cmp(&same_place.length) {
-            std::cmp::Ordering::Equal => last == same_place,
-            // Headers alone are too little to go by, since made-up or bare mail can share them.
-            _ if before.is_empty() => false,
-            std::cmp::Ordering::Less => true,
-            // A cut in the next separator leaves its start behind as the end of this message.
-            std::cmp::Ordering::Greater => {
-                other.ends_open
-                    && self.digests.len() > other.digests.len()
-                    && last.length - same_place.length <= LOOKAHEAD as u32
-            }
-        }
+    pub fn time(&self) -> Option<Time> {
+        Time::from_timestamp(self.seconds, 0).filter(|_| self.seconds != 0)
     }
 }
 
-/// Hashing the middle of every patch would take a twentieth of a run. The Message-ID, the length and
-/// both ends identify a message well enough.
-fn hash_of_ends(text: &[u8]) -> u64 {
+fn has_crlf(body: &[u8]) -> bool {
+    memchr::memchr(b'\n', body).is_some_and(|end| body[..end].ends_with(b"\r"))
+}
+
+/// Hashing the middle of every patch would take a twentieth of a run, and little is read from there.
+fn hash_of_ends(body: &[u8]) -> (u32, usize) {
+    let text = body.trim_ascii();
     let (start, rest) = text.split_at(text.len().min(4096));
-    XxHash3_64::oneshot_with_seed(
-        XxHash3_64::oneshot(start),
-        &rest[rest.len().saturating_sub(1024)..],
+    let seed = XxHash3_64::oneshot_with_seed(text.len() as u64, start);
+    (
+        XxHash3_64::oneshot_with_seed(seed, &rest[rest.len().saturating_sub(1024)..]) as u32,
+        text.len(),
     )
 }
 
-/// Text that runs on for longer than this with no blank line has a body all the same.
-const HEADERS_AT_MOST: usize = 1024;
+impl Contents {
+    /// The length of all the messages.
+    pub fn length(&self) -> u64 {
+        self.0.iter().map(|digest| u64::from(digest.length)).sum()
+    }
+}
 
-/// Stored as 16 bytes for each message, and then one for `ends_open`.
+/// Each digest is stored as its fields in order, little-endian.
 impl Cell for Contents {
     const TYPE: Type = Type::Bytes;
 
     fn value(&self) -> Value<'_> {
-        let mut bytes = Vec::with_capacity(16 * self.digests.len() + 1);
-        for Digest { headers, ends, length } in &self.digests {
-            bytes.extend(headers.to_le_bytes());
-            bytes.extend(ends.to_le_bytes());
-            bytes.extend(length.to_le_bytes());
+        let mut bytes = Vec::with_capacity(DIGEST_BYTES * self.0.len());
+        for Digest { id, text, length, list, seconds, kind, is_last } in &self.0 {
+            bytes.extend(id.to_le_bytes());
+            bytes.extend([text, length, list].into_iter().flat_map(|field| field.to_le_bytes()));
+            bytes.extend(seconds.to_le_bytes());
+            bytes.extend([*kind as u8, u8::from(*is_last)]);
         }
-        bytes.push(self.ends_open.into());
         Value::Bytes(bytes.into())
     }
 
     fn from_value(value: Value<'_>) -> Option<Self> {
         let Value::Bytes(bytes) = value else { return None };
-        let (digests, &[ends_open]) = bytes.as_chunks::<16>() else { return None };
-        let digests = digests.iter().map(|bytes| u128::from_le_bytes(*bytes)).map(|bits| Digest {
-            headers: bits as u64,
-            ends: (bits >> 64) as u32,
-            length: (bits >> 96) as u32,
-        });
-        Some(Contents { digests: digests.collect(), ends_open: ends_open != 0 })
+        let (digests, []) = bytes.as_chunks::<DIGEST_BYTES>() else { return None };
+        let digest = |bytes: &[u8; DIGEST_BYTES]| {
+            Some(Digest {
+                id: u64::from_le_bytes(*bytes.first_chunk()?),
+                text: u32::from_le_bytes(*bytes[8..].first_chunk()?),
+                length: u32::from_le_bytes(*bytes[12..].first_chunk()?),
+                list: u32::from_le_bytes(*bytes[16..].first_chunk()?),
+                seconds: i64::from_le_bytes(*bytes[20..].first_chunk()?),
+                kind: *MessageKind::ALL.get(usize::from(bytes[28]))?,
+                is_last: bytes[29] != 0,
+            })
+        };
+        digests.iter().map(digest).collect::<Option<_>>().map(Contents)
     }
 }

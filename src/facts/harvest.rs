@@ -1,20 +1,19 @@
 //! Sorts the messages of one input by kind, and collects their facts.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
-
-use chrono::NaiveDate;
 
 use super::pull_request::{self, Opening};
 use super::subject::Subject;
 use super::{
-    Authorship, BotMessage, ChangedFiles, Changes, Contents, HistoryPage, Input, MessageKind,
-    PROBLEM_LIMIT, Person, ReadingProblem, Reference, Tally, Title, WeekCount, commit, mentions,
+    Authorship, BotMessage, ChangedFiles, Changes, Contents, Digest, HistoryPage, Input,
+    MessageKind, PROBLEM_LIMIT, Person, ReadingProblem, Reference, Tally, Title, commit, mentions,
 };
 use crate::bots::{Bot, buildbot_mail, history, llvm_ci, premerge};
 use crate::llvm;
 use crate::mail::Message;
-use crate::model::time::{Time, dated_first, monday};
+use crate::model::time::{Time, dated_first};
 use crate::model::{AuthorSource, Packed};
 use crate::text::{decode, decode_lines, non_empty, regex, shorten};
 
@@ -27,9 +26,7 @@ const SUBJECT_LIMIT: usize = 2000;
 #[derive(Debug, Default)]
 pub struct Harvest {
     tally: Tally,
-    /// The messages of each list in each week. Mail from no list is under an empty name.
-    weeks: BTreeMap<String, BTreeMap<NaiveDate, i64>>,
-    pub contents: Contents,
+    contents: Contents,
     /// By a hash of their text.
     bot_messages: HashMap<u128, BotMessage>,
     history: Vec<HistoryPage>,
@@ -44,17 +41,32 @@ pub struct Harvest {
 
 impl Harvest {
     pub fn add(&mut self, offset: u64, message: &Message<'_>) -> MessageKind {
-        let kind = self.collect(offset, message);
+        let subject = Subject::parse(&message.subject);
+        let (kind, bot_text) = self.collect(offset, message, &subject);
+        self.count(message, &subject, kind, bot_text.as_deref());
+        kind
+    }
+
+    fn count(
+        &mut self,
+        message: &Message<'_>,
+        subject: &Subject<'_>,
+        kind: MessageKind,
+        bot_text: Option<&str>,
+    ) {
+        let list = message.list.as_ref().or(subject.list.as_ref());
+        if let Some(list) = list {
+            self.tally.add_list(list);
+        }
         self.tally.add_messages(kind, 1);
         self.tally.add_time(message.time);
-        kind
+        self.contents.0.push(Digest::new(message, list, subject.title, kind, bot_text));
     }
 
     pub fn add_history(&mut self, line: &[u8]) -> Result<(), String> {
         let text = decode(line);
         let page = history::parse(&text)?;
         let text = Packed::new(&text).map_err(|error| error.to_string())?;
-        self.contents.add_page(line);
         self.history.push(HistoryPage {
             builds: page.builds.len() as i64,
             changes: page.changes.len() as i64,
@@ -63,8 +75,9 @@ impl Harvest {
         Ok(())
     }
 
-    pub fn add_unreadable(&mut self, offset: u64, reason: &str) {
-        self.tally.add_messages(MessageKind::Unreadable, 1);
+    /// `headers` are as much of the message as could be read.
+    pub fn add_unreadable(&mut self, offset: u64, headers: &Message<'_>, reason: &str) {
+        self.count(headers, &Subject::parse(&headers.subject), MessageKind::Unreadable, None);
         self.add_problem(offset, format!("the message can't be read: {reason}"));
     }
 
@@ -91,10 +104,7 @@ impl Harvest {
     /// Takes in the next range of the same input.
     pub fn append(&mut self, next: Harvest) {
         self.tally.add(&next.tally);
-        for (list, weeks) in next.weeks {
-            weeks.into_iter().for_each(|(week, messages)| self.count(&list, week, messages));
-        }
-        self.contents.append(next.contents);
+        self.contents.0.extend(next.contents.0);
         for (key, message) in next.bot_messages {
             self.keep(key, message);
         }
@@ -113,13 +123,6 @@ impl Harvest {
         self.changes.share_files();
     }
 
-    fn count(&mut self, list: &str, week: NaiveDate, messages: i64) {
-        match self.weeks.get_mut(list) {
-            Some(weeks) => *weeks.entry(week).or_default() += messages,
-            None => drop(self.weeks.insert(list.to_owned(), BTreeMap::from([(week, messages)]))),
-        }
-    }
-
     /// The caller fills in which file this was.
     pub fn finish(mut self) -> Input {
         let is_damaged = self.is_damaged();
@@ -129,18 +132,13 @@ impl Harvest {
         self.changes.drop_repeats();
         self.changes.share_files();
         self.problems.extend(self.damage);
-        let mut weeks = Vec::new();
-        for (list, counts) in &self.weeks {
-            weeks.extend(counts.iter().map(|(&week, &messages)| WeekCount {
-                list: non_empty(list),
-                week,
-                messages,
-            }));
+        self.contents.0.shrink_to_fit();
+        if let Some(last) = self.contents.0.last_mut() {
+            last.is_last = true;
         }
-        weeks.shrink_to_fit();
         Input {
             is_damaged,
-            weeks,
+            text_length: self.contents.length(),
             tally: self.tally,
             contents: Some(self.contents),
             bot_messages,
@@ -152,22 +150,20 @@ impl Harvest {
         }
     }
 
-    fn collect(&mut self, offset: u64, message: &Message<'_>) -> MessageKind {
-        let subject = Subject::parse(&message.subject);
-        let list = message.list.as_ref().or(subject.list.as_ref());
-        if let Some(list) = list {
-            self.tally.add_list(list);
-        }
-        if let Some(week) = message.time.and_then(|time| monday(time.date_naive())) {
-            self.count(list.map_or("", String::as_str), week, 1);
-        }
+    /// Returns the message's kind, and its text if a bot wrote it.
+    fn collect<'m>(
+        &mut self,
+        offset: u64,
+        message: &'m Message<'_>,
+        subject: &Subject<'_>,
+    ) -> (MessageKind, Option<Cow<'m, str>>) {
         let body = message.body.trim_ascii_start();
         if body.starts_with(b"Author:")
             && subject.pr.is_none()
-            && let Some(commit) = commit::parse(message, &subject, body)
+            && let Some(commit) = commit::parse(message, subject, body)
         {
             self.changes.commits.push(commit);
-            return MessageKind::Commit;
+            return (MessageKind::Commit, None);
         }
         let body = pull_request::skip_header_leak(body);
         let head = decode(&body[..body.len().min(HEAD)]);
@@ -175,22 +171,24 @@ impl Harvest {
         let comment = after.trim_start();
         let opening = pull_request::opening(first_line);
 
-        let bot = which_bot(message, &subject, opening.as_ref(), &head, comment);
+        let bot = which_bot(message, subject, opening.as_ref(), &head, comment);
         let elsewhere = matches!(opening, Some(Opening::Action { rest, .. })
             if rest.starts_with("https://") && !rest.starts_with(llvm::REPOSITORY));
         let pr = subject.pr.filter(|_| !elsewhere);
         if let Some(pr) = pr {
-            self.add_title(pr, &subject, bot == Some(Bot::Premerge), message.time);
+            self.add_title(pr, subject, bot == Some(Bot::Premerge), message.time);
         }
         if let Some(bot) = bot {
-            self.add_bot_message(offset, bot, message, body);
-            return match bot {
+            let text = decode_lines(body.trim_ascii_end());
+            self.add_bot_message(offset, bot, message, &text);
+            let kind = match bot {
                 Bot::LlvmCi => MessageKind::BuildbotComment,
                 Bot::BuildbotMail => MessageKind::BuildbotMail,
                 Bot::Premerge => MessageKind::Premerge,
             };
+            return (kind, Some(text));
         }
-        match (pr, opening) {
+        let kind = match (pr, opening) {
             (Some(pr), Some(Opening::Action { login, verb: "created", .. })) => {
                 self.add_created(pr, login, message, body);
                 MessageKind::Created
@@ -223,7 +221,8 @@ impl Harvest {
                 }
                 MessageKind::Other
             }
-        }
+        };
+        (kind, None)
     }
 
     fn add_title(
@@ -308,9 +307,8 @@ impl Harvest {
         }
     }
 
-    fn add_bot_message(&mut self, offset: u64, bot: Bot, message: &Message<'_>, body: &[u8]) {
-        let text = decode_lines(body.trim_ascii_end());
-        let packed = match Packed::new(&text) {
+    fn add_bot_message(&mut self, offset: u64, bot: Bot, message: &Message<'_>, text: &str) {
+        let packed = match Packed::new(text) {
             Ok(packed) => packed,
             Err(error) => {
                 return self

@@ -5,7 +5,7 @@
 
 mod changes;
 mod commit;
-mod contents;
+pub mod contents;
 pub mod harvest;
 pub mod mentions;
 mod pull_request;
@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub use changes::*;
-pub use contents::Contents;
+pub use contents::{Contents, Digest};
 pub use tally::{MessageKind, Tally, WeekCount};
 
 use crate::bots::Bot;
@@ -51,10 +51,13 @@ pub struct Input {
     pub is_damaged: bool,
     /// The key in [`Facts::pools`], for an input from format 1.
     pub pool: Option<String>,
+    /// Of the file as it was read, with the messages that other inputs hold too.
     pub tally: Tally,
-    /// Empty for an input from format 1.
+    /// The length of those messages.
+    pub text_length: u64,
+    /// Only for an input that an earlier release of format 2 read.
     pub weeks: Vec<WeekCount>,
-    /// Unknown for an input from format 1.
+    /// The messages that this input keeps. Unknown if an earlier release made no such digests.
     pub contents: Option<Contents>,
     /// By offset.
     pub bot_messages: Vec<BotMessage>,
@@ -163,14 +166,6 @@ impl Facts {
         self.inputs.values().map(Box::as_ref)
     }
 
-    pub fn tally(&self) -> Tally {
-        let mut total = Tally::default();
-        for input in self.inputs.values() {
-            total.add(&input.tally);
-        }
-        total
-    }
-
     pub fn skipped_files(&self) -> usize {
         self.unread.iter().filter(|file| file.is_skipped).count()
     }
@@ -184,6 +179,10 @@ impl UnreadFile {
 }
 
 impl Input {
+    pub fn digests(&self) -> &[Digest] {
+        self.contents.as_ref().map_or(&[], |contents| &contents.0)
+    }
+
     /// The first place where the input is cut or corrupt.
     pub fn damage(&self) -> Option<&ReadingProblem> {
         if self.is_damaged { self.problems.last() } else { None }

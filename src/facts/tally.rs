@@ -6,6 +6,7 @@ use crate::model::time::earliest;
 use crate::model::{Named, Time, named_enum, row};
 
 named_enum! {
+    /// A digest stores a kind by its position, so add new ones at the end.
     pub enum MessageKind {
         BuildbotComment = "buildbot-comment",
         BuildbotMail = "buildbot-mail",
@@ -24,7 +25,7 @@ named_enum! {
 }
 
 row! {
-    /// How many of an input's messages one list sent in one week.
+    /// How many of an input's messages one list sent in one week. Only inputs without digests have these.
     #[derive(Debug, Clone)]
     pub struct WeekCount {
         pub list: Option<String>,

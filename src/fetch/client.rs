@@ -20,7 +20,6 @@ const USER_AGENT: &str =
     concat!("buildsift/", env!("CARGO_PKG_VERSION"), " (reads CI mail and build history)");
 /// A server that asks for a longer pause is left alone until the next run.
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
-const REDIRECT_LIMIT: usize = 10;
 /// How much of a page is searched for the signs of a bot check.
 const BOT_CHECK_LIMIT: u64 = 1 << 20;
 
@@ -113,8 +112,6 @@ impl Client {
             .http_status_as_error(false)
             .tls_config(tls)
             .max_idle_connections(0)
-            // Each hop has its own proxy, so `request` follows redirects itself.
-            .max_redirects(0)
             .timeout_resolve(Some(timeout))
             .timeout_connect(Some(timeout))
             .timeout_per_read(Some(timeout))
@@ -145,7 +142,8 @@ impl Client {
             }
             std::thread::sleep(pause);
             match self
-                .request(url, validators)
+                .send(url, validators)
+                .and_then(|response| self.accept(response, validators))
                 .and_then(|response| response.map(&mut receive).transpose())
             {
                 Err(Fault::Passing(_)) if attempt < self.retries => {
@@ -186,18 +184,6 @@ impl Client {
         })
     }
 
-    fn request(&self, url: &str, validators: &Validators) -> Result<Option<Response<Body>>, Fault> {
-        let mut url = url.to_owned();
-        for _ in 0..=REDIRECT_LIMIT {
-            let response = self.send(&url, validators)?;
-            match (response.status().as_u16(), header(&response, "location")) {
-                (301..=303 | 307 | 308, Some(location)) => url = redirected(&url, &location),
-                _ => return self.accept(response, validators),
-            }
-        }
-        Err(Fault::Final("the server redirects without end".to_owned()))
-    }
-
     fn accept(
         &self,
         mut response: Response<Body>,
@@ -222,17 +208,6 @@ impl Client {
             _ => Err(Fault::Final(answer)),
         }
     }
-}
-
-/// Where a `Location` header leads from `url`.
-fn redirected(url: &str, location: &str) -> String {
-    let base = match location.as_bytes() {
-        _ if regex!("^[A-Za-z]+://").is_match(location) => regex!("^"),
-        [b'/', b'/', ..] => regex!("^[^/]*"),
-        [b'/', ..] => regex!("^[^/]*//[^/?#]*"),
-        _ => regex!("^[^?#]*/"),
-    };
-    format!("{}{location}", base.find(url).map_or("", |base| base.as_str()))
 }
 
 fn header(response: &Response<Body>, name: &str) -> Option<String> {

@@ -1,4 +1,7 @@
 //! Which proxy a URL goes through, by curl's conventions.
+//!
+//! ureq's own reading of the variables ignores the URL's scheme, passes over a proxy that it can't
+//! use in silence, and knows no networks or subdomains in `no_proxy`.
 
 use std::net::IpAddr;
 

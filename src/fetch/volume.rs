@@ -7,7 +7,7 @@ use std::path::Path;
 use super::client::Fault;
 use crate::facts::Input;
 use crate::files::{PartialFile, cause, name_of};
-use crate::input::{self, growth, read_file};
+use crate::input::{self, copies, read_file};
 use crate::mail::sniff::Container;
 use crate::ui;
 
@@ -20,7 +20,7 @@ pub fn install(download: PartialFile, path: &Path, is_complete: bool) -> Result<
         if old.hash == new.hash {
             return Ok(false);
         }
-        keep_old_mail(&old, &new, download.path(), path)?;
+        keep_old_mail(&old, &new, path)?;
     }
     download.finish().map_err(|error| Fault::unwritable(path, &error))?;
     Ok(true)
@@ -64,14 +64,11 @@ fn last_byte(path: &Path) -> io::Result<u8> {
 
 /// Refuses a download that holds less than the file. If the server has rebuilt the volume, the
 /// file may hold mail that the download lacks, and so is kept beside it.
-fn keep_old_mail(old: &Input, new: &Input, download: &Path, path: &Path) -> Result<(), Fault> {
-    let Some((before, now)) = old.contents.as_ref().zip(new.contents.as_ref()) else {
-        return Ok(());
-    };
-    if now.starts_with(before) || growth::starts_with_bytes_of(download, old) {
+fn keep_old_mail(old: &Input, new: &Input, path: &Path) -> Result<(), Fault> {
+    if copies::holds(new, old) {
         return Ok(());
     }
-    if now.length() < before.length() {
+    if new.text_length < old.text_length {
         return Err(Fault::Passing(format!(
             "the server sent less than {} holds, so the download was probably cut short; the file is kept, and moving it away takes the server's",
             name_of(path)

@@ -1,4 +1,8 @@
 //! The compression formats, each read through its own crate's decoder.
+//!
+//! The crates' multi-stream readers are not used, for two reasons. A read that meets corruption
+//! throws away the good bytes that it had produced, and with them whole messages. And they refuse
+//! what `cat` makes of volumes in different formats, or of a compressed and a plain one.
 
 use std::io::{self, BufRead, Read};
 

@@ -65,10 +65,7 @@ fn one_message(text: &mut dyn Read, container: Container) -> Harvest {
         return harvest;
     }
     match page::parse_html(&decode_lines(&bytes)) {
-        Ok(message) => {
-            harvest.contents.add_page(&bytes);
-            harvest.add(0, &message);
-        }
+        Ok(message) => drop(harvest.add(0, &message)),
         Err(reason) => harvest.add_damage(0, reason),
     }
     harvest
@@ -98,7 +95,6 @@ fn text_pages(text: &mut dyn Read) -> Harvest {
             if is_oversize {
                 harvest.add_problem(offset, oversize());
             }
-            harvest.contents.add_page(held[range].as_bytes());
             harvest.add(offset, &message);
         }
         if let Err(error) = read {
@@ -162,16 +158,27 @@ fn add_record(harvest: &mut Harvest, record: &Record<'_>) {
 }
 
 fn add_message(harvest: &mut Harvest, offset: u64, bytes: &[u8], ends_mbox: bool) {
-    harvest.contents.add_message(bytes);
-    match Message::parse(bytes) {
-        Err(reason) => harvest.add_unreadable(offset, &reason),
-        Ok(message) => {
-            let kind = harvest.add(offset, &message);
-            if ends_mbox && is_cut(&message, kind, bytes) {
-                harvest.add_damage(offset, "the archive is cut short in this message".to_owned());
-            }
+    let is_cut = match Message::parse(bytes) {
+        Err(reason) => {
+            let unread = || (Message { body: bytes.into(), ..Message::default() }, false);
+            let (headers, _) = Message::parse_headers(bytes).unwrap_or_else(|_| unread());
+            return harvest.add_unreadable(offset, &headers, &reason);
         }
+        // Part of a message's headers says nothing, and could never be matched with the whole.
+        Ok(message) if ends_mbox && message.body.is_empty() && !ends_with_blank_line(bytes) => true,
+        Ok(message) => {
+            harvest.add(offset, &message) == MessageKind::BuildbotComment
+                && ends_mbox
+                && is_open(&message)
+        }
+    };
+    if is_cut {
+        harvest.add_damage(offset, "the archive is cut short in this message".to_owned());
     }
+}
+
+fn ends_with_blank_line(bytes: &[u8]) -> bool {
+    bytes.ends_with(b"\n\n") || bytes.ends_with(b"\n\r\n")
 }
 
 /// A comment shows that it is whole: it ends with its PR's link and a blank line.
@@ -181,11 +188,8 @@ fn is_finished_comment(bytes: &[u8]) -> bool {
         && tail.trim_end().lines().last().and_then(closing_pull_request).is_some()
 }
 
-/// Plain text has no checksum, but a cut shows in the headers or in a report's open fence.
-fn is_cut(message: &Message<'_>, kind: MessageKind, bytes: &[u8]) -> bool {
-    if kind != MessageKind::BuildbotComment {
-        return message.body.is_empty() && !bytes.ends_with(b"\n");
-    }
+/// Plain text has no checksum, but a cut shows in a report's open fence.
+fn is_open(message: &Message<'_>) -> bool {
     let text = decode(&message.body);
     closing_pull_request(&text).is_none() && text.matches("\n```").count() < 2
 }

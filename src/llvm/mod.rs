@@ -7,13 +7,13 @@ pub mod projects;
 pub mod reach;
 pub mod suites;
 
+pub use projects::REPOSITORY;
+
 use crate::model::Time;
 use crate::text::regex;
 
 /// llvm-ci began to comment in mid-June 2024, so earlier merges could draw no report.
 pub const BOT_BEGAN: Time = Time::from_timestamp(1_718_409_600, 0).expect("2024-06-15 is a date");
-
-pub const REPOSITORY: &str = "https://github.com/llvm/llvm-project";
 
 /// The start of a builder's name, which its siblings share: they have one owner, and often one image.
 pub fn builder_family(builder: &str) -> &str {

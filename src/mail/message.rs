@@ -31,11 +31,19 @@ pub struct Message<'a> {
 impl<'a> Message<'a> {
     /// Reads a message that may start with an mbox separator. The error says what is wrong.
     pub fn parse(record: &'a [u8]) -> Result<Self, String> {
-        let raw = match memchr::memchr(b'\n', record) {
-            Some(end) if record.starts_with(b"From ") => &record[end + 1..],
-            _ => record,
-        };
-        let (headers, body) = split_headers(raw)?;
+        let (mut message, is_mime) = Self::parse_headers(record)?;
+        if is_mime {
+            message.body = Cow::Owned(mime_text(without_separator(record))?);
+        }
+        if record.starts_with(b"From mboxrd@") {
+            message.body = Cow::Owned(unquote_mboxrd(&message.body));
+        }
+        Ok(message)
+    }
+
+    /// The message with its body as it stands, and whether that needs decoding.
+    pub fn parse_headers(record: &'a [u8]) -> Result<(Self, bool), String> {
+        let (headers, body) = split_headers(without_separator(record))?;
         let find = |name: &str| {
             headers.iter().find(|header| header.name.eq_ignore_ascii_case(name.as_bytes()))
         };
@@ -46,12 +54,7 @@ impl<'a> Message<'a> {
             time: find("Date").and_then(|header| date::parse(&header.raw_value())),
             message_id: find("Message-ID").and_then(|header| non_empty(&header.raw_value())),
             has_parent: find("In-Reply-To").is_some(),
-            // Pipermail has decoded its bodies and dropped these headers; decoding again would damage them.
-            body: if find("Content-Type").or(find("Content-Transfer-Encoding")).is_some() {
-                Cow::Owned(mime_text(raw)?)
-            } else {
-                Cow::Borrowed(body)
-            },
+            body: Cow::Borrowed(body),
             ..Message::default()
         };
         let from = value("From").unwrap_or_default();
@@ -62,10 +65,8 @@ impl<'a> Message<'a> {
             message.list = value("List-Id")
                 .and_then(|id| non_empty(id.rsplit('<').next()?.split(['.', '>']).next()?));
         }
-        if record.starts_with(b"From mboxrd@") {
-            message.body = Cow::Owned(unquote_mboxrd(&message.body));
-        }
-        Ok(message)
+        // Pipermail has decoded its bodies and dropped these headers; decoding again would damage them.
+        Ok((message, find("Content-Type").or(find("Content-Transfer-Encoding")).is_some()))
     }
 
     /// Takes `Name via list`, `via list` or `Name`.
@@ -84,6 +85,13 @@ impl<'a> Message<'a> {
     /// Whether the subject starts with `Re:` or `Fwd:`.
     pub fn subject_marks_reply(&self) -> bool {
         regex!(r"(?i-u)^(?:\[[\w-]+\] *)?(?:re|fwd?|aw) ?:").is_match(&self.subject)
+    }
+}
+
+fn without_separator(record: &[u8]) -> &[u8] {
+    match memchr::memchr(b'\n', record) {
+        Some(end) if record.starts_with(b"From ") => &record[end + 1..],
+        _ => record,
     }
 }
 

@@ -1,8 +1,11 @@
-//! The row of `builds`. A year has millions, so it shares its names and spells its link only on demand.
+//! A build, and its row in `builds`. A year has millions, so a row shares its names and spells its
+//! link only on demand.
 
 use std::sync::Arc;
 
-use super::{Cell, Column, Row, Time, Type, Value, named_enum};
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::{Cell, Column, Named, Row, Time, Type, Value, named_enum};
 
 named_enum! {
     /// In the order of Buildbot's codes.
@@ -17,7 +20,7 @@ named_enum! {
     }
 }
 
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Builder {
     /// The web root, with no slash at its end.
     pub server: String,
@@ -25,18 +28,68 @@ pub struct Builder {
     pub name: String,
 }
 
-#[derive(Debug)]
+/// The fields have the names of Buildbot's API. They are saved as an array, in this order.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 pub struct Build {
+    pub buildid: u32,
+    pub builderid: u32,
+    pub number: u32,
+    pub workerid: Option<u32>,
+    /// In Unix seconds.
+    pub started_at: u32,
+    pub complete_at: Option<u32>,
+    pub results: Option<u8>,
+}
+
+impl Serialize for Build {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Build { buildid, builderid, number, workerid, started_at, complete_at, results } = self;
+        (buildid, builderid, number, workerid, started_at, complete_at, results)
+            .serialize(serializer)
+    }
+}
+
+impl Build {
+    pub fn result(&self) -> Option<BuildResult> {
+        BuildResult::ALL.get(usize::from(self.results?)).copied()
+    }
+
+    /// `None` for a build that says nothing about the source, such as one that was cancelled.
+    pub fn is_red(&self) -> Option<bool> {
+        match self.result()? {
+            BuildResult::Success | BuildResult::Warnings => Some(false),
+            BuildResult::Failure => Some(true),
+            _ => None,
+        }
+    }
+
+    /// Its start and its end, as its server's clock gave them.
+    pub fn times(&self) -> impl Iterator<Item = Time> + use<> {
+        [Some(self.started_at), self.complete_at]
+            .into_iter()
+            .filter_map(|seconds| Time::from_timestamp(seconds?.into(), 0))
+    }
+}
+
+/// A build with what the rest of its page, and the reports, say of it.
+#[derive(Debug)]
+pub struct BuildRow {
+    pub build: Build,
     pub builder: Arc<Builder>,
     pub worker: Option<Arc<String>>,
-    pub number: u32,
-    /// In Unix seconds.
-    pub started: u32,
-    pub finished: u32,
-    pub result: Option<BuildResult>,
+    /// False where its server's clock was wrong.
+    pub is_dated: bool,
     /// Whether a person started it. This is known only around failures.
     pub forced: Option<bool>,
     pub links: Option<Box<BuildLinks>>,
+}
+
+impl std::ops::Deref for BuildRow {
+    type Target = Build;
+
+    fn deref(&self) -> &Build {
+        &self.build
+    }
 }
 
 /// What only builds around failures have.
@@ -46,27 +99,18 @@ pub struct BuildLinks {
     pub failure_id: Option<String>,
 }
 
-impl Build {
-    /// `None` for a build that says nothing about the source, such as one that was cancelled.
-    pub fn is_red(&self) -> Option<bool> {
-        match self.result? {
-            BuildResult::Success | BuildResult::Warnings => Some(false),
-            BuildResult::Failure => Some(true),
-            _ => None,
-        }
-    }
-
+impl BuildRow {
     /// The colour that it gives its builder. A forced build, often of older source, gives none.
     pub fn leaves_red(&self) -> Option<bool> {
         self.is_red().filter(|_| self.forced != Some(true))
     }
 
-    pub fn started_at(&self) -> Time {
-        Time::from_timestamp(self.started.into(), 0).unwrap_or_default()
+    pub fn started_at(&self) -> Option<Time> {
+        self.times().next().filter(|_| self.is_dated)
     }
 
-    pub fn finished_at(&self) -> Time {
-        Time::from_timestamp(self.finished.into(), 0).unwrap_or_default()
+    pub fn finished_at(&self) -> Option<Time> {
+        self.times().nth(1).filter(|_| self.is_dated)
     }
 
     pub fn revision(&self) -> Option<&String> {
@@ -85,12 +129,12 @@ impl Build {
 const fn column(
     name: &'static str,
     cell_type: Type,
-    value: fn(&Build) -> Value<'_>,
-) -> Column<Build> {
+    value: fn(&BuildRow) -> Value<'_>,
+) -> Column<BuildRow> {
     Column { name, cell_type, value }
 }
 
-impl Row for Build {
+impl Row for BuildRow {
     const COLUMNS: &'static [Column<Self>] = &[
         column("builder", Type::Text, |build| build.builder.name.value()),
         column("builder_id", Type::Integer, |build| Value::Integer(build.builder.id.into())),
@@ -99,9 +143,15 @@ impl Row for Build {
         column("worker", Type::Text, |build| {
             build.worker.as_deref().map_or(Value::Null, Cell::value)
         }),
-        column("started_at", Type::Time, |build| Value::Time(build.started_at())),
-        column("finished_at", Type::Time, |build| Value::Time(build.finished_at())),
-        column("result", Type::Text, |build| build.result.value()),
+        column("started_at", Type::Time, |build| {
+            build.started_at().map_or(Value::Null, Value::Time)
+        }),
+        column("finished_at", Type::Time, |build| {
+            build.finished_at().map_or(Value::Null, Value::Time)
+        }),
+        column("result", Type::Text, |build| {
+            build.result().map_or(Value::Null, |result| Value::Text(result.name().into()))
+        }),
         column("revision", Type::Text, |build| build.revision().map_or(Value::Null, Cell::value)),
         column("failure_id", Type::Text, |build| {
             build.failure_id().map_or(Value::Null, Cell::value)

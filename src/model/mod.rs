@@ -10,7 +10,7 @@ mod rows;
 mod table;
 pub mod time;
 
-pub use build::{Build, BuildLinks, BuildResult, Builder};
+pub use build::{Build, BuildLinks, BuildResult, BuildRow, Builder};
 pub use cell::{Cell, Column, Named, Row, Type, Value};
 pub(crate) use cell::{named_enum, row};
 pub use evidence::{Evidence, Side};

@@ -1,7 +1,7 @@
 //! The one list of the public tables.
 
 use super::rows::*;
-use super::{Build, Row, named_enum};
+use super::{BuildRow, Row, named_enum};
 
 /// The row of a public table.
 pub trait PublicRow: Row {
@@ -44,7 +44,7 @@ macro_rules! tables {
 }
 
 tables! {
-    Builds = "builds", builds: Build;
+    Builds = "builds", builds: BuildRow;
     Logs = "logs", logs: Log;
     Failures = "failures", failures: Failure;
     Incidents = "incidents", incidents: Incident;

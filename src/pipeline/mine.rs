@@ -11,7 +11,7 @@ use crate::diagnose::Rules;
 use crate::facts::{Facts, MessageKind, UnreadFile};
 use crate::files::name_of;
 use crate::input::discover::{Discovered, origin_of};
-use crate::input::{Reading, growth, read_archives};
+use crate::input::{Reading, copies, read_archives};
 use crate::model::Problem;
 use crate::resolve::{Resolved, resolve};
 use crate::text::{counted, thousands};
@@ -74,7 +74,7 @@ pub fn mine(inputs: &Inputs, found: Discovered) -> Result<Option<Mined>> {
             counted(reading.repeats, "input")
         ));
     }
-    growth::drop_superseded(&mut facts);
+    copies::drop_copies(&mut facts);
     facts.drop_leftovers();
 
     if given_rules.is_none() && remembered_rules.len() > 1 {

@@ -1,12 +1,9 @@
 //! How much mail was read from each list in each week, and which weeks are gaps.
 
-use std::collections::BTreeMap;
-
 use chrono::NaiveDate;
 
-use crate::facts::Facts;
-use crate::model::time::monday;
-use crate::model::{Coverage, Time};
+use super::census::{Census, Weeks};
+use crate::model::Coverage;
 
 /// A week is compared with this many weeks with mail on each side.
 const NEIGHBOURS: usize = 3;
@@ -14,37 +11,35 @@ const NEIGHBOURS: usize = 3;
 const THIN: i64 = 3;
 /// Below this many messages a week, a thin week can be chance.
 const USUAL_NEEDED: i64 = 20;
+/// A list is stray if it has fewer messages than this, and another has this many times as many.
+const STRAY_LIST: i64 = 10;
 
-pub fn of(facts: &Facts) -> Vec<Coverage> {
-    let mut lists: BTreeMap<Option<&String>, BTreeMap<NaiveDate, Option<i64>>> = BTreeMap::new();
-    for input in facts.each_input() {
-        for count in &input.weeks {
-            let held =
-                lists.entry(count.list.as_ref()).or_default().entry(count.week).or_insert(Some(0));
-            *held = held.map(|held| held + count.messages);
-        }
-        let week = |time: Option<Time>| monday(time?.date_naive());
-        if let (true, Some(first), Some(last)) = (
-            input.weeks.is_empty(),
-            week(input.tally.first_message),
-            week(input.tally.last_message),
-        ) {
-            for list in &input.tally.lists {
-                lists
-                    .entry(Some(list))
-                    .or_default()
-                    .extend(weeks(first, last).map(|week| (week, None)));
-            }
+pub fn of(census: &Census<'_>) -> Vec<Coverage> {
+    let total = |counts: &Weeks| counts.values().copied().sum::<Option<i64>>();
+    let most = census.lists.values().filter_map(total).max().unwrap_or_default();
+    let mut rows = Vec::new();
+    for (list, counts) in &census.lists {
+        // A few mails that were sent to two lists don't mean that the second was ever read.
+        if total(counts).is_some_and(|total| total < STRAY_LIST && total * STRAY_LIST <= most) {
+            let row = |(week, messages): (&NaiveDate, &Option<i64>)| Coverage {
+                list: list.cloned(),
+                week: *week,
+                messages: *messages,
+                is_gap: false,
+            };
+            rows.extend(counts.iter().map(row));
+        } else {
+            rows.extend(of_list(*list, counts));
         }
     }
-    lists.into_iter().flat_map(|(list, counts)| of_list(list, &counts)).collect()
+    rows
 }
 
 fn weeks(first: NaiveDate, last: NaiveDate) -> impl Iterator<Item = NaiveDate> {
     first.iter_weeks().take_while(move |week| *week <= last)
 }
 
-fn of_list(list: Option<&String>, counts: &BTreeMap<NaiveDate, Option<i64>>) -> Vec<Coverage> {
+fn of_list(list: Option<&String>, counts: &Weeks) -> Vec<Coverage> {
     let (Some(&first), Some(&last)) = (counts.keys().next(), counts.keys().next_back()) else {
         return Vec::new();
     };

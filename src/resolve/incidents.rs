@@ -136,7 +136,7 @@ impl<'a> Context<'a> {
         for report in
             last_reports.filter(|report| !self.verdicts.late_builders.contains(report.builder()))
         {
-            let pass = self.next_builds.first_pass(report).map(|build| build.finished_at());
+            let pass = self.next_builds.first_pass(report).and_then(|build| build.finished_at());
             has_recovered &= pass.is_some() || report.next_turn.is_some();
             passes.push(pass);
         }

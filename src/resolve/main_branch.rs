@@ -1,16 +1,17 @@
 //! What happened on main: the PRs, and the commits in time order.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
 
 use super::changes::AllChanges;
+use super::dates::OddDates;
 use super::repairs::{self, Reference};
 use super::reverts::{self, Families};
 use super::{history, pull_requests};
 use crate::facts::Facts;
-use crate::model::{CommitRow, Failure, PullRequest, Time};
+use crate::model::{CommitRow, Failure, Problem, PullRequest, Time};
 
 /// A shorter hash is as likely to be a word or a number.
 const SHORTEST_HASH: usize = 7;
@@ -22,15 +23,23 @@ pub struct Main {
     pub families: Families,
     /// The commits that refer to an earlier PR or build, in time order.
     pub references: Vec<Reference>,
+    /// The changes in build history that have odd dates.
+    pub problems: Vec<Problem>,
     /// Positions in `commits`, in the order of their hashes.
     by_hash: Vec<usize>,
 }
 
 impl Main {
-    pub fn of(facts: &Facts) -> Result<Self> {
+    pub fn of(facts: &Facts, odd_dates: &OddDates) -> Result<Self> {
         let mut changes = AllChanges::of(facts);
-        let unmailed: HashSet<String> =
-            history::changes::add_unmailed(facts, &mut changes)?.into_iter().collect();
+        for commit in changes
+            .commits
+            .values_mut()
+            .filter(|commit| odd_dates.believed(commit.time) != commit.time)
+        {
+            commit.to_mut().time = None;
+        }
+        let (unmailed, problems) = history::changes::add_unmailed(facts, &mut changes)?;
         let mut pull_requests = pull_requests::resolve(&changes);
         for row in pull_requests
             .values_mut()
@@ -43,7 +52,7 @@ impl Main {
         let references = repairs::references(&changes, &commits);
         let mut by_hash = Vec::from_iter(0..commits.len());
         by_hash.sort_unstable_by_key(|position| &commits[*position].hash);
-        Ok(Main { pull_requests, commits, families, references, by_hash })
+        Ok(Main { pull_requests, commits, families, references, problems, by_hash })
     }
 
     /// The PR that was notified of a failure.

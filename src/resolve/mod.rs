@@ -1,9 +1,12 @@
 //! Derives everything from the facts alone: failures, authors, reverts and verdicts.
 
 mod bot_messages;
+mod census;
 mod changes;
 mod coverage;
+mod dates;
 mod describe;
+mod failed_build;
 mod history;
 mod incidents;
 mod main_branch;
@@ -20,19 +23,22 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use census::Census;
 use history::History;
 use history::next_builds::NextBuilds;
 use main_branch::Main;
 use repairs::Repairs;
 
 use crate::diagnose::Rules;
-use crate::facts::{Facts, PROBLEM_LIMIT, UnreadFile};
+use crate::facts::{Facts, PROBLEM_LIMIT, Tally, UnreadFile};
 use crate::model::time::{dated_first, hours_between};
 use crate::model::{Diagnostic, Ending, Failure, Incident, Problem, PullRequest, Rows, Time};
 
 #[derive(Debug)]
 pub struct Resolved {
     pub rows: Arc<Rows>,
+    /// Of all the mail, with each message once.
+    pub tally: Tally,
     /// Copies of reports beyond the one that is kept.
     pub duplicates: u64,
     /// How many of llvm-ci's messages didn't parse, by input hash.
@@ -40,13 +46,18 @@ pub struct Resolved {
 }
 
 pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
-    let (parsed, main) = rayon::join(|| bot_messages::parse_all(facts, rules), || Main::of(facts));
+    let census = Census::of(facts);
+    let odd_dates = &census.odd_dates;
+    let (parsed, main) = rayon::join(
+        || bot_messages::parse_all(facts, rules, odd_dates),
+        || Main::of(facts, odd_dates),
+    );
     let (parsed, mut main) = (parsed?, main?);
 
-    let count = parsed.builds.len();
+    let count = parsed.failures.len();
     let (mut failures, mut logs, mut diagnostics) =
         (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
-    for mut build in parsed.builds {
+    for mut build in parsed.failures {
         if let Some(pr) = build.failure.pr {
             let pull_request = main
                 .pull_requests
@@ -62,10 +73,11 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
     let mut history = History::of(facts)?;
     history.join(&failures);
     history.infer_forced(&main);
-    let (coverage, tally) = (coverage::of(facts), facts.tally());
-    let now = history.builds.iter().map(|build| build.finished_at()).max().max(tally.last_message);
+    let (coverage, tally) = (coverage::of(&census), census.tally);
+    let now =
+        history.builds.iter().filter_map(|build| build.finished_at()).max().max(tally.last_message);
     let incidents = judge(&mut failures, &diagnostics, &mut main, &history, now);
-    let Main { pull_requests, commits, .. } = main;
+    let Main { pull_requests, commits, problems, .. } = main;
 
     let mail = tally.first_message.zip(tally.last_message).filter(|_| !failures.is_empty());
     let rows = Rows {
@@ -79,10 +91,14 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
         builder_days: history.days(mail, &coverage),
         builds: history.builds,
         coverage,
-        problems: all_problems(facts, parsed.problems),
+        problems: all_problems(
+            facts,
+            [parsed.problems, census.problems, history.problems, problems].concat(),
+        ),
     };
     Ok(Resolved {
         rows: Arc::new(rows),
+        tally,
         duplicates: parsed.duplicates,
         unparsed_comments: parsed.unparsed_comments,
     })
@@ -133,10 +149,10 @@ fn judge(
     incidents.into_iter().map(|(incident, _)| incident).collect()
 }
 
-/// The problems met in reading, and then the `unparsed` bot messages, up to each input's limit.
-fn all_problems(facts: &Facts, mut unparsed: Vec<Problem>) -> Vec<Problem> {
-    unparsed.sort_unstable_by(|a, b| (&a.input_hash, a.offset).cmp(&(&b.input_hash, b.offset)));
-    let mut unparsed = unparsed.into_iter().peekable();
+/// The problems met in reading, and then those `found` since, up to each input's limit.
+fn all_problems(facts: &Facts, mut found: Vec<Problem>) -> Vec<Problem> {
+    found.sort_unstable_by(|a, b| (&a.input_hash, a.offset).cmp(&(&b.input_hash, b.offset)));
+    let mut found = found.into_iter().peekable();
     let mut problems: Vec<Problem> =
         facts.unread.iter().filter_map(UnreadFile::to_problem).collect();
     for input in facts.each_input() {
@@ -148,7 +164,7 @@ fn all_problems(facts: &Facts, mut unparsed: Vec<Problem>) -> Vec<Problem> {
                 .map(|problem| input.problem(problem.offset, problem.reason.clone())),
         );
         while let Some(problem) =
-            unparsed.next_if(|problem| problem.input_hash.as_ref() == Some(&input.hash))
+            found.next_if(|problem| problem.input_hash.as_ref() == Some(&input.hash))
         {
             if problems.len() - start < PROBLEM_LIMIT {
                 problems.push(problem);

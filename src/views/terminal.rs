@@ -111,16 +111,9 @@ fn fit<'a>(columns: &mut Vec<Column<'a>>, kept: Option<&str>, width: usize) -> V
 
 /// A sentence as lines within `width`.
 pub fn wrap(sentence: &str, width: Option<usize>) -> String {
-    let (mut text, mut used) = (String::new(), 0);
-    for word in printable(sentence).split(' ') {
-        let length = measure_text_width(word);
-        if used > 0 {
-            let fits = width.is_none_or(|width| used + 1 + length <= width);
-            text.push(if fits { ' ' } else { '\n' });
-            used = if fits { used + 1 } else { 0 };
-        }
-        text += word;
-        used += length;
-    }
-    text + "\n"
+    // A link or a path that is broken can't be copied.
+    let options = textwrap::Options::new(width.unwrap_or(usize::MAX))
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(&printable(sentence), options) + "\n"
 }

@@ -15,9 +15,15 @@ struct Server {
     port: u16,
 }
 
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 impl Server {
-    fn start(venv: &Path, folder: &Path) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    fn start(folder: &Path, port: u16) -> Self {
+        let venv = PathBuf::from(
+            std::env::var_os("BUILDSIFT_BUILDBOT").expect("BUILDSIFT_BUILDBOT is set"),
+        );
         let buildbot = |arguments: &[&str]| {
             let mut command = Command::new(venv.join("bin/buildbot"));
             command
@@ -105,15 +111,31 @@ impl Drop for Server {
 }
 
 #[test]
+#[ignore = "needs a Buildbot; docs/development.md says how to run it"]
+fn both_lives_of_a_server_are_kept_when_its_database_is_reset() {
+    let (sandbox, port) = (Sandbox::new(), free_port());
+    let fetch = format!("fetch --builds --since 1d --base-url http://127.0.0.1:{port}");
+    for (life, codes) in [("first", &[0, 0, 0][..]), ("second", &[1, 1, 1, 0])] {
+        let server = Server::start(&sandbox.path(life), port);
+        for (number, code) in (1..).zip(codes) {
+            server.merge(number, json!({ "rc": code }));
+            server.wait_for("builds?complete=true", number);
+        }
+        let run = sandbox.ok(&fetch).warns("later than --since");
+        assert_eq!(run.err.contains("was reset"), life == "second");
+    }
+    sandbox.ok("mine archives --strict");
+    assert_eq!(
+        pick(&sandbox.stats("--by builder")[0], &["builds", "failed_builds"]),
+        json!([7, 3])
+    );
+}
+
+#[test]
+#[ignore = "needs a Buildbot; docs/development.md says how to run it"]
 fn changes_go_in_builds_run_and_fetch_and_mine_give_the_known_answer() {
-    let Some(venv) = std::env::var_os("BUILDSIFT_BUILDBOT").map(PathBuf::from) else {
-        // The test harness would swallow `eprintln!`.
-        let skipped =
-            "skipped: the test against a real Buildbot; docs/development.md says how to run it";
-        return writeln!(std::io::stderr(), "{skipped}").unwrap();
-    };
     let sandbox = Sandbox::new();
-    let server = Server::start(&venv, &sandbox.path("master"));
+    let server = Server::start(&sandbox.path("master"), free_port());
     for (number, code) in (1..).zip([0, 1, 0, 1, 1]) {
         server.merge(number, json!({ "rc": code }));
         server.wait_for("builds?complete=true", number);
@@ -137,6 +159,7 @@ fn changes_go_in_builds_run_and_fetch_and_mine_give_the_known_answer() {
 
     let mut comment = report(2, "b", "FAIL: LLVM :: a.ll (1 of 1)");
     comment.body = comment.body.replace("https://buildbot.example", &root);
+    comment.time = std::time::SystemTime::now().into();
     sandbox.write("mail", volume(&[comment]));
     sandbox.ok("mine archives mail --strict");
     let builds = sandbox.table("buildsift-out/builds");

@@ -161,7 +161,7 @@ fn a_mirror_counts_each_build_once_and_keeps_its_least_mangled_copy() {
     sandbox.ok("mine mirror -o mirror/out --strict").prints("Skipped 3 files");
     assert_eq!(
         pick(&sandbox.manifest("mirror/out"), &["messages", "failures", "duplicates"]),
-        json!([4, 1, 3])
+        json!([2, 1, 3])
     );
     assert_eq!(
         pick(&sandbox.table("mirror/out/failures")[0], &["input", "message"]),

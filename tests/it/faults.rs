@@ -149,6 +149,7 @@ fn text_from_mail_stays_text() {
         "stats missing\x1b[2J out --by kind",
     ] {
         let run = sandbox.run(line);
+        assert!(matches!(run.code, Some(0 | 1)), "{run:?}");
         assert!(
             !run.out.is_empty()
                 && !(run.out + &run.err).contains(['\x1b', '\x07', '\x08', '\u{9b}']),

@@ -62,17 +62,13 @@ fn any_split_order_repeat_or_growth_of_the_same_mail_gives_the_same_dataset() {
             let (name, text) = (format!("mail/{index}"), &parts[index][..end]);
             sandbox.write(&name, if rng.bool() { gzip(text) } else { text.to_vec() });
             let added = if rng.bool() { name.as_str() } else { "shard" };
-            sandbox.run(&format!("mine {name} -o shard --replace"));
+            sandbox.run(&format!("mine {name} -o shard --replace")).exits_with_some_work_done();
             fs::rename(
                 sandbox.path(&name),
                 sandbox.path(if added == "shard" { "gone" } else { &name }),
             )
             .unwrap();
-            assert_ne!(
-                sandbox.run(&format!("mine out {added} -o out")).code,
-                Some(2),
-                "seed {seed}"
-            );
+            sandbox.run(&format!("mine out {added} -o out")).exits_with_some_work_done();
         }
         sandbox.write("whole", volume(mails));
         sandbox.ok("mine whole -o once");

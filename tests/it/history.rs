@@ -1,71 +1,11 @@
-//! Build history: fetching it from a server with faults, and what `mine` makes of it.
+//! Build history: what `mine` makes of it.
 
 use serde_json::{Value, json};
 use synth::{Config, Mix};
 
 use crate::fleet::{JUDGED, RIGHT, Score};
-use crate::site::{Answer, Site};
+use crate::mock_buildbot::START;
 use crate::support::*;
-
-/// Midnight on 2025-01-01, when the test mail starts.
-const START: i64 = 1_735_689_600;
-
-fn answer(plural: &str, rows: Value) -> Answer {
-    Answer::File(json!({ plural: rows, "meta": { "total": 0 } }).to_string().into())
-}
-
-fn builds(ids: std::ops::Range<i64>) -> Answer {
-    let build = |id| json!({ "buildid": id, "builderid": 1, "number": id, "workerid": 1, "started_at": START + id, "complete_at": START + id, "results": 0 });
-    answer("builds", ids.map(build).collect())
-}
-
-fn buildbot(answers: impl IntoIterator<Item = Answer>) -> (std::sync::Arc<Site>, String) {
-    let (site, address) = Site::start();
-    site.set("/api/v2/builders", [answer("builders", json!([{ "builderid": 1, "name": "b" }]))]);
-    site.set("/api/v2/workers", [answer("workers", json!([{ "workerid": 1, "name": "w" }]))]);
-    site.set("/api/v2/changes", [answer("changes", json!([]))]);
-    site.set("/api/v2/builds", answers);
-    (site, format!("fetch --builds --since 2025-01-01 --base-url {address}"))
-}
-
-#[test]
-fn a_fault_is_named_loses_nothing_and_the_next_run_carries_on() {
-    for (fault, words) in [
-        (Answer::Unsized("200 OK", b"{\"builds\": [{\"bui".to_vec()), "cut short"),
-        (Answer::Drop(b"{\"builds\": []}".to_vec()), "broke off"),
-        (Answer::File(b"<html>Maintenance</html>".to_vec()), "HTML page"),
-        (Answer::Status("502 Bad Gateway"), "502"),
-        (answer("builds", json!([{ "buildid": "x" }])), "not in Buildbot's form"),
-        (builds(1..3), "ignores the filter"),
-    ] {
-        let sandbox = Sandbox::new();
-        let (site, fetch) = buildbot([builds(1..2), builds(1..3), fault]);
-        sandbox.run(&format!("{fetch} --retries 0")).exits(1).warns(words).prints("2 new builds");
-        site.set("/api/v2/builds", [builds(3..5), builds(0..0)]);
-        site.requests.lock().unwrap().clear();
-        sandbox.ok(&fetch).prints("2 new builds");
-        assert!(site.requests.lock().unwrap()[2].1.contains("buildid__gt=2&"));
-        sandbox.ok("mine archives --strict");
-        assert_eq!(column(&sandbox.table("buildsift-out/builds"), "build"), [1, 2, 3, 4]);
-    }
-}
-
-#[test]
-fn requests_are_polite() {
-    let (site, fetch) = buildbot([Answer::Status("429 Slow\r\nRetry-After: 2"), builds(0..0)]);
-    Sandbox::new().ok(&fetch).prints("0 new builds");
-    let requests = site.requests.lock().unwrap();
-    assert!(
-        (requests[3].0 - requests[2].0).as_secs() >= 2
-            && (requests[1].0 - requests[0].0).as_millis() >= 250
-    );
-    assert!(
-        requests
-            .iter()
-            .all(|(.., head)| head.contains("buildsift/") && head.contains("application/json"))
-    );
-    assert_eq!(site.most_busy.load(std::sync::atomic::Ordering::SeqCst), 1);
-}
 
 /// Builds of `b` that end on the hours from 1, each with the PR of its number, which changes `files`.
 fn history(server: &str, builder: &str, results: &[u8], file_of: fn(i64) -> String) -> String {

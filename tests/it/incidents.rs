@@ -126,9 +126,8 @@ fn markdown_names_nobody_and_keeps_mail_as_text() {
         .prints("## Incidents still open")
         .out;
     assert!(!post.contains("Doe") && !post.contains("jodoe") && !post.contains("@jo"), "{post}");
-    assert!(
-        post.lines().filter(|line| line.starts_with("- ")).all(|line| line.contains("](https://"))
-    );
+    let items = Vec::from_iter(post.lines().filter(|line| line.starts_with("- ")));
+    assert!(!items.is_empty() && items.iter().all(|line| line.contains("](https://")), "{post}");
     sandbox.ok("list -o list.md");
     let code = regex::Regex::new("`` .*? ``").unwrap();
     for text in [post, sandbox.read("list.md")] {
@@ -168,12 +167,8 @@ fn the_digest_tells_new_worse_and_gone_flaky_tests_apart() {
 #[test]
 fn an_earlier_neighbour_or_a_short_history_stops_a_related_verdict() {
     let failures = mined("neighbour-within-two-days.txt").table("out/failures");
-    assert!(
-        failures
-            .iter()
-            .filter(|row| row["pr"] == 1)
-            .all(|row| row["evidence"] == json!(["already-broken"]))
-    );
+    let later = Vec::from_iter(failures.into_iter().filter(|row| row["pr"] == 1));
+    assert_eq!(column(&later, "evidence"), vec![json!(["already-broken"]); 2]);
     assert_eq!(
         column(&mined("two-reports-200-days-apart.txt").table("out/failures"), "evidence"),
         [json!([]), json!([])]

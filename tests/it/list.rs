@@ -117,7 +117,11 @@ fn tables_fit_the_width_and_say_what_they_dropped() {
         "mine ~/data",
     ] {
         let run = finish(sandbox.command(line).env("COLUMNS", "80")).prints("no room for");
-        assert!(run.out.lines().all(|line| line.chars().count() <= 80), "{}", run.out);
+        assert!(
+            run.out.lines().count() > 1 && run.out.lines().all(|line| line.chars().count() <= 80),
+            "{}",
+            run.out
+        );
     }
     let sorted =
         finish(sandbox.command("stats --by builder,test --sort authors").env("COLUMNS", "80"));
@@ -131,7 +135,8 @@ fn a_missing_week_is_named_and_leaves_the_rate_per_build_alone() {
     let sandbox = mined("steady-builder.txt");
     let is_near_ten =
         |row: &serde_json::Value| (row["per_1000_builds"].as_f64().unwrap() - 10.0).abs() < 0.5;
-    assert!(sandbox.stats("out --by builder,week").iter().all(is_near_ten));
+    let weeks = sandbox.stats("out --by builder,week");
+    assert!(weeks.len() > 1 && weeks.iter().all(is_near_ten));
 
     // One report in 100 builds, every 5 hours, but for the week of the 13th.
     let steady =

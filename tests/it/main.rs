@@ -1,17 +1,22 @@
 //! Tests of the real binary. They share one executable, since each would link polars again.
 
+mod mock_buildbot;
 mod site;
+mod story;
 mod support;
 
 mod buildbot;
 mod cases;
+mod clocks;
 mod containers;
+mod copies;
 mod datasets;
 mod diagnose;
 mod docs;
 mod explain;
 mod faults;
 mod fetch;
+mod fetch_builds;
 mod fleet;
 mod generated;
 mod growth;
@@ -30,6 +35,5 @@ mod report;
 mod samples;
 mod stats;
 mod stories;
-mod story;
 mod usage;
 mod verdicts;

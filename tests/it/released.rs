@@ -1,6 +1,6 @@
 //! What earlier releases wrote still opens. Never regenerate these fixtures: add the next beside them.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -59,6 +59,14 @@ fn a_dataset_of_format_2_opens_whole_and_takes_new_mail() {
             ["out", FORMAT_2].map(|dataset| rows(&sandbox, dataset, table, columns));
         assert!(now == before, "{table}");
     }
+    // Its archives, given again from another place, take the place of what it held.
+    let messages = sandbox.manifest("out")["messages"].clone();
+    let outdated = sandbox.manifest("out")["outdated_inputs"].as_u64().unwrap();
+    sandbox.ok("mine out ~/data/synthetic/llvm-commits/Week-of-Mon-20250303.txt.gz -o out");
+    assert_eq!(
+        pick(&sandbox.manifest("out"), &["messages", "outdated_inputs"]),
+        json!([messages, outdated - 1])
+    );
     sandbox.write("new", reports(2000..2003));
     sandbox.ok("mine out new -o out");
     let [now, before] =

@@ -22,6 +22,8 @@ pub enum Answer {
     Stall(Vec<u8>),
     /// A status and a body with no Content-Length, which ends when the connection closes.
     Unsized(&'static str, Vec<u8>),
+    /// Whatever a function makes of the path with its query.
+    Computed(Arc<dyn Fn(&str) -> Answer + Send + Sync>),
 }
 
 #[derive(Default)]
@@ -96,8 +98,9 @@ impl Site {
         self.most_busy.fetch_max(self.busy.fetch_add(1, SeqCst) + 1, SeqCst);
         std::thread::sleep(Duration::from_millis(30));
         self.busy.fetch_sub(1, SeqCst);
-        // A Buildbot's answers are given by endpoint, in the order in which they are asked for.
-        let path = path.split('?').next().unwrap_or_default().to_owned();
+        // All of a Buildbot's API has one answer.
+        let whole = path.clone();
+        let path = if path.starts_with("/api/") { "/api".to_owned() } else { path };
         let path = path.find("/llvm-commits").map_or(path.as_str(), |start| &path[start..]);
         let answer =
             self.answers.lock().unwrap().get_mut(path).map(|answers| {
@@ -106,7 +109,12 @@ impl Site {
         let file_head = |bytes: &[u8]| {
             format!("HTTP/1.1 200 OK\r\nContent-Length: {0}\r\nETag: \"{0}\"\r\n\r\n", bytes.len())
         };
-        match &answer.unwrap_or(Answer::Status("404 Not Found")) {
+        let answer = match answer {
+            Some(Answer::Computed(compute)) => compute(&whole),
+            answer => answer.unwrap_or(Answer::Status("404 Not Found")),
+        };
+        match &answer {
+            Answer::Computed(_) => unreachable!("a function gives a plain answer"),
             Answer::Status(status) => {
                 write!(stream, "HTTP/1.1 {status}\r\nContent-Length: 4\r\n\r\nOops")
             }

@@ -26,6 +26,11 @@ impl Run {
     }
 
     #[track_caller]
+    pub fn exits_with_some_work_done(self) {
+        assert!(matches!(self.code, Some(0 | 1)), "{self:?}");
+    }
+
+    #[track_caller]
     pub fn prints(self, words: &str) -> Self {
         assert!(self.out.contains(words), "no `{words}` on stdout in {self:?}");
         self
@@ -174,6 +179,15 @@ fn value(cell: AnyValue<'_>) -> Value {
         AnyValue::List(items) => items.rechunk().iter().map(value).collect(),
         other => json!(other.get_str().unwrap()),
     }
+}
+
+/// Runs the cases side by side, for tests that mostly wait on a server.
+pub fn each_at_once<T: Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    std::thread::scope(|scope| {
+        for case in cases {
+            scope.spawn(|| test(case));
+        }
+    });
 }
 
 pub fn iso(time: Option<Time>) -> Value {

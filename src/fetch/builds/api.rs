@@ -1,23 +1,23 @@
 //! Buildbot's REST API. The process that answers also schedules builds, so every request waits its turn.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::io::Read;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
-use serde::Deserialize;
+use anyhow::{Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::bots::history::{Change, Page};
+use super::held::Ids;
+use super::items::Item;
 use crate::fetch::client::{Client, Fault, Validators};
-use crate::text::{non_empty, regex};
 
 const PAUSE: Duration = Duration::from_millis(250);
 const ANSWER_LIMIT: u64 = 256 << 20;
-const BUILD_FIELDS: &str = "field=buildid&field=builderid&field=number&field=workerid&field=started_at&field=complete_at&field=results";
-const CHANGE_FIELDS: &str = "field=changeid&field=revision&field=author&field=comments&field=files&field=branch&field=repository&field=when_timestamp";
+/// This many ids keep an address short enough for any proxy.
+const IDS_A_REQUEST: usize = 100;
+/// After an answer that is cut or short, the next request asks for this many times less.
+const SHRINK: u32 = 4;
 
 pub struct Api<'a> {
     client: &'a Client,
@@ -26,103 +26,135 @@ pub struct Api<'a> {
     has_asked: Cell<bool>,
 }
 
-#[derive(Debug, Deserialize)]
-pub struct ApiBuild {
-    pub buildid: i64,
-    pub builderid: u32,
-    pub number: u32,
-    pub workerid: Option<u32>,
-    pub started_at: u32,
-    pub complete_at: Option<u32>,
-    pub results: Option<u8>,
-}
-
-#[derive(Deserialize)]
-struct Named {
-    #[serde(alias = "builderid", alias = "workerid")]
-    id: u32,
-    name: String,
-}
-
-#[derive(Deserialize)]
-struct WithProperties {
-    buildid: i64,
-    #[serde(default)]
-    properties: Value,
-}
-
 impl<'a> Api<'a> {
     pub fn new(client: &'a Client, server: &'a str) -> Self {
         Api { client, server, has_asked: Cell::new(false) }
     }
 
-    /// `what` is `builder` or `worker`. Without `field=`, workers come with their owners' addresses.
-    pub fn names(&self, what: &str) -> Result<BTreeMap<u32, String>> {
-        let named: Vec<Named> =
-            self.get(&format!("{what}s"), &format!("field={what}id&field=name"))?;
-        Ok(named.into_iter().map(|Named { id, name }| (id, without_addresses(&name))).collect())
+    /// The item with the lowest id of those that pass a filter, which may be empty.
+    pub fn first<T: Item>(&self, filter: &str) -> Result<Option<T>> {
+        Ok(self.items(filter, "", 1)?.and_then(|items| items.into_iter().next()))
     }
 
-    /// By id.
-    pub fn builds(&self, filter: &str, limit: usize) -> Result<Vec<ApiBuild>> {
-        let mut builds: Vec<ApiBuild> =
-            self.get("builds", &format!("{filter}&order=buildid&limit={limit}&{BUILD_FIELDS}"))?;
-        builds.sort_by_key(|build| build.buildid);
-        Ok(builds)
+    pub fn last<T: Item>(&self, filter: &str) -> Result<Option<T>> {
+        Ok(self.items(filter, "-", 1)?.and_then(|mut items| items.pop()))
     }
 
-    /// Adds the builds' revisions and schedulers. This costs the server a query for each build.
-    pub fn add_properties(&self, filter: &str, page: &mut Page) -> Result<()> {
-        let fields = "property=revision&property=scheduler&field=buildid&field=properties";
-        for build in self.get::<WithProperties>("builds", &format!("{filter}&{fields}"))? {
-            let property = |name: &str| {
-                let text = build.properties[name][0].as_str().and_then(non_empty)?;
-                Some((build.buildid, without_addresses(&text)))
+    /// Pages through the ids from `start` on that are not `held`. `take` gets each page with the first
+    /// id that it covers, and returns the last id that it kept, or `None` to stop.
+    ///
+    /// A server may send fewer rows than it has, so no id is passed over until another request shows
+    /// that it doesn't exist.
+    pub fn each_page<T: Item>(
+        &self,
+        start: u32,
+        held: &Ids,
+        mut take: impl FnMut(u32, Vec<T>) -> Result<Option<u32>>,
+    ) -> Result<()> {
+        let Some(newest) = self.last::<T>("")?.map(|item| item.id()) else { return Ok(()) };
+        let between = |first: u32, last: u32| {
+            format!("{0}__gt={1}&{0}__le={last}&", T::KEY, i64::from(first) - 1)
+        };
+        let (mut next, mut size) = (Some(start), T::PAGE);
+        while let Some((first, end)) = next.and_then(|id| held.next_gap(id, newest)) {
+            let page = |from: u32, size: u32| {
+                self.items::<T>(&between(from, end.min(from.saturating_add(size - 1))), "", size)
             };
-            page.revisions.extend(property("revision"));
-            page.schedulers.extend(property("scheduler"));
+            let (mut from, mut items) = (first, page(first, size)?);
+            while items.as_ref().and_then(|items| items.first()).map(T::id) != Some(from) {
+                let existing = self.first::<T>(&between(from, end))?.map(|item| item.id());
+                match existing {
+                    Some(id) if id > from => from = id,
+                    None if end < newest => break,
+                    _ => {
+                        ensure!(
+                            size > 1,
+                            "{}: the server ignores the filter on ids, or leaves out {} that it has",
+                            self.server,
+                            T::PLURAL
+                        );
+                        size = size.div_ceil(SHRINK);
+                    }
+                }
+                items = page(from, size)?;
+            }
+            next = match items.filter(|items| !items.is_empty()) {
+                Some(items) => take(first, items)?.and_then(|last| last.checked_add(1)),
+                None => end.checked_add(1),
+            };
         }
         Ok(())
     }
 
-    /// By id, although the server sends a page reversed.
-    pub fn changes(&self, filter: &str, limit: usize) -> Result<Vec<Change>> {
-        let mut changes: Vec<Change> =
-            self.get("changes", &format!("{filter}&order=changeid&limit={limit}&{CHANGE_FIELDS}"))?;
-        changes.sort_by_key(|change| change.changeid);
-        for change in &mut changes {
-            for text in [&mut change.author, &mut change.comments, &mut change.repository]
-                .into_iter()
-                .flatten()
-            {
-                *text = without_addresses(text);
+    /// The items that have these ids. Those that are left out are known not to exist.
+    pub fn by_id<T: Item>(&self, mut ids: Vec<u32>) -> Result<Vec<T>> {
+        let (mut found, mut size) = (Vec::new(), IDS_A_REQUEST);
+        while let Some(&first) = ids.first() {
+            let asked = &ids[..size.min(ids.len())];
+            let filter: String = asked.iter().map(|id| format!("{}={id}&", T::KEY)).collect();
+            let Some(mut items) = self.items::<T>(&filter, "", asked.len() as u32)? else {
+                size = size.div_ceil(SHRINK as usize);
+                continue;
+            };
+            items.retain(|item| asked.contains(&item.id()));
+            if items.is_empty() {
+                items.extend(self.one::<T>(first)?);
+                ids.remove(0);
             }
+            ids.retain(|id| items.iter().all(|item| item.id() != *id));
+            found.extend(items);
         }
-        Ok(changes)
+        found.sort_by_key(T::id);
+        Ok(found)
     }
 
-    fn get<T: DeserializeOwned>(&self, plural: &str, query: &str) -> Result<Vec<T>> {
+    /// An empty answer proves nothing, so an item is missing only if its neighbours show a hole.
+    fn one<T: Item>(&self, id: u32) -> Result<Option<T>> {
+        if let Some(item) = self.first::<T>(&format!("{}__ge={id}&", T::KEY))? {
+            return Ok((item.id() == id).then_some(item));
+        }
+        let is_past_the_end = self.last::<T>("")?.is_some_and(|newest| newest.id() < id);
+        ensure!(
+            is_past_the_end,
+            "{}: the server sent no answer about {} {id}",
+            self.server,
+            T::KEY
+        );
+        Ok(None)
+    }
+
+    /// By id, although the server sends some pages reversed. `None` if the answer was cut, and asking
+    /// for less may help.
+    fn items<T: Item>(&self, filter: &str, direction: &str, limit: u32) -> Result<Option<Vec<T>>> {
         if self.has_asked.replace(true) {
             std::thread::sleep(PAUSE);
         }
-        let url = format!("{}/api/v2/{plural}", self.server);
+        let url = format!("{}/api/v2/{}", self.server, T::PLURAL);
+        let query = format!("{filter}order={direction}{}&limit={limit}&{}", T::KEY, T::FIELDS);
         let answer =
             self.client.get(&format!("{url}?{query}"), &Validators::default(), |mut response| {
                 let mut bytes = Vec::new();
-                response
-                    .body_mut()
-                    .as_reader()
-                    .take(ANSWER_LIMIT)
-                    .read_to_end(&mut bytes)
-                    .map_err(Fault::broken_off)?;
-                rows(&bytes, plural)
+                let read =
+                    response.body_mut().as_reader().take(ANSWER_LIMIT).read_to_end(&mut bytes);
+                let is_cut = read.is_err()
+                    || serde_json::from_slice::<serde::de::IgnoredAny>(&bytes)
+                        .is_err_and(|error| error.is_eof());
+                if is_cut && limit > 1 {
+                    return Ok(None);
+                }
+                read.map_err(Fault::broken_off)?;
+                rows::<T>(&bytes, T::PLURAL).map(Some)
             });
-        answer.map(Option::unwrap_or_default).map_err(|fault| match fault {
+        let mut items = answer.map(Option::flatten).map_err(|fault| match fault {
             Fault::NotFound => {
                 anyhow!("{url}: {fault}; --base-url has to be a Buildbot's web root")
             }
             fault => anyhow!("{url}: {fault}"),
-        })
+        })?;
+        if let Some(items) = &mut items {
+            items.sort_by_key(T::id);
+        }
+        Ok(items)
     }
 }
 
@@ -145,9 +177,4 @@ fn rows<T: DeserializeOwned>(answer: &[u8], plural: &str) -> Result<Vec<T>, Faul
         .ok_or_else(|| Fault::Final(format!("the answer holds no {plural}")))?;
     serde_json::from_value(rows)
         .map_err(|error| Fault::Final(format!("the {plural} are not in Buildbot's form: {error}")))
-}
-
-fn without_addresses(text: &str) -> String {
-    let address = regex!(r"[ \t]*<[^<>\s]+@[^<>\s]+>|[\w.+%\[\]-]+@[\w-]+(?:\.[\w-]+)+");
-    address.replace_all(text, "").into_owned()
 }

@@ -10,111 +10,172 @@ use anyhow::{Context, Result, ensure};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::bots::history::{self, Page};
+use super::items::{Event, Item};
+use crate::bots::history::{self, Change, Page, stand_in_name};
 use crate::files::{self, name_of, remove_abandoned};
+use crate::model::Build;
 use crate::{input, ui};
 
 const ENDING: &str = ".json.gz";
+/// The folders of a server's later lives are named this, and then a number.
+const AFTER_RESET: &str = "after-reset-";
 
+#[derive(Default)]
 pub struct Held {
-    folder: PathBuf,
+    /// Of the server's present life, in which each id means one thing.
+    pub folder: PathBuf,
     pub builds: Ids,
     pub changes: Ids,
+    pub newest_build: Option<Build>,
+    pub newest_change: Option<Change>,
     /// Builds that were running, and have not been seen to finish.
-    pub running: BTreeSet<i64>,
-    /// For each builder, the number of its latest build and whether that failed or was forced.
-    pub latest: BTreeMap<u32, (u32, bool)>,
+    pub running: BTreeSet<u32>,
+    /// Builds that an earlier release saved without their revision or their builder's name.
+    pub incomplete: BTreeSet<u32>,
+    pub latest: Latest,
 }
 
+/// For each builder, the number of its latest build, and whether that failed or was forced.
+pub type Latest = BTreeMap<u32, (u32, bool)>;
+
 /// The stretches of ids that were fetched.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Ids {
     /// The last id of each, by its first.
-    stretches: BTreeMap<i64, i64>,
+    stretches: BTreeMap<u32, u32>,
     /// An id from which paging reaches all that is wanted, where one is known without asking.
-    pub start: Option<i64>,
+    pub start: Option<u32>,
 }
 
 impl Ids {
-    /// The first id from `id` on that was not fetched, and the last before the next that was.
-    pub fn next_gap(&self, mut id: i64) -> (i64, Option<i64>) {
+    /// The first and last id of the first stretch from `id` to `newest` that was not fetched.
+    pub fn next_gap(&self, mut id: u32, newest: u32) -> Option<(u32, u32)> {
+        let mut end = newest;
         for (&first, &last) in &self.stretches {
             if first > id {
-                return (id, Some(first - 1));
+                end = end.min(first - 1);
+                break;
             }
-            id = id.max(last.saturating_add(1));
+            id = id.max(last.checked_add(1)?);
         }
-        (id, None)
+        (id <= end).then_some((id, end))
     }
 
-    /// `newest` is the time of the page's latest build or change.
-    fn add(&mut self, page: &Page, newest: Option<i64>, since: i64) {
+    fn add<T: Event>(&mut self, page: &Page, items: &[T], since: i64) {
         let Some((first, last)) = page.ids else { return };
         self.stretches.insert(first, last);
-        if page.since <= since && newest.is_some_and(|newest| newest >= since) {
+        // A stretch in which every build was running has no time, and is no place to start.
+        if page.since <= since && items.iter().any(|item| item.seconds() >= Some(since)) {
             self.start = Some(self.start.map_or(first, |start| start.min(first)));
         }
     }
 }
 
+/// How often the server's database is known to have been reset.
+fn resets(server_folder: &Path) -> u32 {
+    let entries = std::fs::read_dir(server_folder).into_iter().flatten().flatten();
+    let number = |entry: std::fs::DirEntry| {
+        entry.file_name().to_str()?.strip_prefix(AFTER_RESET)?.parse().ok()
+    };
+    entries.filter_map(number).max().unwrap_or(0)
+}
+
+/// The builds of a page whose revision and scheduler are wanted: each that failed, and those after
+/// it up to its builder's next own build.
+pub fn around_failures(page: &Page, latest: &mut Latest) -> Vec<u32> {
+    let mut wanted = Vec::new();
+    for build in &page.builds {
+        let has_failed = build.is_red() == Some(true);
+        let own = (build.number, has_failed || page.is_forced(build.buildid) == Some(true));
+        let before = latest.entry(build.builderid).or_default();
+        if has_failed || *before == (build.number.wrapping_sub(1), true) {
+            wanted.push(build.buildid);
+        }
+        *before = own.max(*before);
+    }
+    wanted
+}
+
 impl Held {
+    /// An empty folder for the server's next life. Its earlier lives stay where they are.
+    pub fn after_reset(server_folder: &Path) -> Result<Self> {
+        let folder =
+            server_folder.join(format!("{AFTER_RESET}{}", resets(server_folder).saturating_add(1)));
+        std::fs::create_dir(&folder)
+            .with_context(|| format!("{}: can't write there", name_of(&folder)))?;
+        Ok(Held { folder, ..Held::default() })
+    }
+
     /// `since` is the start of what is wanted now.
-    pub fn read(folder: &Path, server: &str, since: i64) -> Result<Self> {
-        remove_abandoned(folder);
-        let mut held = Held {
-            folder: folder.to_owned(),
-            builds: Ids::default(),
-            changes: Ids::default(),
-            running: BTreeSet::new(),
-            latest: BTreeMap::new(),
+    pub fn read(server_folder: &Path, server: &str, since: i64) -> Result<Self> {
+        let folder = match resets(server_folder) {
+            0 => server_folder.to_owned(),
+            resets => server_folder.join(format!("{AFTER_RESET}{resets}")),
         };
-        let paths =
-            std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut finished_late = BTreeSet::new();
-        for path in paths.filter(|path| name_of(path).ends_with(ENDING)) {
-            let text = File::open(&path)
+        remove_abandoned(&folder);
+        let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
+        let paths: BTreeSet<PathBuf> = entries.map(|entry| entry.path()).collect();
+        let mut held = Held { folder, ..Held::default() };
+        let (mut settled, mut gone) = (BTreeSet::new(), BTreeSet::new());
+        for path in paths.iter().filter(|path| name_of(path).ends_with(ENDING)) {
+            let text = File::open(path)
                 .and_then(input::open)
                 .and_then(|opened| io::read_to_string(opened.text));
             let Some(page) = text.ok().and_then(|text| history::parse(&text).ok()) else {
                 ui::warn(&format!(
                     "{}: it is damaged, so what it held is fetched again; delete it if it stays",
-                    name_of(&path)
+                    name_of(path)
                 ));
                 continue;
             };
             ensure!(
                 address(&page.server) == address(server),
                 "{}: it is the history of another server, {}",
-                name_of(&path),
+                name_of(path),
                 page.server
             );
-            if page.changes.is_empty() {
-                // A stretch in which every build was running has no time, and is no place to start.
-                held.builds.add(
-                    &page,
-                    page.builds.iter().map(|build| build.started.into()).max(),
-                    since,
-                );
-            } else {
-                held.changes.add(
-                    &page,
-                    page.changes.iter().filter_map(|change| change.when_timestamp).max(),
-                    since,
-                );
+            if page.ids.is_none() {
+                settled.extend(page.builds.iter().map(Build::id));
             }
-            held.running.extend(&page.running);
-            finished_late
-                .extend(page.builds.iter().filter(|_| page.ids.is_none()).map(|build| build.id));
-            held.note_latest(&page);
+            gone.extend(page.gone.iter().copied());
+            held.add(&page, since);
         }
-        held.running.retain(|id| !finished_late.contains(id));
+        for open in [&mut held.running, &mut held.incomplete] {
+            open.retain(|id| !settled.contains(id) && !gone.contains(id));
+        }
+        // If the newest builds have vanished, the server may give their ids to others.
+        let newest = held.newest_build.map_or(0, |build| build.buildid);
+        for last in held.builds.stretches.values_mut() {
+            while *last > newest && gone.contains(last) {
+                *last -= 1;
+            }
+        }
         Ok(held)
     }
 
-    pub fn note_latest(&mut self, page: &Page) {
-        for build in &page.builds {
-            let latest = self.latest.entry(build.builder).or_default();
-            *latest = (*latest).max((build.number, super::leaves_question(build, page)));
+    fn add(&mut self, page: &Page, since: i64) {
+        if page.changes.is_empty() {
+            self.builds.add(page, &page.builds, since);
+        } else {
+            self.changes.add(page, &page.changes, since);
+        }
+        self.newest_build =
+            page.builds.iter().copied().chain(self.newest_build).max_by_key(Build::id);
+        self.newest_change = page
+            .changes
+            .iter()
+            .chain(&self.newest_change)
+            .max_by_key(|change| change.id())
+            .cloned();
+        self.running.extend(&page.running);
+        let was_answered =
+            |id: &u32| page.revisions.contains_key(id) || page.schedulers.contains_key(id);
+        self.incomplete.extend(
+            around_failures(page, &mut self.latest).into_iter().filter(|id| !was_answered(id)),
+        );
+        for (id, _) in page.builders.iter().filter(|(id, name)| **name == stand_in_name(**id)) {
+            self.incomplete
+                .extend(page.builds.iter().find(|build| build.builderid == *id).map(Build::id));
         }
     }
 

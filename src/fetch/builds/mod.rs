@@ -2,38 +2,43 @@
 
 mod api;
 mod held;
+mod items;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 
 use super::Client;
-use crate::bots::history::{self, Page, SavedBuild};
-use crate::model::{BuildResult, Time};
+use crate::bots::history::{self, Change, Page};
+use crate::files::name_of;
+use crate::model::{Build, Time};
 use crate::text::counted;
-use api::{Api, ApiBuild};
-use held::Held;
+use crate::ui;
+use api::Api;
+use held::{Held, Ids, around_failures};
+use items::{Event, Item, Name, Properties, without_addresses};
 
-/// Each of these pages costs the server a second or two.
-const BUILDS_A_PAGE: usize = 5000;
-const CHANGES_A_PAGE: usize = 500;
-/// This many ids keep an address short enough for any proxy.
-const IDS_A_REQUEST: usize = 100;
-/// A build's change can have been committed this many seconds before the build started.
-const CHANGE_LEAD: i64 = 86_400;
-
-pub struct Fetcher<'a> {
-    api: Api<'a>,
+struct Fetcher<'a> {
+    api: &'a Api<'a>,
+    server_folder: &'a Path,
     held: Held,
     since: i64,
     until: Option<i64>,
     builders: BTreeMap<u32, String>,
     workers: BTreeMap<u32, String>,
     progress: ProgressBar,
-    pub new_builds: usize,
-    pub new_changes: usize,
+    fetched: Fetched,
+}
+
+#[derive(Default)]
+pub struct Fetched {
+    pub builds: usize,
+    pub changes: usize,
+    pub still_running: usize,
+    /// What ended the run early.
+    pub fault: Option<anyhow::Error>,
 }
 
 /// Each server has a folder of its own.
@@ -43,254 +48,227 @@ pub fn folder_of(server: &str, archives: &Path) -> PathBuf {
     archives.join("buildbot").join(name)
 }
 
-fn has_failed(result: Option<u8>) -> bool {
-    result == Some(BuildResult::Failure as u8)
+pub fn fetch(
+    client: &Client,
+    server: &str,
+    folder: &Path,
+    since: Time,
+    until: Option<Time>,
+) -> Result<Fetched> {
+    let mut fetcher = Fetcher {
+        api: &Api::new(client, server),
+        server_folder: folder,
+        held: Held::read(folder, server, since.timestamp())?,
+        since: since.timestamp(),
+        until: until.map(|until| until.timestamp()),
+        builders: BTreeMap::new(),
+        workers: BTreeMap::new(),
+        progress: ProgressBar::new_spinner(),
+        fetched: Fetched::default(),
+    };
+    let fault = fetcher.run().err();
+    fetcher.progress.finish_and_clear();
+    Ok(Fetched { fault, still_running: fetcher.held.running.len(), ..fetcher.fetched })
 }
 
-/// Whether the build after this one is needed to tell what became of a failure.
-fn leaves_question(build: &SavedBuild, page: &Page) -> bool {
-    has_failed(build.result) || page.is_forced(build.id) == Some(true)
-}
+impl Fetcher<'_> {
+    fn run(&mut self) -> Result<()> {
+        let oldest = self.api.first::<Build>("")?;
+        if oldest.is_none() && self.held.newest_build.is_some() {
+            ui::warn(&format!(
+                "{}: the server has no builds now; what was fetched before is kept",
+                self.api.server
+            ));
+            return Ok(());
+        }
+        if self.has_lost(self.held.newest_build.as_ref())?
+            || self.has_lost(self.held.newest_change.as_ref())?
+        {
+            self.held = Held::after_reset(self.server_folder)?;
+            ui::warn(&format!(
+                "{}: the server's database was reset; what was fetched before is kept, and its new history goes to {}",
+                self.api.server,
+                name_of(&self.held.folder)
+            ));
+        }
+        // This is said once for a period, and not on every run of a daily job.
+        if let Some(start) = oldest.and_then(|build| build.times().next())
+            && start.timestamp() > self.since
+            && self.held.builds.start.is_none()
+        {
+            ui::note(&format!(
+                "the server's oldest build is from {}, later than --since",
+                start.format("%Y-%m-%d %H:%M UTC")
+            ));
+        }
+        self.fetch_open_builds()?;
+        self.fetch_new(self.held.builds.clone(), Self::with_builds)?;
+        self.fetch_new(self.held.changes.clone(), Self::with_changes)
+    }
 
-impl<'a> Fetcher<'a> {
-    pub fn new(
-        client: &'a Client,
-        server: &'a str,
-        folder: &Path,
-        since: Time,
-        until: Option<Time>,
-    ) -> Result<Self> {
-        Ok(Fetcher {
-            api: Api::new(client, server),
-            held: Held::read(folder, server, since.timestamp())?,
-            since: since.timestamp(),
-            until: until.map(|until| until.timestamp()),
-            builders: BTreeMap::new(),
-            workers: BTreeMap::new(),
-            progress: ProgressBar::new_spinner(),
-            new_builds: 0,
-            new_changes: 0,
+    /// Whether the server no longer has the newest item that was fetched from it.
+    fn has_lost<T: Event>(&self, held: Option<&T>) -> Result<bool> {
+        let Some(held) = held else { return Ok(false) };
+        // An empty list may be a short answer, so it shows nothing.
+        if self.api.last::<T>("")?.is_none() {
+            return Ok(false);
+        }
+        Ok(!self.api.by_id::<T>(vec![held.id()])?.iter().any(|item| item.is_same(held)))
+    }
+
+    /// Asks again for the builds that were running, or that were saved in part.
+    fn fetch_open_builds(&mut self) -> Result<()> {
+        let ids = Vec::from_iter(self.held.running.union(&self.held.incomplete).copied());
+        for ids in ids.chunks(Build::PAGE as usize) {
+            let mut builds = self.api.by_id::<Build>(ids.to_vec())?;
+            let gone = ids
+                .iter()
+                .copied()
+                .filter(|id| builds.binary_search_by_key(id, Build::id).is_err())
+                .collect();
+            builds.retain(|build| build.complete_at.is_some());
+            let page = self.with_builds(Page { gone, ..self.page(None) }, builds)?;
+            let Some(first) =
+                page.builds.iter().map(Build::id).chain(page.gone.iter().copied()).min()
+            else {
+                continue;
+            };
+            self.held.save(&format!("finished-{first:010}"), &page)?;
+            self.fetched.builds +=
+                page.builds.iter().filter(|build| self.held.running.remove(&build.buildid)).count();
+            self.held.running.retain(|id| !page.gone.contains(id));
+            if !page.gone.is_empty() {
+                ui::note(&format!(
+                    "the server no longer has {} that it had begun",
+                    counted(page.gone.len(), "build")
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn fetch_new<T: Event>(
+        &mut self,
+        held: Ids,
+        fill: fn(&mut Self, Page, Vec<T>) -> Result<Page>,
+    ) -> Result<()> {
+        // Times have no index, so this is asked only where the files don't tell.
+        let start = match held.start {
+            None => self
+                .api
+                .first::<T>(&format!("{}__ge={}&", T::TIME, self.since - T::LEAD))?
+                .map(|item| item.id()),
+            known => known,
+        };
+        let (api, until) = (self.api, self.until);
+        let Some(start) = start else { return Ok(()) };
+        api.each_page(start, &held, |first, mut items: Vec<T>| {
+            // One item can carry any date, so only a page with nothing before the end ends the search.
+            let is_wanted =
+                |item: &T| item.seconds().zip(until).is_none_or(|(time, until)| time < until);
+            let Some(last) = items.iter().rposition(is_wanted) else { return Ok(None) };
+            items.truncate(last + 1);
+            let last = items[last].id();
+            let page = fill(self, self.page(Some((first, last))), items)?;
+            self.held.save(&format!("{}-{first:010}", T::PLURAL), &page)?;
+            self.held.running.extend(&page.running);
+            self.fetched.builds += page.builds.len();
+            self.fetched.changes += page.changes.len();
+            let Fetched { builds, changes, .. } = self.fetched;
+            self.progress.set_message(format!(
+                "{} and {} so far",
+                counted(builds, "build"),
+                counted(changes, "change")
+            ));
+            Ok(Some(last))
         })
     }
 
-    pub fn run(&mut self) -> Result<()> {
-        let fetched = self
-            .read_names()
-            .and_then(|()| self.fetch_finished())
-            .and_then(|()| self.fetch_builds())
-            .and_then(|()| self.fetch_changes());
-        self.progress.finish_and_clear();
-        fetched
-    }
-
-    pub fn still_running(&self) -> usize {
-        self.held.running.len()
-    }
-
-    fn read_names(&mut self) -> Result<()> {
-        (self.builders, self.workers) = (self.api.names("builder")?, self.api.names("worker")?);
-        Ok(())
-    }
-
-    /// The builds that were running last time.
-    fn fetch_finished(&mut self) -> Result<()> {
-        for ids in Vec::from_iter(self.held.running.iter().copied()).chunks(IDS_A_REQUEST) {
-            let mut builds = self.api.builds(&among(ids), ids.len())?;
-            builds.retain(|build| build.complete_at.is_some() && ids.contains(&build.buildid));
-            if let Some(first) = builds.first() {
-                self.save_builds(&format!("finished-{:010}", first.buildid), None, &builds)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn fetch_builds(&mut self) -> Result<()> {
-        // Times have no index, so this is asked only where the files don't tell.
-        let ask = || {
-            Ok::<_, anyhow::Error>(
-                self.api
-                    .builds(&format!("started_at__ge={}", self.since), 1)?
-                    .first()
-                    .map(|build| build.buildid),
-            )
-        };
-        let Some(mut next) = self.held.builds.start.map_or_else(ask, |start| Ok(Some(start)))?
-        else {
-            return Ok(());
-        };
-        loop {
-            let (first, last) = self.held.builds.next_gap(next);
-            let mut builds = self.api.builds(&between("buildid", first, last), BUILDS_A_PAGE)?;
-            ensure!(
-                builds.first().is_none_or(|build| build.buildid >= first),
-                "{}: the server ignores the filter on ids",
-                self.api.server
-            );
-            let past_until =
-                builds.iter().position(|build| self.is_past_until(build.started_at.into()));
-            builds.truncate(past_until.unwrap_or(builds.len()));
-            if let Some(end) = builds.last().map(|build| build.buildid) {
-                self.save_builds(&format!("builds-{first:010}"), Some((first, end)), &builds)?;
-            }
-            match resume_at(builds.last().map(|build| build.buildid), last)
-                .filter(|_| past_until.is_none())
-            {
-                Some(id) => next = id,
-                None => return Ok(()),
-            }
-        }
-    }
-
-    fn fetch_changes(&mut self) -> Result<()> {
-        let filter = format!("when_timestamp__ge={}", self.since - CHANGE_LEAD);
-        let ask = || {
-            Ok::<_, anyhow::Error>(
-                self.api.changes(&filter, 1)?.first().map(|change| change.changeid),
-            )
-        };
-        let Some(mut next) = self.held.changes.start.map_or_else(ask, |start| Ok(Some(start)))?
-        else {
-            return Ok(());
-        };
-        loop {
-            let (first, last) = self.held.changes.next_gap(next);
-            let mut changes =
-                self.api.changes(&between("changeid", first, last), CHANGES_A_PAGE)?;
-            ensure!(
-                changes.first().is_none_or(|change| change.changeid >= first),
-                "{}: the server ignores the filter on ids",
-                self.api.server
-            );
-            // A commit can carry any date, so only a page that ends past the dates ends the search.
-            let wanted = changes
-                .iter()
-                .rposition(|change| {
-                    !change.when_timestamp.is_some_and(|time| self.is_past_until(time))
-                })
-                .map_or(0, |last| last + 1);
-            let is_done = wanted < changes.len();
-            changes.truncate(wanted);
-            let end = changes.last().map(|change| change.changeid);
-            if let Some(end) = end {
-                self.held.save(
-                    &format!("changes-{first:010}"),
-                    &Page { changes, ..self.page(Some((first, end))) },
-                )?;
-                self.new_changes += wanted;
-                self.show_progress();
-            }
-            match resume_at(end, last).filter(|_| !is_done) {
-                Some(id) => next = id,
-                None => return Ok(()),
-            }
-        }
-    }
-
-    fn is_past_until(&self, time: i64) -> bool {
-        self.until.is_some_and(|until| time >= until)
-    }
-
-    fn page(&self, ids: Option<(i64, i64)>) -> Page {
+    fn page(&self, ids: Option<(u32, u32)>) -> Page {
+        let server = self.api.server.to_owned();
         Page {
             buildsift_history: history::VERSION,
-            server: self.api.server.to_owned(),
+            server,
             since: self.since,
             ids,
             ..Page::default()
         }
     }
 
-    fn save_builds(
-        &mut self,
-        name: &str,
-        ids: Option<(i64, i64)>,
-        builds: &[ApiBuild],
-    ) -> Result<()> {
-        if builds.iter().any(|build| !self.builders.contains_key(&build.builderid)) {
-            self.read_names()?;
+    fn with_changes(&mut self, page: Page, mut changes: Vec<Change>) -> Result<Page> {
+        for change in &mut changes {
+            for text in [&mut change.author, &mut change.comments, &mut change.repository]
+                .into_iter()
+                .flatten()
+            {
+                *text = without_addresses(text);
+            }
         }
-        let mut page = self.page(ids);
-        for build in builds {
-            let Some(finished) = build.complete_at else {
-                page.running.push(build.buildid);
-                continue;
-            };
-            let ApiBuild {
-                buildid: id,
-                builderid: builder,
-                number,
-                workerid: worker,
-                started_at: started,
-                results: result,
-                ..
-            } = *build;
-            page.builds.push(SavedBuild { id, builder, number, worker, started, finished, result });
-            page.builders.entry(builder).or_insert_with(|| {
-                self.builders.get(&builder).cloned().unwrap_or_else(|| format!("builder {builder}"))
-            });
-            page.workers.extend(
-                worker.and_then(|worker| Some((worker, self.workers.get(&worker)?.clone()))),
-            );
-        }
-        self.add_properties(&mut page)?;
-        self.held.save(name, &page)?;
-        self.held.note_latest(&page);
-        for build in &page.builds {
-            self.held.running.remove(&build.id);
-        }
-        self.held.running.extend(&page.running);
-        self.new_builds += page.builds.len();
-        self.show_progress();
-        Ok(())
+        Ok(Page { changes, ..page })
     }
 
-    /// Fetches them for each failed build, and for those after it up to its builder's next own build.
-    fn add_properties(&self, page: &mut Page) -> Result<()> {
-        let mut asked = BTreeSet::new();
+    fn with_builds(&mut self, mut page: Page, builds: Vec<Build>) -> Result<Page> {
+        if builds.iter().any(|build| !self.builders.contains_key(&build.builderid)) {
+            self.builders = names::<false>(self.api)?;
+        }
+        if builds.iter().flat_map(|build| &build.workerid).any(|id| !self.workers.contains_key(id))
+        {
+            self.workers = names::<true>(self.api)?;
+        }
+        for build in builds {
+            if build.complete_at.is_none() {
+                page.running.push(build.buildid);
+                continue;
+            }
+            let name = self.builders.get(&build.builderid);
+            let name = name.with_context(|| {
+                format!(
+                    "{}: the server has no name for builder {}",
+                    self.api.server, build.builderid
+                )
+            })?;
+            page.builders.insert(build.builderid, name.clone());
+            page.workers
+                .extend(build.workerid.and_then(|id| Some((id, self.workers.get(&id)?.clone()))));
+            page.builds.push(build);
+        }
+        self.add_properties(&mut page)?;
+        Ok(page)
+    }
+
+    fn add_properties(&mut self, page: &mut Page) -> Result<()> {
         // Each answer can show a forced build, whose successor is then wanted too.
         loop {
             let mut latest = self.held.latest.clone();
-            let mut wanted = Vec::new();
-            for build in &page.builds {
-                let before =
-                    latest.insert(build.builder, (build.number, leaves_question(build, page)));
-                let follows = before == Some((build.number.wrapping_sub(1), true));
-                if (follows || has_failed(build.result)) && asked.insert(build.id) {
-                    wanted.push(build.id);
-                }
-            }
+            let mut wanted = BTreeSet::from_iter(around_failures(page, &mut latest));
+            // A build that is asked for again comes without the one before it.
+            wanted.extend(page.builds.iter().map(Build::id).filter(|_| page.ids.is_none()));
+            wanted.retain(|id| !page.schedulers.contains_key(id));
             if wanted.is_empty() {
+                self.held.latest = latest;
                 return Ok(());
             }
-            for ids in wanted.chunks(IDS_A_REQUEST) {
-                self.api.add_properties(&among(ids), page)?;
+            let found = self.api.by_id::<Properties>(wanted.iter().copied().collect())?;
+            ensure!(
+                found.len() == wanted.len(),
+                "{}: the server sent no revision for a build that it has",
+                self.api.server
+            );
+            for build in found {
+                page.revisions
+                    .extend(build.get("revision").map(|revision| (build.buildid, revision)));
+                page.schedulers.insert(build.buildid, build.get("scheduler").unwrap_or_default());
             }
         }
     }
-
-    fn show_progress(&self) {
-        self.progress.set_message(format!(
-            "{} and {} so far",
-            counted(self.new_builds, "build"),
-            counted(self.new_changes, "change")
-        ));
-    }
 }
 
-/// Where to go on after a page that ended at `end`, in a gap that ends at `last`. Only an empty page
-/// shows that a gap is done, since a server may send fewer rows than were asked for.
-fn resume_at(end: Option<i64>, last: Option<i64>) -> Option<i64> {
-    end.or(last)?.checked_add(1)
-}
-
-fn between(key: &str, first: i64, last: Option<i64>) -> String {
-    format!(
-        "{key}__gt={}{}",
-        first - 1,
-        last.map(|last| format!("&{key}__le={last}")).unwrap_or_default()
-    )
-}
-
-fn among(ids: &[i64]) -> String {
-    ids.iter().map(|id| format!("buildid={id}")).collect::<Vec<_>>().join("&")
+fn names<const OF_WORKER: bool>(api: &Api<'_>) -> Result<BTreeMap<u32, String>> {
+    let mut names = BTreeMap::new();
+    let Some(first) = api.first::<Name<OF_WORKER>>("")? else { return Ok(names) };
+    api.each_page(first.id, &Ids::default(), |_, page: Vec<Name<OF_WORKER>>| {
+        names.extend(page.iter().map(|item| (item.id, without_addresses(&item.name))));
+        Ok(page.last().map(Item::id))
+    })?;
+    Ok(names)
 }

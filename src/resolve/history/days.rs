@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::{History, is_next};
+use super::{DAY, History, is_next};
 use crate::bots::build_address;
 use crate::llvm::lists::BRANCHES;
 use crate::model::time::monday;
-use crate::model::{Build, BuilderDay, Coverage, Time};
+use crate::model::{BuildRow, BuilderDay, Coverage, Time};
 
-const DAY: u32 = 86_400;
+use crate::resolve::dates::FAR;
 
 impl History {
     /// `mail` is the span of the mail, outside which no turn to red could have been seen reported.
@@ -20,15 +20,15 @@ impl History {
             .filter(|row| row.is_gap && row.list.as_deref() != Some(BRANCHES))
             .map(|row| row.week)
             .collect();
-        let is_in_mail = |build: &Build| {
-            let time = build.finished_at();
+        let is_in_mail = |build: &BuildRow| {
+            let Some(time) = build.finished_at() else { return false };
             let is_covered = mail.is_some_and(|(first, last)| first <= time && time <= last);
             build.failure_id().is_some()
                 || (is_covered
                     && monday(time.date_naive()).is_some_and(|week| !gaps.contains(&week)))
         };
         // Of the servers that share a builder's name, the one with the most reports keeps it bare.
-        let runs: Vec<&[Build]> = self.by_builder().collect();
+        let runs: Vec<&[BuildRow]> = self.by_builder().collect();
         let mut owners: HashMap<&str, (usize, &str)> = HashMap::new();
         for run in &runs {
             let claim = (
@@ -40,7 +40,7 @@ impl History {
                 *owner = claim;
             }
         }
-        let of_run = |run: &&[Build]| {
+        let of_run = |run: &&[BuildRow]| {
             let builder = &run[0].builder;
             let is_owner = owners[builder.name.as_str()].1 == builder.server;
             let name = if is_owner {
@@ -56,8 +56,8 @@ impl History {
 
 fn of_builder(
     name: &str,
-    builds: &[Build],
-    is_in_mail: &(dyn Fn(&Build) -> bool + Sync),
+    builds: &[BuildRow],
+    is_in_mail: &(dyn Fn(&BuildRow) -> bool + Sync),
 ) -> Vec<BuilderDay> {
     let mut days: BTreeMap<u32, BuilderDay> = BTreeMap::new();
     // Across a missing build, the builder's colour is unknown.
@@ -65,7 +65,8 @@ fn of_builder(
         // Whether it was red, and up to when that has been counted.
         let mut state: Option<(bool, u32)> = None;
         for build in run {
-            let day = days.entry(build.finished / DAY).or_default();
+            let Some(finished) = build.complete_at.filter(|_| build.is_dated) else { continue };
+            let day = days.entry(finished / DAY).or_default();
             day.builds += 1;
             let Some(is_red) = build.is_red() else { continue };
             day.rated_builds += 1;
@@ -82,14 +83,15 @@ fn of_builder(
                     day.turns_in_mail += i64::from(is_in_mail(build));
                     day.reported_turns += i64::from(build.failure_id().is_some());
                 }
-                Some((true, since)) => add_red_time(&mut days, since, build.finished),
+                Some((true, since))
+                    if i64::from(finished.saturating_sub(since)) <= FAR.num_seconds() =>
+                {
+                    add_red_time(&mut days, since, finished)
+                }
                 _ => {}
             }
             // With several workers, builds finish out of order.
-            state = Some((
-                is_red,
-                state.map_or(build.finished, |(_, since)| since.max(build.finished)),
-            ));
+            state = Some((is_red, state.map_or(finished, |(_, since)| since.max(finished))));
         }
     }
     let row = |(day, counts): (u32, BuilderDay)| BuilderDay {

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::History;
-use crate::model::{Build, CommitRow, PullRequest, Time};
+use crate::model::{BuildRow, CommitRow, PullRequest, Time};
 use crate::resolve::main_branch::Main;
 use crate::resolve::repairs::Repairs;
 use crate::resolve::reports::Report;
@@ -30,7 +30,7 @@ impl NextBuilds<'_> {
     pub fn after(&self, report: &Report<'_>) -> Option<NextBuild> {
         let row = report.pull_request?;
         let next = self.history.after(report.failure)?.next()?;
-        let is_red = |build: &&Build| build.is_red() == Some(true);
+        let is_red = |build: &&BuildRow| build.is_red() == Some(true);
         let last_red = self.history.after(report.failure)?.take_while(is_red).last();
         let built = self.first_pass(report).and_then(|pass| self.source_time(pass));
         let Some((merged, built)) = row.merged_at.zip(built) else {
@@ -52,8 +52,8 @@ impl NextBuilds<'_> {
     }
 
     /// The builder's first pass after the report, on source that is no older than the PR.
-    pub fn first_pass(&self, report: &Report<'_>) -> Option<&Build> {
-        let is_older = |build: &Build| {
+    pub fn first_pass(&self, report: &Report<'_>) -> Option<&BuildRow> {
+        let is_older = |build: &BuildRow| {
             self.source_time(build)
                 .zip(report.merged_at())
                 .is_some_and(|(built, merged)| built < merged)
@@ -64,10 +64,10 @@ impl NextBuilds<'_> {
     }
 
     /// A revision that names no known commit may be old, unless the scheduler chose it.
-    fn source_time(&self, build: &Build) -> Option<Time> {
+    fn source_time(&self, build: &BuildRow) -> Option<Time> {
         let is_of_newest = build.revision().is_none() || build.forced == Some(false);
         let known = build.revision().and_then(|hash| self.main.time_of(hash));
-        known.or(is_of_newest.then(|| build.started_at()))
+        known.or(build.started_at().filter(|_| is_of_newest))
     }
 
     /// Many fixes name nothing, so any commit by the PR's author or to its files could be one.
