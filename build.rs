@@ -19,6 +19,7 @@ const READER: &[&str] = &[
 ];
 /// With the reader, the code that decides which tables the facts give.
 const ENGINE: &[&str] = &[
+    "src/corrections.rs",
     "src/diagnose",
     "src/input",
     "src/llvm",

@@ -4,6 +4,7 @@
 
 mod bots;
 mod commands;
+mod corrections;
 mod dataset;
 mod diagnose;
 mod facts;

@@ -70,7 +70,8 @@ pub fn messages(data: &[u8]) {
         for report in comment.into_iter().chain(bots::buildbot_mail::parse(&text).ok().flatten()) {
             assert!(text.get(report.log.clone()).is_some() && !report.builder.is_empty());
             assert_eq!(report.failure_id().len(), 16);
-            assert!(report.build().or(report.builder_id()).is_none_or(|number| number >= 0));
+            let (builder, build) = bots::links::numbers(&report.url);
+ assert!(build.or(builder).is_none_or(|number| number >= 0));
             llvm::platforms::of(&report.builder, report.worker.as_deref(), &[]);
         }
         bots::premerge::parse(&text).ok();

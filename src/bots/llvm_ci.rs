@@ -91,10 +91,8 @@ mod tests {
             let text = comment("5 \"test (stage 2)\"", lead_in, "Step 5\n```\ninner");
             let report = parse(&text, None).unwrap();
             assert_eq!((report.builder.as_str(), report.worker.as_deref()), ("b", Some("w")));
-            assert_eq!(
-                (report.builder_id(), report.build(), report.pr),
-                (Some(3), Some(44), Some(9))
-            );
+            assert_eq!(crate::bots::links::numbers(&report.url), (Some(3), Some(44)));
+            assert_eq!(report.pr, Some(9));
             assert_eq!(
                 (report.step_number, report.step.as_deref()),
                 (Some(5), Some("test (stage 2)"))

@@ -2,6 +2,7 @@
 
 pub mod buildbot_mail;
 pub mod history;
+pub mod links;
 pub mod llvm_ci;
 pub mod premerge;
 
@@ -39,25 +40,6 @@ impl Report {
     /// Ids and build numbers have been reused, so the builder's name is part of a build's identity.
     pub fn failure_id(&self) -> String {
         short_hash(&[&build_address(&self.url), &unmangled_key(&self.builder)])
-    }
-
-    pub fn builder_id(&self) -> Option<i64> {
-        self.number_after("builders/")
-    }
-
-    pub fn build(&self) -> Option<i64> {
-        self.number_after("/builds/")
-    }
-
-    fn number_after(&self, label: &str) -> Option<i64> {
-        self.url
-            .rsplit_once(label)?
-            .1
-            .split(['/', '?'])
-            .next()?
-            .parse()
-            .ok()
-            .filter(|number| *number >= 0)
     }
 }
 

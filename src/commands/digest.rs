@@ -21,7 +21,7 @@ Examples:
   buildsift digest -o week.md
   buildsift digest --days 30 --until 2025-04-01 --builder 'lldb-*'
 
-The period ends with the day of the newest mail, or before --until. It names no people.")]
+The period ends with the day of the newest mail, or before --until. It names no authors.")]
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
@@ -34,6 +34,9 @@ pub struct Args {
     /// Write to a file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Leave out what people said, which can name someone
+    #[arg(long)]
+    pseudonyms: bool,
     #[command(flatten)]
     filters: Filters,
 }
@@ -45,7 +48,7 @@ enum Format {
     Json,
 }
 
-pub fn run(Args { inputs, days, format, output, mut filters }: Args) -> Result<Done> {
+pub fn run(Args { inputs, days, format, output, pseudonyms, mut filters }: Args) -> Result<Done> {
     output.iter().try_for_each(|path| check_destination(path, &inputs))?;
     let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, false)? else {
         return Ok(Done::Nothing);
@@ -71,7 +74,10 @@ pub fn run(Args { inputs, days, format, output, mut filters }: Args) -> Result<D
         &Filters { since: Some(since - (until - since)), until: Some(until), ..Filters::default() },
     )?;
 
-    let digest = Digest::new(&loaded.tables, &loaded.manifest, &filters, since..until)?;
+    let mut digest = Digest::new(&loaded.tables, &loaded.manifest, &filters, since..until)?;
+    if pseudonyms {
+        digest.leave_out_words();
+    }
     let ends_in_json = output
         .as_ref()
         .and_then(|path| path.extension())

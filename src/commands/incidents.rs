@@ -59,7 +59,7 @@ pub fn run(Args { inputs, open, mut output, sort, mut filters }: Args) -> Result
         output.sort(&mut rows, &column)?;
     }
     let mut notes = Vec::new();
-    if loaded.manifest.failures == 0 {
+    if loaded.manifest.failures == 0 && rows.height() == 0 {
         notes.push(loaded.manifest.what_was_there_instead());
     } else if rows.height() == 0 {
         let which = if open { "open incident" } else { "incident" };

@@ -30,7 +30,7 @@ pub struct Args {
     /// In CSV, keep formulas and escape sequences as the mail has them
     #[arg(long)]
     verbatim: bool,
-    /// Replace a dataset even if that loses mail whose archives are gone
+    /// Replace a dataset even if that loses its rules, or mail whose archives are gone
     #[arg(long)]
     replace: bool,
 }
@@ -46,7 +46,13 @@ pub fn run(args: Args) -> Result<Done> {
         found.unreadable.retain(|(path, _)| path.exists() || !output.is_at(path));
     }
     let is_input = found.datasets.contains_key(&output.folder);
-    let Some(mut mined) = pipeline::mine(&args.inputs, found)? else { return Ok(Done::Nothing) };
+    // Its archives can be mined again, but its rules and corrections may be nowhere else.
+    let earlier = output.earlier.clone();
+    let earlier_rules =
+        earlier.as_ref().filter(|_| !args.replace).map_or(&[][..], |earlier| &earlier.user_rules);
+    let Some(mut mined) = pipeline::mine(&args.inputs, found, earlier_rules)? else {
+        return Ok(Done::Nothing);
+    };
 
     if !args.replace {
         if is_input && !mined.datasets.contains(&output.folder) {
@@ -58,7 +64,6 @@ pub fn run(args: Args) -> Result<Done> {
             output.check_nothing_is_lost(&mined.facts).context(name.clone())?;
         }
     }
-    let earlier = output.earlier.clone();
     let csv = args.csv.then_some(Csv { separator: b',', verbatim: args.verbatim });
     let summaries = output
         .publish(|folder, destination| {
@@ -73,7 +78,7 @@ pub fn run(args: Args) -> Result<Done> {
         })
         .context(name.clone())?;
     if let Some(earlier) = earlier {
-        note_what_went(&earlier, &mined.manifest, &args);
+        note_what_went(&earlier, &mined.manifest, &args, is_input);
     }
     gaps::notes(&Tables::mined(mined.resolved.rows.clone()), &Filters::default())?
         .iter()
@@ -85,17 +90,24 @@ pub fn run(args: Args) -> Result<Done> {
     Ok(done)
 }
 
-/// Says what the earlier dataset had that the new one lacks.
-fn note_what_went(earlier: &Manifest, new: &Manifest, args: &Args) {
+/// Says what the earlier dataset had that the new one lacks, or has taken over.
+fn note_what_went(earlier: &Manifest, new: &Manifest, args: &Args, is_input: bool) {
     let name = name_of(&args.output);
     if !args.csv && earlier.files.keys().any(|file| file.ends_with(".csv")) {
         ui::note(&format!(
             "{name}: the earlier CSV files were out of date and are gone; --csv writes them"
         ));
     }
-    if !earlier.user_rules.is_empty() && new.user_rules.is_empty() && args.inputs.rules.is_none() {
+    let is_kept = |rules: &String| {
+        rules.lines().all(|line| new.user_rules.iter().any(|now| now.contains(line)))
+    };
+    if !earlier.user_rules.iter().all(is_kept) {
+        ui::warn(&format!(
+            "{name}: some of the rules or corrections that it remembered no longer apply"
+        ));
+    } else if !earlier.user_rules.is_empty() && args.inputs.rules.is_none() && !is_input {
         ui::note(&format!(
-            "{name}: the earlier dataset's rules no longer apply, since it was no input; --rules gives them"
+            "{name}: the rules that it remembered still apply; --rules or --replace drops them"
         ));
     }
 }

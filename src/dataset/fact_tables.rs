@@ -30,6 +30,7 @@ named_enum! {
         Files = "facts/files",
         References = "facts/references",
         Commits = "facts/commits",
+        Links = "facts/links",
     }
 }
 
@@ -88,6 +89,7 @@ pub fn frames<'a>(table: FactTable, facts: &'a Facts, folder: &'a Path) -> Batch
         FactTable::Files => owned_frames(changes, |changes| &changes.files),
         FactTable::References => owned_frames(changes, |changes| &changes.references),
         FactTable::Commits => owned_frames(changes, |changes| &changes.commits),
+        FactTable::Links => owned_frames(changes, |changes| &changes.links),
     }
 }
 
@@ -113,10 +115,13 @@ pub fn load(dataset: &Dataset) -> Result<Facts> {
     for table in [FactTable::Inputs, FactTable::Unread] {
         dataset.each_batch(table.name(), |frame| add_rows(table, frame, dataset, &mut facts))?;
     }
-    for table in FactTable::ALL
-        .iter()
-        .filter(|table| !matches!(table, FactTable::Inputs | FactTable::Unread))
-    {
+    let is_owned = |table: &&FactTable| match table {
+        FactTable::Inputs | FactTable::Unread => false,
+        // The first release of format 2 had no such table.
+        FactTable::Links => dataset.manifest.files.contains_key(&super::parquet_name(table.name())),
+        _ => true,
+    };
+    for table in FactTable::ALL.iter().filter(is_owned) {
         dataset.each_batch(table.name(), |frame| add_rows(*table, frame, dataset, &mut facts))?;
     }
     Ok(facts)
@@ -173,6 +178,9 @@ pub fn add_rows(
         }
         FactTable::Commits => {
             hand_out(frame, facts, |facts, hash| Some(&mut changes(facts, hash)?.commits))
+        }
+        FactTable::Links => {
+            hand_out(frame, facts, |facts, hash| Some(&mut changes(facts, hash)?.links))
         }
     }
 }

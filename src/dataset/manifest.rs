@@ -45,6 +45,9 @@ pub struct Manifest {
     /// Inputs that another release read.
     #[serde(default)]
     pub outdated_inputs: usize,
+    /// Those of them whose release read no mentions.
+    #[serde(default)]
+    pub inputs_without_mentions: usize,
     #[serde(default)]
     pub unlisted_inputs: usize,
     pub inputs: Vec<ListedInput>,
@@ -123,6 +126,10 @@ impl Manifest {
             problems: resolved.rows.problems.len() as u64,
             skipped_files: facts.skipped_files() as u64,
             outdated_inputs: inputs.iter().filter(|input| input.is_outdated).count(),
+            inputs_without_mentions: inputs
+                .iter()
+                .filter(|input| input.contents.is_none() && input.tally.messages() > 0)
+                .count(),
             unlisted_inputs: inputs.len().saturating_sub(LISTED_INPUT_LIMIT),
             inputs: listed.collect(),
             user_rules,

@@ -4,6 +4,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use anyhow::{Context, Result, anyhow, bail};
 use regex::Captures;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::block::{Block, Scope};
 use super::pattern::Pattern;
@@ -60,6 +61,13 @@ struct RuleFile {
     rule: Vec<toml::Table>,
     #[serde(default)]
     builder: Vec<KnownBuilder>,
+    /// These three are corrections, which are read elsewhere.
+    #[serde(default, rename = "verdict")]
+    _verdict: IgnoredAny,
+    #[serde(default, rename = "person")]
+    _person: IgnoredAny,
+    #[serde(default, rename = "rename")]
+    _rename: IgnoredAny,
 }
 
 #[derive(Deserialize)]

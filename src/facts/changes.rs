@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::mentions::{Mention, Target};
-use crate::model::{AuthorSource, Files, Time, row};
+use super::references::{Statement, Target};
+use crate::model::{AuthorSource, Files, Place, Time, row};
 
 #[derive(Debug, Default)]
 pub struct Changes {
@@ -13,6 +13,7 @@ pub struct Changes {
     pub files: Vec<ChangedFiles>,
     pub references: Vec<Reference>,
     pub commits: Vec<Commit>,
+    pub links: Vec<Link>,
 }
 
 row! {
@@ -62,7 +63,7 @@ row! {
     #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
     pub struct Reference {
         pub pr: i64,
-        pub target: Mention,
+        pub target: Statement,
     }
 }
 
@@ -78,11 +79,26 @@ row! {
         pub on_main: bool,
         pub projects: Vec<String>,
         pub files: Files,
-        pub references: Vec<Mention>,
+        pub references: Vec<Statement>,
         /// What the message refers to without saying what it does to it.
         pub also_named: Vec<Target>,
         /// Whether the message speaks of a bot, a build or a failing test. Unknown in older datasets.
         pub speaks_of_ci: Option<bool>,
+    }
+}
+
+row! {
+    /// A build that a person linked.
+    #[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord)]
+    pub struct Link {
+        pub time: Option<Time>,
+        pub place: Place,
+        pub pr: Option<i64>,
+        pub commit: Option<String>,
+        /// A login or, in a commit, a name.
+        pub author: Option<String>,
+        pub url: String,
+        pub text: String,
     }
 }
 
@@ -94,6 +110,7 @@ impl Changes {
         self.files.append(&mut other.files);
         self.references.append(&mut other.references);
         self.commits.append(&mut other.commits);
+        self.links.append(&mut other.links);
     }
 
     /// Sorts the facts and drops the repeats, so that it doesn't matter how the input was shared out.
@@ -113,6 +130,7 @@ impl Changes {
         make_set(&mut self.files);
         make_set(&mut self.references);
         make_set(&mut self.commits);
+        make_set(&mut self.links);
     }
 
     /// Drops the rows that `other` has too.
@@ -126,6 +144,7 @@ impl Changes {
         subtract(&mut self.files, &other.files);
         subtract(&mut self.references, &other.references);
         subtract(&mut self.commits, &other.commits);
+        subtract(&mut self.links, &other.links);
     }
 
     /// Most PRs list the same files when they open, in their summary and in their commit.

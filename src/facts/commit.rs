@@ -1,9 +1,10 @@
 //! The mail sent for every pushed commit.
 
 use super::subject::{Subject, split_merged_pr};
-use super::{Commit, mentions};
+use super::{Commit, Link, linked, references};
 use crate::llvm;
 use crate::mail::{Message, date};
+use crate::model::Place;
 use crate::text::{decode_lines, finder, non_empty};
 
 /// Ends the message and the lists of files. The diff follows.
@@ -11,7 +12,11 @@ const RULER: &[u8] =
     b"\n################################################################################";
 
 /// `None` unless the body opens as commit mail with a git hash does.
-pub fn parse(message: &Message<'_>, subject: &Subject<'_>, body: &[u8]) -> Option<Commit> {
+pub fn parse(
+    message: &Message<'_>,
+    subject: &Subject<'_>,
+    body: &[u8],
+) -> Option<(Commit, Vec<Link>)> {
     // A commit message may hold a ruler of its own; the mailer's comes after its lists.
     let lists = finder!(b"\nRemoved:").find(body).unwrap_or(0);
     let end = finder!(RULER).find(&body[lists..]).map_or(body.len(), |at| lists + at);
@@ -33,7 +38,7 @@ pub fn parse(message: &Message<'_>, subject: &Subject<'_>, body: &[u8]) -> Optio
     let elsewhere = field("URL:").is_some_and(|url| !url.starts_with(llvm::REPOSITORY));
     let is_listed = |line: &&str| line.starts_with([' ', '\t']);
     let files: Vec<String> = lists.lines().filter(is_listed).filter_map(non_empty).collect();
-    Some(Commit {
+    let commit = Commit {
         hash: hash.to_lowercase(),
         time: message.time.or_else(|| date::parse(&field("Date:")?)),
         author_name: field("Author:"),
@@ -42,7 +47,20 @@ pub fn parse(message: &Message<'_>, subject: &Subject<'_>, body: &[u8]) -> Optio
         on_main: !on_branch && !elsewhere,
         projects: subject.projects.iter().map(|project| project.to_string()).collect(),
         files: files.into(),
-        ..mentions::of_commit(title, rest)
+        ..references::of_commit(title, rest)
+    };
+    let links = links_in(&commit, log);
+    Some((commit, links))
+}
+
+/// The builds that a commit's message links.
+pub fn links_in(commit: &Commit, message: &str) -> Vec<Link> {
+    linked::find(message.as_bytes(), || Link {
+        time: commit.time,
+        place: Place::Commit,
+        commit: Some(commit.hash.clone()),
+        author: commit.author_name.clone(),
+        ..Link::default()
     })
 }
 
@@ -59,7 +77,7 @@ mod tests {
             "a".repeat(40),
             "#".repeat(80)
         );
-        let commit =
+        let (commit, _) =
             parse(&Message::default(), &Subject::parse("[llvm] aaaaaaa - x"), body.as_bytes())
                 .unwrap();
         assert_eq!(
@@ -69,7 +87,7 @@ mod tests {
         assert_eq!(commit.time.map(crate::model::time::iso).unwrap(), "2025-01-02T11:04:05Z");
         assert_eq!(
             (commit.files.to_vec(), commit.references),
-            (vec!["a.cpp".into(), "b.cpp".into()], mentions::find("Revert #1", ""))
+            (vec!["a.cpp".into(), "b.cpp".into()], references::find("Revert #1", ""))
         );
     }
 }

@@ -7,8 +7,9 @@ use std::collections::hash_map::Entry;
 use super::pull_request::{self, Opening};
 use super::subject::Subject;
 use super::{
-    Authorship, BotMessage, ChangedFiles, Changes, Contents, Digest, HistoryPage, Input,
-    MessageKind, PROBLEM_LIMIT, Person, ReadingProblem, Reference, Tally, Title, commit, mentions,
+    Authorship, BotMessage, ChangedFiles, Changes, Contents, Digest, HistoryPage, Input, Link,
+    MessageKind, PROBLEM_LIMIT, Person, ReadingProblem, Reference, Tally, Title, commit, linked,
+    references,
 };
 use crate::bots::{Bot, buildbot_mail, history, llvm_ci, premerge};
 use crate::llvm;
@@ -160,9 +161,10 @@ impl Harvest {
         let body = message.body.trim_ascii_start();
         if body.starts_with(b"Author:")
             && subject.pr.is_none()
-            && let Some(commit) = commit::parse(message, subject, body)
+            && let Some((commit, links)) = commit::parse(message, subject, body)
         {
             self.changes.commits.push(commit);
+            self.changes.links.extend(links);
             return (MessageKind::Commit, None);
         }
         let body = pull_request::skip_header_leak(body);
@@ -187,6 +189,18 @@ impl Harvest {
                 Bot::Premerge => MessageKind::Premerge,
             };
             return (kind, Some(text));
+        }
+        if let Some((pr, (place, login, words))) =
+            pr.zip(opening.as_ref().and_then(|opening| pull_request::words(opening, body)))
+        {
+            let source = || Link {
+                time: message.time,
+                place,
+                pr: Some(pr),
+                author: non_empty(&decode(login)),
+                ..Link::default()
+            };
+            self.changes.links.extend(linked::find(words, source));
         }
         let kind = match (pr, opening) {
             (Some(pr), Some(Opening::Action { login, verb: "created", .. })) => {
@@ -251,7 +265,7 @@ impl Harvest {
     fn add_created(&mut self, pr: i64, login: &str, message: &Message<'_>, body: &[u8]) {
         self.add_author(pr, AuthorSource::Created, login, &message.sender);
         self.add_files(pr, AuthorSource::Created, pull_request::patched_files(body), None);
-        let references = mentions::find("", &decode_lines(pull_request::description(body)));
+        let references = references::find("", &decode_lines(pull_request::description(body)));
         self.changes
             .references
             .extend(references.into_iter().map(|target| Reference { pr, target }));

@@ -4,11 +4,12 @@
 //! said before. No result depends on the order of the inputs, or on the datasets that they came by.
 
 mod changes;
-mod commit;
+pub mod commit;
 pub mod contents;
 pub mod harvest;
-pub mod mentions;
+pub mod linked;
 mod pull_request;
+pub mod references;
 pub mod repair_words;
 pub mod subject;
 mod tally;

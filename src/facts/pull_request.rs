@@ -1,5 +1,6 @@
 //! The mail that GitHub's activity on a PR turns into.
 
+use crate::model::Place;
 use crate::text::{decode, finder, non_empty, regex};
 
 const SUMMARY_MARKER: &str = "<!--LLVM PR SUMMARY COMMENT-->";
@@ -58,6 +59,26 @@ pub fn skip_header_leak(body: &[u8]) -> &[u8] {
         at += line.len();
     }
     body
+}
+
+/// Where a person wrote, their login, and what they wrote. `None` for a bot, or for mail with no words.
+pub fn words<'a>(opening: &Opening<'a>, body: &'a [u8]) -> Option<(Place, &'a [u8], &'a [u8])> {
+    let after_line = |text: &'a [u8]| &text[memchr::memchr(b'\n', text).unwrap_or(text.len())..];
+    let (place, login, words) = match *opening {
+        Opening::Action { login, verb: "created", .. } => {
+            (Place::Description, login.as_bytes(), description(body))
+        }
+        Opening::Action { login, verb: "approved" | "commented" | "requested", .. }
+        | Opening::Comment { login } => (Place::Comment, login.as_bytes(), after_line(body)),
+        Opening::Action { .. } => return None,
+        // The hunk that it is about comes first.
+        Opening::ReviewComment => {
+            let rest = body[finder!(b"\n----------------").find(body)?..].trim_ascii_start();
+            let rest = after_line(rest).trim_ascii_start();
+            (Place::Comment, &rest[..memchr::memchr(b' ', rest)?], after_line(rest))
+        }
+    };
+    (login != b"llvmbot" && !login.ends_with(b"[bot]")).then_some((place, login, words))
 }
 
 /// The description in a `created` mail: what comes before its patches.

@@ -13,6 +13,8 @@ pub enum Side {
     /// Cancels a lead.
     Doubt,
     Unrelated,
+    /// Comes from the user, and overrules all else.
+    Correction,
 }
 
 macro_rules! evidence {
@@ -55,7 +57,7 @@ evidence! {
     Fixed = "fixed", Support, "a later commit repaired a build or test that the PR broke";
     StayedRed = "stayed-red", Support, "the builder failed its next build too";
     AlreadyBroken = "already-broken", Unrelated, "the same failure was reported for a PR that merged earlier";
-    OtherCulprit = "other-culprit", Unrelated, "an earlier PR is tied to this failure, and was then reverted or fixed";
+    OtherCulprit = "other-culprit", Unrelated, "a revert, a fix or a correction ties this failure to another PR";
     OutOfReach = "out-of-reach", Unrelated,
         "the PR changed only docs, other tests, or projects that the failing one doesn't depend on";
     FlakyFolder = "flaky-folder", Unrelated, "other tests in this folder or suite are flaky on this builder";
@@ -77,4 +79,6 @@ evidence! {
         "another PR drew the same failure at about the same time, and may have merged first";
     BlamesBystanders = "blames-bystanders", Doubt,
         "only builders that often report a breakage on later PRs reported this";
+    Corrected = "corrected", Correction, "a correction in the rules says so";
+    LikeCorrected = "like-corrected", Correction, "a correction in the rules says so of another report of this failure";
 }

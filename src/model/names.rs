@@ -49,6 +49,17 @@ named_enum! {
 }
 
 named_enum! {
+    /// Where a person linked a build.
+    #[derive(Default)]
+    pub enum Place {
+        #[default]
+        Comment = "comment",
+        Description = "description",
+        Commit = "commit",
+    }
+}
+
+named_enum! {
     /// What told who a PR's author is, the most trusted first.
     pub enum AuthorSource {
         Created = "created",
@@ -118,5 +129,8 @@ named_enum! {
         Ending = "ending",
         /// It was the only recent PR to change what fails, and was then reverted or fixed.
         ChangedFile = "changed-file",
+        /// Its revert or fix links the build that it broke.
+        Link = "link",
+        Corrected = "corrected",
     }
 }

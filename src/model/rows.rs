@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{
     AuthorSource, Check, Confidence, CulpritSource, Ending, Evidence, Excerpt, Files, Kind,
-    Outcome, Position, Source, State, Time, Verdict, row,
+    Outcome, Place, Position, Source, State, Time, Verdict, row,
 };
 
 row! {
@@ -58,6 +58,7 @@ row! {
         pub mail_verdict: Verdict,
         pub history_verdict: Option<Verdict>,
         pub confidence: Option<Confidence>,
+        pub correction: Option<String>,
     }
 }
 
@@ -108,6 +109,24 @@ impl Incident {
         } else {
             State::Unknown
         }
+    }
+}
+
+row! {
+    #[derive(Debug, Clone, Serialize)]
+    pub struct Mention {
+        pub time: Option<Time>,
+        pub place: Place,
+        pub pr: Option<i64>,
+        pub commit: Option<String>,
+        pub author: Option<String>,
+        pub url: String,
+        pub builder_id: Option<i64>,
+        pub build: Option<i64>,
+        pub builder: Option<String>,
+        pub failure_id: Option<String>,
+        pub text: String,
+        pub incident_id: Option<String>,
     }
 }
 

@@ -50,6 +50,7 @@ tables! {
     Incidents = "incidents", incidents: Incident;
     PullRequests = "pull_requests", pull_requests: PullRequest;
     Commits = "commits", commits: CommitRow;
+    Mentions = "mentions", mentions: Mention;
     Diagnostics = "diagnostics", diagnostics: Diagnostic;
     Premerge = "premerge", premerge: PremergeResult;
     BuilderDays = "builder_days", builder_days: BuilderDay;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{Done, Inputs, note_outdated, note_unused_rules, read_rules};
+use crate::corrections::Corrections;
 use crate::dataset::{Dataset, Manifest};
 use crate::diagnose::Rules;
 use crate::facts::{Facts, MessageKind, UnreadFile};
@@ -31,12 +32,13 @@ pub struct Mined {
     pub done: Done,
 }
 
-/// `None` if nothing could be read.
-pub fn mine(inputs: &Inputs, found: Discovered) -> Result<Option<Mined>> {
+/// `None` if nothing could be read. `earlier_rules` are those of the dataset that is being replaced.
+pub fn mine(inputs: &Inputs, found: Discovered, earlier_rules: &[String]) -> Result<Option<Mined>> {
     let given_rules = inputs.rules.as_deref().map(read_rules).transpose()?;
     let mut facts = Facts::default();
     let mut failed = found.unreadable;
-    let (mut datasets, mut remembered_rules) = (BTreeSet::new(), BTreeSet::new());
+    let (mut datasets, mut remembered_rules) =
+        (BTreeSet::new(), BTreeSet::from_iter(earlier_rules.iter().cloned()));
     let dataset_name = found.datasets.values().next().map(|path| name_of(path)).unwrap_or_default();
     for (real, named) in found.datasets {
         match load_dataset(&named) {
@@ -84,8 +86,13 @@ pub fn mine(inputs: &Inputs, found: Discovered) -> Result<Option<Mined>> {
     }
     let user_rules = given_rules.unwrap_or_else(|| remembered_rules.into_iter().collect());
     let rules = Rules::new(&user_rules).context("the rules that a dataset remembers")?;
-    let resolved = resolve(&facts, &rules)?;
-    if inputs.rules.is_some() {
+    let corrections =
+        Corrections::new(&user_rules).context("the rules that a dataset remembers")?;
+    let resolved = resolve(&facts, &rules, &corrections)?;
+    if let Some(path) = &inputs.rules {
+        for note in &resolved.unmatched_corrections {
+            ui::note(&format!("{}: {note}", name_of(path)));
+        }
         let in_reports = resolved.rows.diagnostics.iter().map(|row| row.rule.as_str());
         let in_premerge = resolved.rows.premerge.iter().filter_map(|row| row.rule.as_deref());
         note_unused_rules(&rules, in_reports.chain(in_premerge));

@@ -25,7 +25,7 @@ pub struct Inputs {
     /// Archives, folders of them, datasets, or - for standard input
     #[arg(value_name = "INPUT", default_value = DEFAULT_DATASET)]
     pub paths: Vec<PathBuf>,
-    /// A TOML file of log rules, tried before the built-in ones
+    /// A TOML file of your own log rules and corrections
     #[arg(long, value_name = "FILE")]
     pub rules: Option<PathBuf>,
     /// Exit with 1 on any problem in the archives
@@ -88,7 +88,7 @@ pub fn load(inputs: &Inputs) -> Result<Option<Loaded>> {
             }
         }
     }
-    let Some(Mined { resolved, manifest, done, .. }) = mine(inputs, found)? else {
+    let Some(Mined { resolved, manifest, done, .. }) = mine(inputs, found, &[])? else {
         return Ok(None);
     };
     Ok(Some(Loaded { tables: Tables::mined(resolved.rows), manifest, done }))
@@ -97,8 +97,13 @@ pub fn load(inputs: &Inputs) -> Result<Option<Loaded>> {
 /// Says how to bring in what this release reads better than the one that wrote the dataset.
 fn note_outdated(manifest: &Manifest, dataset: &str) {
     if manifest.outdated_inputs > 0 {
+        let lacking = if manifest.inputs_without_mentions > 0 {
+            ", but it has no mentions of the builds that people linked"
+        } else {
+            ""
+        };
         ui::note(&format!(
-            "another release read {} here, and what it found is kept; to refresh that, give the archives again: buildsift mine {dataset} ARCHIVES -o {dataset}",
+            "another release read {} here, and what it found is kept{lacking}; to refresh that, give the archives again: buildsift mine {dataset} ARCHIVES -o {dataset}",
             counted(manifest.outdated_inputs, "archive")
         ));
     }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 
+use crate::corrections::Corrections;
 use crate::diagnose::Rules;
 use crate::files::{cause, name_of};
 use crate::text::decode_lines;
@@ -32,6 +33,7 @@ fn read(path: &Path) -> Result<Vec<String>> {
     let text = decode_lines(&bytes);
     let text = text.trim_start_matches('\u{feff}').trim_end();
     Rules::check(text)?;
+    Corrections::new(&[text.to_owned()])?;
     Ok(if text.is_empty() { Vec::new() } else { vec![text.to_owned()] })
 }
 

@@ -5,9 +5,9 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashSet};
 use std::hash::Hash;
 
-use crate::facts::mentions::{Mention, Target};
+use crate::facts::references::{Statement, Target};
 use crate::facts::{
-    Authorship, ChangedFiles, Changes, Commit, Facts, Person, Reference, Title, make_set,
+    Authorship, ChangedFiles, Changes, Commit, Facts, Link, Person, Reference, Title, make_set,
 };
 use crate::model::time::earliest;
 use crate::model::{AuthorSource, Files};
@@ -20,6 +20,7 @@ pub struct AllChanges<'a> {
     pub people: Vec<&'a Person>,
     pub files: BTreeMap<(i64, AuthorSource), Cow<'a, ChangedFiles>>,
     pub references: Vec<&'a Reference>,
+    pub links: Vec<Link>,
     /// By hash.
     pub commits: BTreeMap<Cow<'a, str>, Cow<'a, Commit>>,
 }
@@ -44,6 +45,11 @@ impl<'a> AllChanges<'a> {
             authors: readings.rows(|changes| &changes.authors, |row| (row.pr, row.mail)),
             people: readings.rows(|changes| &changes.people, |row| &row.login),
             references: readings.rows(|changes| &changes.references, |row| row.pr),
+            links: readings
+                .rows(|changes| &changes.links, |row| (row.time, &row.url))
+                .into_iter()
+                .cloned()
+                .collect(),
             ..AllChanges::default()
         };
         for row in readings.rows(|changes| &changes.files, |row| (row.pr, row.mail)) {
@@ -76,7 +82,7 @@ impl<'a> AllChanges<'a> {
     }
 
     /// What a PR's description says that it does.
-    pub fn described_by(&self, pr: i64) -> impl Iterator<Item = &Mention> {
+    pub fn described_by(&self, pr: i64) -> impl Iterator<Item = &Statement> {
         let from = self.references.partition_point(|row| row.pr < pr);
         self.references[from..].iter().take_while(move |row| row.pr == pr).map(|row| &row.target)
     }

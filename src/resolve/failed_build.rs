@@ -1,6 +1,6 @@
 //! A failed build with its diagnosed log, as the rows of three tables.
 
-use crate::bots::{Bot, Report};
+use crate::bots::{Bot, Report, links};
 use crate::diagnose::{Finding, Rules, diagnose};
 use crate::facts::BotMessage;
 use crate::llvm::platforms;
@@ -58,11 +58,12 @@ impl FailedBuild {
         });
         let excerpt = if log.trim().is_empty() { None } else { Some(within(report.log.clone())) };
         let log = Log { failure_id: failure_id.clone(), log: excerpt, command };
+        let (builder_id, build) = links::numbers(&report.url);
         let failure = Failure {
             failure_id,
             source: if message.bot == Bot::LlvmCi { Source::Comment } else { Source::Mail },
-            builder_id: report.builder_id(),
-            build: report.build(),
+            builder_id,
+            build,
             status: report.status,
             builder: report.builder,
             worker: report.worker,

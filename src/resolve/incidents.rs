@@ -1,15 +1,16 @@
 //! Makes an incident of each culprit's breakages: its bystanders, its end and its state.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use chrono::TimeDelta;
 
 use super::history::next_builds::NextBuilds;
 use super::repairs::Repair;
 use super::reports::Report;
-use super::verdict::{Breakage, NAMED_WITHIN, Verdicts};
+use super::verdict::{Breakage, Judged, NAMED_WITHIN, Verdicts};
+use crate::bots::{build_address, links};
 use crate::model::time::{dated_first, hours_between};
-use crate::model::{Incident, PullRequest, State, Time, Verdict};
+use crate::model::{CulpritSource, Incident, PullRequest, Side, State, Time, Verdict};
 use crate::text::incident_id;
 
 struct Context<'a> {
@@ -31,21 +32,91 @@ pub fn find(
     let culprit = |breakage: &Breakage| breakage.culprit.map(|(pr, _)| pr);
     let mut breakages = Vec::from_iter(&verdicts.breakages);
     breakages.sort_by_key(|breakage| (culprit(breakage), breakage.order()));
+    let mut linked = context.linked();
     let mut incidents = Vec::new();
     for group in breakages.chunk_by(|a, b| culprit(a).is_some() && culprit(a) == culprit(b)) {
         let mut members: Vec<usize> =
             group.iter().flat_map(|breakage| &breakage.reports).copied().collect();
         members.sort_unstable();
         let mut incident = context.describe(group[0], &members);
-        // With no dates at all, only a known end gives a state.
-        incident.state = incident.state_at(now.unwrap_or(Time::MAX_UTC));
+        // A slow builder's report can come after the revert that first showed the incident.
+        if let Some(earlier) = incident.pr.and_then(|pr| linked.remove(&pr))
+            && earlier
+                .first_seen
+                .zip(incident.first_seen)
+                .is_some_and(|(link, report)| link < report)
+        {
+            incident.incident_id = earlier.incident_id;
+        }
         incidents.push((incident, members));
     }
-    incidents.sort_by_key(|(_, members)| members[0]);
+    // A commit that reverts several PRs has shown nothing new if it ended a known incident.
+    let ends: HashSet<Option<String>> =
+        incidents.iter().map(|(incident, _)| incident.end_commit.clone()).collect();
+    let unreported = linked
+        .into_values()
+        .filter(|incident| incident.pr.is_some() || !ends.contains(&incident.end_commit));
+    incidents.extend(unreported.map(|incident| (incident, Vec::new())));
+    for (incident, _) in &mut incidents {
+        // With no dates at all, only a known end gives a state.
+        incident.state = incident.state_at(now.unwrap_or(Time::MAX_UTC));
+    }
+    incidents.sort_by_cached_key(|(incident, members)| {
+        (dated_first(incident.first_seen), members.first().copied())
+    });
     incidents
 }
 
+/// An incident with only the columns of its culprit and its end.
+fn outline(culprit: Option<&PullRequest>, end: Option<Repair<'_>>) -> Incident {
+    let ended_at = end.and_then(|end| end.commit.time);
+    Incident {
+        pr: culprit.map(|row| row.pr),
+        pr_author: culprit.and_then(|row| row.author.clone()),
+        pr_title: culprit.and_then(|row| row.title.clone()),
+        pr_targets: culprit.and_then(|row| row.targets.clone()),
+        ended_by: end.map(|end| end.by),
+        end_commit: end.map(|end| end.commit.hash.clone()),
+        ended_at,
+        hours_broken: hours_between(culprit.and_then(|row| row.merged_at), ended_at),
+        ..Incident::default()
+    }
+}
+
 impl<'a> Context<'a> {
+    /// An incident with no failures for each PR whose revert or fix links a build, by that PR. Of
+    /// several PRs that one commit reverts, any may be the culprit.
+    fn linked(&self) -> BTreeMap<i64, Incident> {
+        let is_corrected = |(_, judged): &(_, &Judged)| {
+            judged.judgement.evidence.iter().any(|reason| reason.side() == Side::Correction)
+        };
+        let corrected = self.reports.iter().zip(&self.verdicts.judged).filter(is_corrected);
+        let corrected: HashSet<String> =
+            corrected.map(|(report, _)| build_address(&report.failure.url)).collect();
+        let mut incidents = BTreeMap::new();
+        for (prs, repair) in self.next_builds.repairs.with_links() {
+            let Some(&pr) = prs
+                .first()
+                .filter(|_| !repair.builds.iter().any(|build| corrected.contains(build)))
+            else {
+                continue;
+            };
+            let culprit = self.next_builds.main.pull_requests.get(&pr).filter(|_| prs.len() == 1);
+            let builders: HashSet<_> =
+                repair.builds.iter().map(|build| links::builder_of(build)).collect();
+            incidents.entry(pr).or_insert(Incident {
+                incident_id: incident_id(&pr.to_string()),
+                first_seen: repair.commit.time,
+                last_seen: repair.commit.time,
+                builders: builders.len() as i64,
+                culprit_source: culprit.map(|_| CulpritSource::Link),
+                url: repair.url.unwrap_or_default().to_owned(),
+                ..outline(culprit, Some(repair))
+            });
+        }
+        incidents
+    }
+
     /// The id comes from `first`, the breakage that showed first, so that later mail keeps it.
     fn describe(&self, first: &Breakage, members: &[usize]) -> Incident {
         let reports: Vec<&Report<'a>> =
@@ -69,15 +140,9 @@ impl<'a> Context<'a> {
         let last_reports: HashMap<&str, &Report<'a>> =
             reports.iter().map(|report| (report.builder(), *report)).collect();
         let (has_recovered, green_at) = self.recovery(last_reports.values().copied());
-        let end = self.end(culprit, shown, &reports);
-        let ended_at = end.and_then(|end| end.commit.time);
         let merged_at = culprit.and_then(|row| row.merged_at);
         Incident {
             incident_id: incident_id(&self.reports[first.reports[0]].failure.failure_id),
-            pr,
-            pr_author: culprit.and_then(|row| row.author.clone()),
-            pr_title: culprit.and_then(|row| row.title.clone()),
-            pr_targets: culprit.and_then(|row| row.targets.clone()),
             kind: shown.cause.kind,
             message: shown.cause.message.clone(),
             file: shown.cause.file.clone(),
@@ -88,15 +153,12 @@ impl<'a> Context<'a> {
             failures: members.len() as i64,
             builders: last_reports.len() as i64,
             bystanders: bystanders.into_iter().collect(),
-            ended_by: end.map(|end| end.by),
-            end_commit: end.map(|end| end.commit.hash.clone()),
-            ended_at,
-            hours_broken: hours_between(merged_at, ended_at),
             culprit_source,
             url: shown.failure.url.clone(),
             green_at,
             state: if has_recovered { State::Recovered } else { State::Unknown },
             hours_to_green: hours_between(merged_at.or(times().min()), green_at),
+            ..outline(culprit, self.end(culprit, shown, &reports))
         }
     }
 

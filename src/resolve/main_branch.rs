@@ -7,10 +7,11 @@ use anyhow::Result;
 
 use super::changes::AllChanges;
 use super::dates::OddDates;
+use super::people::People;
 use super::repairs::{self, Reference};
 use super::reverts::{self, Families};
 use super::{history, pull_requests};
-use crate::facts::Facts;
+use crate::facts::{Facts, Link};
 use crate::model::{CommitRow, Failure, Problem, PullRequest, Time};
 
 /// A shorter hash is as likely to be a word or a number.
@@ -23,6 +24,7 @@ pub struct Main {
     pub families: Families,
     /// The commits that refer to an earlier PR or build, in time order.
     pub references: Vec<Reference>,
+    pub links: Vec<Link>,
     /// The changes in build history that have odd dates.
     pub problems: Vec<Problem>,
     /// Positions in `commits`, in the order of their hashes.
@@ -52,7 +54,17 @@ impl Main {
         let references = repairs::references(&changes, &commits);
         let mut by_hash = Vec::from_iter(0..commits.len());
         by_hash.sort_unstable_by_key(|position| &commits[*position].hash);
-        Ok(Main { pull_requests, commits, families, references, problems, by_hash })
+        let mut links = std::mem::take(&mut changes.links);
+        if !links.is_empty() {
+            let people = People::new(&changes);
+            for link in &mut links {
+                link.author = link.author.take().map(|author| match link.commit {
+                    Some(_) => people.login_of(&author).unwrap_or(author),
+                    None => people.spelling(&author),
+                });
+            }
+        }
+        Ok(Main { links, pull_requests, commits, families, references, problems, by_hash })
     }
 
     /// The PR that was notified of a failure.

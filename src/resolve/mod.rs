@@ -3,6 +3,7 @@
 mod bot_messages;
 mod census;
 mod changes;
+mod correct;
 mod coverage;
 mod dates;
 mod describe;
@@ -10,6 +11,7 @@ mod failed_build;
 mod history;
 mod incidents;
 mod main_branch;
+mod mentions;
 mod people;
 mod premerge;
 mod pull_requests;
@@ -18,17 +20,19 @@ mod reports;
 mod reverts;
 mod verdict;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use census::Census;
+use correct::Corrector;
 use history::History;
 use history::next_builds::NextBuilds;
 use main_branch::Main;
 use repairs::Repairs;
 
+use crate::corrections::{Corrections, Ruled};
 use crate::diagnose::Rules;
 use crate::facts::{Facts, PROBLEM_LIMIT, Tally, UnreadFile};
 use crate::model::time::{dated_first, hours_between};
@@ -39,13 +43,14 @@ pub struct Resolved {
     pub rows: Arc<Rows>,
     /// Of all the mail, with each message once.
     pub tally: Tally,
+    pub unmatched_corrections: Vec<String>,
     /// Copies of reports beyond the one that is kept.
     pub duplicates: u64,
     /// How many of llvm-ci's messages didn't parse, by input hash.
     pub unparsed_comments: BTreeMap<String, u64>,
 }
 
-pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
+pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Result<Resolved> {
     let census = Census::of(facts);
     let odd_dates = &census.odd_dates;
     let (parsed, main) = rayon::join(
@@ -53,6 +58,8 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
         || Main::of(facts, odd_dates),
     );
     let (parsed, mut main) = (parsed?, main?);
+    let mut corrector = Corrector::new(corrections);
+    corrector.join_people(&mut main);
 
     let count = parsed.failures.len();
     let (mut failures, mut logs, mut diagnostics) =
@@ -66,17 +73,20 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
             pull_request.only_in_history = false;
             build.failure.describe(pull_request);
         }
+        corrector.rename(&mut build.failure.builder);
         failures.push(build.failure);
         logs.push(build.log);
         diagnostics.append(&mut build.diagnostics);
     }
-    let mut history = History::of(facts)?;
+    let corrected = corrector.verdicts(&mut failures, &mut main).context("the rules")?;
+    let mut history = History::of(facts, &mut corrector)?;
     history.join(&failures);
     history.infer_forced(&main);
-    let (coverage, tally) = (coverage::of(&census), census.tally);
+    let (coverage, tally) = (coverage::of(&census), census.tally.clone());
     let now =
         history.builds.iter().filter_map(|build| build.finished_at()).max().max(tally.last_message);
-    let incidents = judge(&mut failures, &diagnostics, &mut main, &history, now);
+    let incidents = judge(&mut failures, &diagnostics, &corrected, &mut main, &history, now);
+    let mentions = mentions::join(&main, &failures, &incidents, &history, odd_dates);
     let Main { pull_requests, commits, problems, .. } = main;
 
     let mail = tally.first_message.zip(tally.last_message).filter(|_| !failures.is_empty());
@@ -84,6 +94,7 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
         premerge: premerge::join(parsed.premerge, &pull_requests, &diagnostics),
         failures,
         incidents,
+        mentions,
         logs,
         diagnostics,
         pull_requests: pull_requests.into_values().collect(),
@@ -99,6 +110,7 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
     Ok(Resolved {
         rows: Arc::new(rows),
         tally,
+        unmatched_corrections: corrector.notes(),
         duplicates: parsed.duplicates,
         unparsed_comments: parsed.unparsed_comments,
     })
@@ -108,6 +120,7 @@ pub fn resolve(facts: &Facts, rules: &Rules) -> Result<Resolved> {
 fn judge(
     failures: &mut [Failure],
     diagnostics: &[Diagnostic],
+    corrected: &HashMap<usize, &Ruled>,
     main: &mut Main,
     history: &History,
     now: Option<Time>,
@@ -115,7 +128,7 @@ fn judge(
     let reports = reports::all(failures, diagnostics, main);
     let repairs = Repairs::find(main, &reports);
     let next_builds = NextBuilds { history, main, repairs: &repairs };
-    let verdicts = verdict::judge(&reports, &next_builds);
+    let verdicts = verdict::judge(&reports, corrected, &next_builds);
     let incidents = incidents::find(&reports, &verdicts, &next_builds, now);
 
     // A fix that names only a build or a test is known to be a PR's through that PR's incident.

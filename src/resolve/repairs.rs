@@ -3,15 +3,16 @@
 //! A commit is a candidate if it refers to the PR in any way. It is a repair if it also speaks of
 //! CI, or changes what failed.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use super::changes::AllChanges;
 use super::main_branch::Main;
 use super::reports::Report;
 use crate::bots::build_address;
-use crate::facts::mentions::{Target, Verb};
+use crate::facts::references::{Target, Verb};
 use crate::facts::repair_words::{disables, speaks_of_ci};
+use crate::model::time::dated_first;
 use crate::model::{CommitRow, Ending, PullRequest, Time};
 
 /// What one commit's message refers to.
@@ -23,6 +24,8 @@ pub struct Reference {
     said_to_fix: BTreeSet<i64>,
     /// By their addresses.
     builds: Vec<String>,
+    /// The first of them, as a link.
+    url: Option<String>,
     speaks_of_ci: bool,
 }
 
@@ -32,6 +35,8 @@ pub struct Repair<'a> {
     pub commit: &'a CommitRow,
     /// The addresses of the builds that it links.
     pub builds: &'a [String],
+    /// The first of them, as a link.
+    pub url: Option<&'a str>,
     /// False for a fix that may be of a fault that no builder saw.
     pub is_about_ci: bool,
     /// False where only a build's link or a changed file ties it to a failure.
@@ -43,6 +48,8 @@ pub struct Repair<'a> {
 pub struct Repairs<'a> {
     of_pr: HashMap<i64, Vec<Repair<'a>>>,
     of_build: HashMap<&'a str, Vec<Repair<'a>>>,
+    /// The repairs that name a PR and link a build, with that PR, by the address of the build.
+    linking: HashMap<&'a str, Vec<(i64, Repair<'a>)>>,
     /// The dated commits that changed each file that ever failed.
     changes_to: HashMap<String, Vec<&'a CommitRow>>,
     /// The hashes of the commits that repair a PR which they name.
@@ -59,15 +66,16 @@ pub fn references(changes: &AllChanges<'_>, commits: &[CommitRow]) -> Vec<Refere
         let all = || fixed.iter().copied().chain(&commit.also_named);
         all().next()?;
         let other_pr = |target: &Target| changes.pr_of(target).filter(|pr| Some(*pr) != row.pr);
-        let address = |target: &Target| match target {
-            Target::Build(url) => Some(build_address(url)),
+        let urls = Vec::from_iter(all().filter_map(|target| match target {
+            Target::Build(url) => Some(url),
             _ => None,
-        };
+        }));
         Some(Reference {
             position,
             prs: all().filter_map(other_pr).collect(),
             said_to_fix: fixed.iter().copied().filter_map(other_pr).collect(),
-            builds: all().filter_map(address).collect(),
+            builds: urls.iter().map(|url| build_address(url)).collect(),
+            url: urls.first().map(|url| url.to_string()),
             speaks_of_ci: commit.speaks_of_ci.unwrap_or_else(|| speaks_of_ci(title(row))),
         })
     };
@@ -108,10 +116,11 @@ impl<'a> Repairs<'a> {
             }
         }
         let builds = reference.map_or(&[][..], |reference| &reference.builds);
+        let url = reference.and_then(|reference| reference.url.as_deref());
         let revert =
-            Repair { by: Ending::Revert, commit, builds, is_about_ci: true, names_pr: true };
+            Repair { by: Ending::Revert, commit, builds, url, is_about_ci: true, names_pr: true };
         for pr in &commit.reverts {
-            self.of_pr.entry(*pr).or_default().push(revert);
+            self.add_of_pr(*pr, revert);
         }
         let Some(reference) = reference.filter(|_| can_be_a_fix(commit)) else { return };
         // Most numbers in a message are issues, which have no row.
@@ -134,12 +143,34 @@ impl<'a> Repairs<'a> {
             if is_about_ci || (is_said && is_close) {
                 fix.names_pr = true;
                 self.named.insert(&commit.hash);
-                self.of_pr.entry(row.pr).or_default().push(Repair { is_about_ci, ..fix });
+                self.add_of_pr(row.pr, Repair { is_about_ci, ..fix });
             }
         }
         for build in builds {
             self.of_build.entry(build).or_default().push(fix);
         }
+    }
+
+    fn add_of_pr(&mut self, pr: i64, repair: Repair<'a>) {
+        self.of_pr.entry(pr).or_default().push(repair);
+        for build in repair.builds.iter().filter(|_| repair.is_about_ci) {
+            self.linking.entry(build).or_default().push((pr, repair));
+        }
+    }
+
+    /// The repairs that link a build, each with the PR that it names.
+    pub fn linking(&self, url: &str) -> &[(i64, Repair<'a>)] {
+        self.linking.get(build_address(url).as_str()).map_or(&[], Vec::as_slice)
+    }
+
+    /// Each repair that links any build, with the PRs that it names.
+    pub fn with_links(&self) -> Vec<(BTreeSet<i64>, Repair<'a>)> {
+        let mut by_commit: BTreeMap<_, (BTreeSet<i64>, Repair<'a>)> = BTreeMap::new();
+        for (pr, repair) in self.linking.values().flatten() {
+            let key = (dated_first(repair.commit.time), &repair.commit.hash);
+            by_commit.entry(key).or_insert((BTreeSet::new(), *repair)).0.insert(*pr);
+        }
+        by_commit.into_values().collect()
     }
 
     pub fn of_pr(&self, pr: Option<i64>) -> &[Repair<'a>] {
@@ -183,7 +214,14 @@ impl<'a> Repairs<'a> {
                 && (disables_test || speaks_of_ci(title(commit)))
         };
         let commit = self.changes_to(report, times).find(is_repair)?;
-        Some(Repair { by: Ending::Fix, commit, builds: &[], is_about_ci: true, names_pr: false })
+        Some(Repair {
+            by: Ending::Fix,
+            commit,
+            builds: &[],
+            url: None,
+            is_about_ci: true,
+            names_pr: false,
+        })
     }
 }
 

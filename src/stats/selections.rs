@@ -61,11 +61,18 @@ pub fn incidents(tables: &Tables, filters: &Filters) -> PolarsResult<LazyFrame> 
     let ids = reports.select([col(INCIDENT.column).unique()]).collect()?;
     let ids: Vec<String> = cells(&ids, INCIDENT.column)?.into_iter().flatten().collect();
     let names = Incident::names();
+    // An incident with no failure has only its dates and its culprit to be chosen by.
+    let needs_a_failure = filters
+        .matches
+        .iter()
+        .any(|filter| filter.key.scope != Scope::PullRequest && !filter.is_negated);
+    let is_unreported =
+        col("failures").eq(lit(0)).and(filters.covers("first_seen")).and(lit(!needs_a_failure));
     let mut rows = tables
         .frame(Table::Incidents, &names)?
         .select(names)?
         .lazy()
-        .filter(is_among(col("incident_id"), &ids));
+        .filter(is_among(col("incident_id"), &ids).or(is_unreported));
     let of_culprit = filters.on(Scope::PullRequest);
     if !of_culprit.matches.is_empty() {
         let prs = of_culprit.select(tables, Table::PullRequests, &[], &["pr"])?.collect()?;

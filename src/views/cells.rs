@@ -13,7 +13,9 @@ pub fn cell(row: &JsonRow, column: &str) -> String {
         let parts: Vec<&str> =
             [text("test").or(text("file")), text("message")].into_iter().flatten().collect();
         return if parts.is_empty() {
-            "(the excerpt shows none)".to_owned()
+            let is_unreported = number("failures") == Some(0.0);
+            if is_unreported { "(only a person linked it)" } else { "(the excerpt shows none)" }
+                .to_owned()
         } else {
             parts.join(": ")
         };

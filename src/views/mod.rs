@@ -7,5 +7,6 @@ pub mod explain;
 pub mod markdown;
 mod page;
 pub mod report;
+mod said;
 pub mod summary;
 pub mod terminal;

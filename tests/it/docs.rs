@@ -35,7 +35,13 @@ fn every_example_prints_what_is_shown() {
     let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
     let mut checked = 0;
     for page in pages() {
-        for (command, shown) in examples(&fs::read_to_string(&page).unwrap()) {
+        let text = fs::read_to_string(&page).unwrap();
+        // A TOML block that opens with a file's name is that file.
+        for block in text.split("```toml\n# ").skip(1) {
+            let (name, rest) = block.split_once('\n').unwrap();
+            sandbox.write(name, rest.split("```").next().unwrap());
+        }
+        for (command, shown) in examples(&text) {
             let mut shell = Command::new("sh");
             shell
                 .args(["-c", command])

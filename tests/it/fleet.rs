@@ -90,7 +90,9 @@ impl Score {
         for pr in blamed {
             self.count(INNOCENT, world.breakages.iter().all(|breakage| breakage.culprit != pr));
         }
-        for incident in incidents.values().filter(|row| !row["pr"].is_null()) {
+        for incident in
+            incidents.values().filter(|row| !row["pr"].is_null() && row["failures"] != 0)
+        {
             self.count(RIGHT_CULPRIT, named.values().any(|right| *right == incident));
         }
         for index in notified {

@@ -10,6 +10,7 @@ mod cases;
 mod clocks;
 mod containers;
 mod copies;
+mod corrections;
 mod datasets;
 mod diagnose;
 mod docs;
@@ -27,6 +28,7 @@ mod limits;
 mod list;
 mod lit_output;
 mod logs;
+mod mentions;
 mod other_bots;
 #[cfg(unix)]
 mod output;

@@ -68,6 +68,20 @@ impl Story {
         self
     }
 
+    /// A mail on a PR, with this body.
+    pub fn mail(mut self, hour: i64, pr: i64, body: &str) -> Self {
+        let id = format!("<{}@people.example>", self.mails.len());
+        let body = format!("\n{body}\n\nhttps://github.com/llvm/llvm-project/pull/{pr}\n");
+        self.mails.push(Mail {
+            time: at(hour),
+            id,
+            body,
+            sender: String::new(),
+            ..report(pr, "", "")
+        });
+        self
+    }
+
     pub fn revert(self, hour: i64, pr: i64) -> Self {
         self.push(
             hour,

@@ -182,3 +182,14 @@ def test_text_from_mail_and_from_the_address_stays_text(report, tmp_path):
     page.evaluate("text => location.hash = `#q=${text}&builder=${text}&__proto__=%E0`", markup)
     expect(page.locator("#failures h2")).to_contain_text(f"builder {markup}")
     assert page.locator("img").count() == 0
+
+
+def test_an_incident_shows_what_people_said_as_text(report, tmp_path):
+    mail = (ROOT / "tests/fixtures/verdicts/hang-on-one-builder.txt").read_text()
+    link = "https://lab.llvm.org/buildbot/#/builders/107/builds/6270"
+    (tmp_path / "mail").write_text(mail.replace("Tests hang", f"<img src=x> {link} hangs"))
+    page = report(tmp_path / "mail")
+    page.locator("#incidents tbody th a").click()
+    expect(page.locator("#said")).to_contain_text("<img src=x> [link] hangs on Windows")
+    assert page.get_by_role("link", name="The build", exact=True).get_attribute("href") == link
+    assert page.locator("img").count() == 0

@@ -9,8 +9,9 @@ use rayon::prelude::*;
 
 use super::load::{pages, parse};
 use crate::bots::history::Change;
+use crate::facts::commit::links_in;
 use crate::facts::subject::split_merged_pr;
-use crate::facts::{Commit, Facts, HistoryPage, Input, mentions};
+use crate::facts::{Commit, Facts, HistoryPage, Input, Link, references};
 use crate::model::{Problem, Time};
 use crate::resolve::changes::AllChanges;
 use crate::resolve::dates::OddDates;
@@ -24,8 +25,8 @@ struct Seen<'a> {
     is_llvms_server: bool,
     /// The repository and the time of every change, mailed or not.
     all: Vec<(String, Option<Time>)>,
-    /// Each with its repository.
-    unmailed: Vec<(String, Commit)>,
+    /// Each with its repository, and the builds that it links.
+    unmailed: Vec<(String, Commit, Vec<Link>)>,
 }
 
 /// Adds them to `changes`. Returns their hashes, and the problems with their dates.
@@ -57,9 +58,10 @@ pub fn add_unmailed(
     let (mut commits, mut problems) = (Vec::new(), Vec::new());
     for Seen { input, unmailed, .. } in seen {
         let odd =
-            odd_dates.describe(unmailed.iter().filter_map(|(_, commit)| commit.time), "change");
+            odd_dates.describe(unmailed.iter().filter_map(|(_, commit, _)| commit.time), "change");
         problems.extend(odd.into_iter().map(|reason| input.problem(None, reason)));
-        for (repository, mut commit) in unmailed {
+        for (repository, mut commit, links) in unmailed {
+            changes.links.extend(links);
             commit.time = odd_dates.believed(commit.time);
             if !repository.is_empty() && repository != home {
                 (commit.pr, commit.on_main) = (None, false);
@@ -82,10 +84,13 @@ impl<'a> Seen<'a> {
     fn of(input: &'a Input, page: &HistoryPage, changes: &AllChanges<'_>) -> Result<Self> {
         let page = parse(page)?;
         let all = page.changes.iter().map(|change| (repository(change), change.time())).collect();
-        let unmailed = page
-            .changes
-            .into_iter()
-            .filter_map(|change| Some((repository(&change), commit(change, changes)?)));
+        let unmailed = page.changes.into_iter().filter_map(|change| {
+            let (repository, message) =
+                (repository(&change), change.comments.clone().unwrap_or_default());
+            let commit = commit(change, changes)?;
+            let links = links_in(&commit, &message);
+            Some((repository, commit, links))
+        });
         Ok(Seen {
             input,
             is_llvms_server: page.server.contains("//lab.llvm.org"),
@@ -122,6 +127,6 @@ fn commit(change: Change, changes: &AllChanges<'_>) -> Option<Commit> {
         pr,
         on_main: ["main", "master", "trunk"].contains(&branch),
         files: change.files.into(),
-        ..mentions::of_commit(title, body)
+        ..references::of_commit(title, body)
     })
 }

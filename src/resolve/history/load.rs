@@ -12,6 +12,7 @@ use crate::bots::build_address;
 use crate::bots::history::{self, Page, stand_in_name};
 use crate::facts::{Facts, HistoryPage, Input};
 use crate::model::{BuildLinks, BuildRow, Builder};
+use crate::resolve::correct::Corrector;
 use crate::resolve::dates::OddDates;
 
 /// Pages are parsed this many at a time, so that only the builds' final form is all in memory.
@@ -27,7 +28,7 @@ pub fn parse(page: &HistoryPage) -> Result<Page> {
 }
 
 impl History {
-    pub fn of(facts: &Facts) -> Result<Self> {
+    pub fn of(facts: &Facts, corrector: &mut Corrector<'_>) -> Result<Self> {
         let pages = Vec::from_iter(pages(facts).filter(|(_, page)| page.builds > 0));
         let mut builds: Vec<BuildRow> =
             Vec::with_capacity(pages.iter().map(|(_, page)| page.builds as usize).sum());
@@ -61,7 +62,7 @@ impl History {
                     .map(|reason| input.problem(None, reason)),
             );
         }
-        put_in_order(&mut builds, &builders);
+        put_in_order(&mut builds, &builders, corrector);
         Ok(History { builds, problems, ..History::default() })
     }
 }
@@ -105,8 +106,12 @@ fn odd_dates(builds: &[BuildRow]) -> OddDates {
 }
 
 /// Joins the spellings of each builder, and drops the builds that were read twice.
-fn put_in_order(builds: &mut Vec<BuildRow>, spellings: &BTreeSet<Arc<Builder>>) {
-    let builders = one_for_each_builder(spellings);
+fn put_in_order(
+    builds: &mut Vec<BuildRow>,
+    spellings: &BTreeSet<Arc<Builder>>,
+    corrector: &mut Corrector<'_>,
+) {
+    let builders = one_for_each_builder(spellings, corrector);
     let ranks = Vec::from_iter(BTreeSet::from_iter(builders.iter().cloned()));
     // Comparing names millions of times would cost more than all else here.
     let rank_of = |builder: &Arc<Builder>| ranks.partition_point(|other| other < builder) as u32;
@@ -140,7 +145,10 @@ fn put_in_order(builds: &mut Vec<BuildRow>, spellings: &BTreeSet<Arc<Builder>>) 
 
 /// The builder that each spelling stands for. A server is the same over http and https, and a page
 /// can lack a name that another has.
-fn one_for_each_builder(spellings: &BTreeSet<Arc<Builder>>) -> Vec<Arc<Builder>> {
+fn one_for_each_builder(
+    spellings: &BTreeSet<Arc<Builder>>,
+    corrector: &mut Corrector<'_>,
+) -> Vec<Arc<Builder>> {
     let (mut servers, mut names) = (HashMap::new(), HashMap::new());
     // In their order, https comes after http and so wins.
     for builder in spellings {
@@ -154,7 +162,8 @@ fn one_for_each_builder(spellings: &BTreeSet<Arc<Builder>>) -> Vec<Arc<Builder>>
         let known = names
             .get(&(address.clone(), builder.id))
             .filter(|_| builder.name == stand_in_name(builder.id));
-        let name = known.map_or(&builder.name, |name| name).clone();
+        let mut name = known.map_or(&builder.name, |name| name).clone();
+        corrector.rename(&mut name);
         Arc::new(Builder { server: servers[&address].clone(), id: builder.id, name })
     };
     spellings.iter().map(usual).collect()

@@ -80,7 +80,7 @@ impl History {
         }
     }
 
-    fn by_builder(&self) -> impl Iterator<Item = &[BuildRow]> {
+    pub fn by_builder(&self) -> impl Iterator<Item = &[BuildRow]> {
         self.builds.chunk_by(|a, b| Arc::ptr_eq(&a.builder, &b.builder))
     }
 

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::changes::AllChanges;
 use crate::facts::Commit;
-use crate::facts::mentions::{Mention, Target, Verb};
+use crate::facts::references::{Statement, Target, Verb};
 use crate::llvm::projects;
 use crate::model::time::{dated_first, hours_between};
 use crate::model::{CommitRow, PullRequest};
@@ -95,7 +95,7 @@ pub fn link(
             let reading = titles::read(title);
             if reading.role != Role::Change {
                 related.extend(reading.numbers);
-                let stated = crate::facts::mentions::find(title, "").into_iter();
+                let stated = crate::facts::references::find(title, "").into_iter();
                 related.extend(stated.filter_map(|mention| changes.pr_of(&mention.target)));
             }
         }
@@ -162,8 +162,8 @@ impl<'a> Linker<'a> {
 
     fn effect_of(&self, commit: &Commit, own_pr: Option<i64>) -> Effect {
         let title = titles::read(commit.title.as_deref().unwrap_or_default());
-        let is_about_undoing = |mention: &&Mention| mention.verb != Verb::Fixes;
-        let mut mentions: Vec<&Mention> =
+        let is_about_undoing = |mention: &&Statement| mention.verb != Verb::Fixes;
+        let mut mentions: Vec<&Statement> =
             commit.references.iter().filter(is_about_undoing).collect();
         // A description can be out of date by the merge, so it counts only under a revert's title.
         if mentions.is_empty() && title.role != Role::Change {
@@ -180,7 +180,7 @@ impl<'a> Linker<'a> {
 
         let mut effect = Effect::default();
         let (mut is_answered, mut has_unknown_hash) = (false, false);
-        for Mention { verb, target } in &mentions {
+        for Statement { verb, target } in &mentions {
             let earlier = match target {
                 Target::Pr(pr) => self.earlier_pr(*pr),
                 Target::Commit(hash) if let Some(named) = self.changes.commit_named(hash) => {

@@ -1,5 +1,5 @@
 use super::*;
-use crate::facts::mentions;
+use crate::facts::references;
 use crate::facts::subject::split_merged_pr;
 use crate::model::Time;
 
@@ -18,7 +18,7 @@ fn history(commits: &[(&str, &str)]) -> BTreeMap<i64, PullRequest> {
                 title: Some(title.into()),
                 pr,
                 on_main: true,
-                references: mentions::find(
+                references: references::find(
                     title,
                     &if references.contains(' ') {
                         references.to_string()

@@ -5,9 +5,10 @@ use std::collections::{HashMap, HashSet};
 use chrono::TimeDelta;
 
 use super::acts::Act;
+use super::rulings::Ruling;
 use crate::llvm::{builder_family, site_of};
-use crate::model::Time;
 use crate::model::time::dated_first;
+use crate::model::{Time, Verdict};
 use crate::resolve::reports::{Class, Report};
 use crate::text::regex;
 
@@ -31,12 +32,15 @@ pub struct Hit<'r, 'a> {
     pub is_direct: bool,
     /// What people then did about the PR.
     pub act: Option<Act>,
+    pub ruling: Option<Ruling>,
     marks: Vec<Mark<'a>>,
 }
 
 /// The PRs that drew one failure with no long pause. The suspect's hit comes first.
 pub struct Episode<'r, 'a> {
     pub hits: Vec<Hit<'r, 'a>>,
+    /// The first ruling on any of them that names a culprit.
+    pub ruling: Option<Ruling>,
     last_report: Option<Time>,
 }
 
@@ -53,9 +57,13 @@ enum Mark<'a> {
     Rule(&'a str),
 }
 
-/// `acts` has what people did about each report.
-pub fn find<'r, 'a>(reports: &'r [Report<'a>], acts: &[Option<Act>]) -> Vec<Episode<'r, 'a>> {
-    let mut hits = hits(reports, acts);
+/// `acts` and `rulings` have an item for each report.
+pub fn find<'r, 'a>(
+    reports: &'r [Report<'a>],
+    acts: &[Option<Act>],
+    rulings: &[Option<Ruling>],
+) -> Vec<Episode<'r, 'a>> {
+    let mut hits = hits(reports, acts, rulings);
     hits.sort_by_key(|hit| dated_first(hit.time));
     let mut episodes: Vec<Episode> = Vec::new();
     let mut latest: HashMap<Mark<'a>, usize> = HashMap::new();
@@ -71,13 +79,21 @@ pub fn find<'r, 'a>(reports: &'r [Report<'a>], acts: &[Option<Act>]) -> Vec<Epis
         }
         match open {
             Some(index) => episodes[index].add(hit),
-            None => episodes.push(Episode { last_report: hit.last_report(), hits: vec![hit] }),
+            None => episodes.push(Episode {
+                last_report: hit.last_report(),
+                ruling: hit.named(),
+                hits: vec![hit],
+            }),
         }
     }
     episodes
 }
 
-fn hits<'r, 'a>(reports: &'r [Report<'a>], acts: &[Option<Act>]) -> Vec<Hit<'r, 'a>> {
+fn hits<'r, 'a>(
+    reports: &'r [Report<'a>],
+    acts: &[Option<Act>],
+    rulings: &[Option<Ruling>],
+) -> Vec<Hit<'r, 'a>> {
     let common = common_assertions(reports);
     let mut groups: Vec<Vec<(usize, &Report<'a>)>> = Vec::new();
     let mut by_mark: HashMap<(i64, Mark<'a>), usize> = HashMap::new();
@@ -93,6 +109,11 @@ fn hits<'r, 'a>(reports: &'r [Report<'a>], acts: &[Option<Act>]) -> Vec<Hit<'r, 
     }
     let hit = |reports: Vec<(usize, &'r Report<'a>)>| {
         let all = || reports.iter().map(|(_, report)| *report);
+        let ruling = reports
+            .iter()
+            .filter_map(|(position, _)| rulings[*position])
+            .max_by_key(Ruling::is_correction);
+        let is_cleared = ruling.is_some_and(|ruling| ruling.verdict != Verdict::Related);
         Hit {
             time: reports[0].1.merged_at().or(reports[0].1.failure.time),
             builders: all().map(Report::builder).collect::<HashSet<_>>().len(),
@@ -101,7 +122,9 @@ fn hits<'r, 'a>(reports: &'r [Report<'a>], acts: &[Option<Act>]) -> Vec<Hit<'r, 
             act: reports
                 .iter()
                 .filter_map(|(position, _)| acts[*position])
-                .max_by_key(|act| act.names_failure),
+                .max_by_key(|act| act.names_failure)
+                .filter(|_| !is_cleared),
+            ruling,
             marks: all().flat_map(|report| marks(report, &common)).collect(),
             reports,
         }
@@ -176,7 +199,13 @@ impl<'r, 'a> Hit<'r, 'a> {
 
     /// Whether something beyond a lone report ties the failure to this PR.
     pub fn stands_out(&self) -> bool {
-        self.independent.len() > 1 || self.act.is_some() || self.is_direct
+        let by_itself = self.independent.len() > 1 || self.act.is_some() || self.is_direct;
+        self.ruling.map_or(by_itself, |ruling| ruling.culprit.is_some())
+    }
+
+    /// Its ruling, if that names a culprit.
+    fn named(&self) -> Option<Ruling> {
+        self.ruling.filter(|ruling| ruling.culprit.is_some())
     }
 
     pub fn surely_follows(&self, other: &Hit<'_, '_>) -> bool {
@@ -211,11 +240,25 @@ impl<'r, 'a> Episode<'r, 'a> {
         if since(self.last_report) > Some(PAUSE) || since(lead.time) > Some(LONGEST_BREAKAGE) {
             return false;
         }
+        let known = self.ruling.and_then(|ruling| ruling.culprit);
+        if let Some(culprit) = hit.named().and_then(|ruling| ruling.culprit) {
+            let is_its_own =
+                known.map(|known| known.pr).or(lead.first().failure.pr) == Some(culprit.pr);
+            let may_be_its = known.is_none()
+                && lead.act.is_none()
+                && self.is_breakage()
+                && culprit.merged_at <= lead.time;
+            return is_its_own || may_be_its;
+        }
         if !hit.surely_follows(lead) {
             return is_exact || is_build_error;
         }
         let is_after = |end: Option<Time>| since(end) >= Some(TimeDelta::zero());
-        let is_reverted = is_after(lead.first().pull_request.and_then(|row| row.reverted_at));
+        let is_reverted = is_after(
+            known.map_or(lead.first().pull_request.and_then(|row| row.reverted_at), |known| {
+                known.reverted_at
+            }),
+        );
         let is_reland = hit.first().pull_request.is_some_and(|row| !row.relands.is_empty());
         let brings_it_back =
             is_reland && (is_build_error || hit.first().family == lead.first().family);
@@ -227,6 +270,7 @@ impl<'r, 'a> Episode<'r, 'a> {
 
     fn add(&mut self, hit: Hit<'r, 'a>) {
         self.last_report = self.last_report.max(hit.last_report());
+        self.ruling = self.ruling.or(hit.named());
         let takes_lead =
             !hit.surely_follows(self.lead()) && hit.suspicion() > self.lead().suspicion();
         self.hits.push(hit);

@@ -7,6 +7,7 @@ mod acts;
 mod episodes;
 mod features;
 mod rules;
+mod rulings;
 mod votes;
 
 use std::collections::{HashMap, HashSet};
@@ -15,9 +16,11 @@ pub use acts::NAMED_WITHIN;
 use episodes::Episode;
 use features::{Background, Features};
 pub use rules::Judgement;
+use rulings::Ruling;
 
 use super::history::next_builds::{NextBuild, NextBuilds};
 use super::reports::{Class, Report};
+use crate::corrections::Ruled;
 use crate::model::time::{dated_first, earliest};
 use crate::model::{CulpritSource, Evidence, Side, Time, Verdict};
 
@@ -44,10 +47,18 @@ pub struct Verdicts<'a> {
     pub late_builders: HashSet<&'a str>,
 }
 
-pub fn judge<'a>(reports: &[Report<'a>], next_builds: &NextBuilds<'_>) -> Verdicts<'a> {
+/// `corrected` has the corrections by the positions of their reports.
+pub fn judge<'a>(
+    reports: &[Report<'a>],
+    corrected: &HashMap<usize, &Ruled>,
+    next_builds: &NextBuilds<'_>,
+) -> Verdicts<'a> {
     let NextBuilds { main, repairs, .. } = *next_builds;
     let act = |report: &Report<'_>| acts::act_on(report.pull_request?, report, repairs);
-    let episodes = episodes::find(reports, &Vec::from_iter(reports.iter().map(act)));
+    let ruling =
+        |(position, report)| Ruling::of(report, corrected.get(&position).copied(), main, repairs);
+    let rulings = Vec::from_iter(reports.iter().enumerate().map(ruling));
+    let episodes = episodes::find(reports, &Vec::from_iter(reports.iter().map(act)), &rulings);
     let background = Background::of(&episodes, reports, main);
 
     let mut features: Vec<Option<Features>> = vec![None; reports.len()];
@@ -55,7 +66,8 @@ pub fn judge<'a>(reports: &[Report<'a>], next_builds: &NextBuilds<'_>) -> Verdic
     for episode in &episodes {
         let lead = episode.lead();
         // A builder can skip the culprit, and then notifies the next PR.
-        let start = lead.time.filter(|_| lead.act.is_none() && !lead.is_direct);
+        let start =
+            lead.time.filter(|_| lead.act.is_none() && !lead.is_direct && lead.ruling.is_none());
         let earlier =
             start.and_then(|start| acts::earlier_culprit(lead.first(), start, main, repairs));
         for (position, found) in background.features(episode, earlier.is_some(), next_builds) {
@@ -65,10 +77,11 @@ pub fn judge<'a>(reports: &[Report<'a>], next_builds: &NextBuilds<'_>) -> Verdic
     }
     compare_on_each_pr(&episodes, &mut features);
 
-    let judged: Vec<Judged> = features
+    let mut judged: Vec<Judged> = features
         .iter()
         .map(|features| features.as_ref().map(Judged::of).unwrap_or_default())
         .collect();
+    episodes.iter().for_each(|episode| rulings::apply(episode, &rulings, &mut judged));
     let breakage = |(episode, earlier)| Breakage::of(episode, earlier, &judged);
     let breakages = episodes.iter().zip(earlier_culprits).filter_map(breakage).collect();
     Verdicts { judged, breakages, late_builders: background.late_builders }
@@ -120,7 +133,12 @@ impl Breakage {
         let on_lead = || lead.reports.iter().map(|(position, _)| &judged[*position].judgement);
         let has =
             |reason: Evidence| on_lead().any(|judgement| judgement.evidence.contains(&reason));
-        let culprit = if on_lead().any(|judgement| judgement.verdict == Verdict::Related) {
+        let is_related = on_lead().any(|judgement| judgement.verdict == Verdict::Related);
+        let culprit = if let Some(ruling) =
+            episode.ruling.filter(|ruling| !is_related || ruling.is_correction())
+        {
+            ruling.culprit.map(|culprit| (culprit.pr, ruling.source))
+        } else if is_related {
             let leads = on_lead().flat_map(|judgement| &judgement.evidence);
             let mut leads =
                 leads.filter(|reason| matches!(reason.side(), Side::Direct | Side::Lead));
@@ -136,7 +154,10 @@ impl Breakage {
         // Being out of reach clears a PR, but unlike the other reasons it doesn't explain the failure.
         let explains =
             |reason: &Evidence| reason.side() == Side::Unrelated && *reason != Evidence::OutOfReach;
-        let is_flake = on_lead().all(|judgement| judgement.evidence.iter().any(explains));
+        let is_dismissed = episode.hits.len() == 1
+            && lead.ruling.is_some_and(|ruling| ruling.verdict == Verdict::Unrelated);
+        let is_flake =
+            is_dismissed || on_lead().all(|judgement| judgement.evidence.iter().any(explains));
         let is_plain = first.class == Class::BuildError || lead.is_direct;
         let is_broken = (is_plain || lead.independent.len() > 1)
             && !is_flake

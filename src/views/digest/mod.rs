@@ -19,7 +19,8 @@ use crate::stats::{self, Filters, Key, Match, Query, gaps, history, quiet_days, 
 use crate::tables::Tables;
 use crate::tables::columns::to_rows;
 use crate::tables::export::{JsonRow, json_rows};
-use crate::text::without_home_names;
+use crate::text::{regex, without_home_names};
+use crate::views::said::{self, Said};
 
 /// One flake proves no trend, so a test is worse or gone only with this many.
 const FLAKES_NEEDED: i64 = 3;
@@ -59,6 +60,7 @@ struct IncidentLine {
     ended_by: Option<Ending>,
     hours_broken: Option<f64>,
     state: State,
+    said: Vec<Said>,
 }
 
 row! {
@@ -75,6 +77,14 @@ row! {
 }
 
 impl Digest {
+    /// People's own words can name anyone.
+    pub fn leave_out_words(&mut self) {
+        self.worst_incidents
+            .iter_mut()
+            .chain(&mut self.open_incidents)
+            .for_each(|incident| incident.said.clear());
+    }
+
     pub fn new(
         tables: &Tables,
         manifest: &Manifest,
@@ -193,7 +203,14 @@ fn counts(tables: &Tables, filters: &Filters, key: Key, previous: &[Count]) -> R
 
 /// As they stood at `end`.
 fn incidents(tables: &Tables, filters: &Filters, end: Time) -> Result<Vec<IncidentLine>> {
+    let mut all_said = said::by_incident(tables)?;
     let line = |incident: Incident| {
+        let mut said = all_said.remove(&incident.incident_id).unwrap_or_default();
+        said.retain(|words| words.time.is_none_or(|time| time < end));
+        for words in &mut said {
+            words.text =
+                regex!(r"@[\w-]+").replace_all(&without_home_names(&words.text), "@…").into_owned();
+        }
         let state = incident.state_at(end);
         let has_ended = state == State::Repaired;
         let nameless =
@@ -212,6 +229,7 @@ fn incidents(tables: &Tables, filters: &Filters, end: Time) -> Result<Vec<Incide
             ended_by: incident.ended_by.filter(|_| has_ended),
             hours_broken: incident.hours_broken.filter(|_| has_ended),
             state,
+            said,
         }
     };
     Ok(to_rows(&selections::incidents(tables, filters)?.collect()?)?

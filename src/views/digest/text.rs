@@ -9,8 +9,10 @@ use crate::tables::export::JsonRow;
 use crate::text::{counted, shorten, thousands};
 use crate::views::cells::{cell, duration};
 use crate::views::markdown::{link, text};
+use crate::views::page::when;
 
 const SIZE_LIMIT: usize = 20_000;
+const SAID_SHOWN: usize = 2;
 const LINES: usize = 8;
 const TEXT_LENGTH: usize = 110;
 
@@ -161,8 +163,17 @@ fn incident_line(incident: &IncidentLine) -> String {
         None if incident.state == State::Recovered => "Its builders went green".to_owned(),
         None => "No known end".to_owned(),
     };
+    let said = incident.said.iter().take(SAID_SHOWN).map(|said| {
+        format!(
+            "\n  - {}, of {}: {}",
+            link(&when(said.time), &said.source),
+            link("a build", &said.url),
+            text(&said.text)
+        )
+    });
+    let said = String::from_iter(said);
     format!(
-        "{culprit}, {}: {} {}. {} on {}, {}. {end}.",
+        "{culprit}, {}: {} {}. {} on {}, {}. {end}.{said}",
         incident.first_seen.map_or("undated".to_owned(), |time| time.date_naive().to_string()),
         link(&format!("{} failure", incident.kind), &incident.url),
         cause.join(": "),

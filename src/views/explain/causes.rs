@@ -27,6 +27,8 @@ pub struct Cause {
     pub signature: Option<String>,
     pub verdict: Verdict,
     pub confidence: Option<Confidence>,
+    /// The reason that a correction gives.
+    pub correction: Option<String>,
     pub evidence: Vec<Evidence>,
     pub evidence_in_words: Vec<&'static str>,
     pub command: Option<String>,
@@ -158,7 +160,7 @@ impl Cause {
             reports.iter().flat_map(|report| &report.evidence).copied().collect();
         // A lead that was outweighed is no reason for the verdict.
         if first.verdict == Verdict::Unrelated {
-            evidence.retain(|reason| reason.side() == Side::Unrelated);
+            evidence.retain(|reason| matches!(reason.side(), Side::Unrelated | Side::Correction));
         }
         Cause {
             kind: first.kind,
@@ -171,6 +173,7 @@ impl Cause {
             signature: first.signature.clone(),
             verdict: first.verdict,
             confidence: reports.iter().filter_map(|report| report.confidence).min(),
+            correction: reports.iter().find_map(|report| report.correction.clone()),
             evidence_in_words: evidence.iter().map(|reason| reason.in_words()).collect(),
             evidence: evidence.into_iter().collect(),
             command,

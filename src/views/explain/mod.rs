@@ -17,7 +17,7 @@ pub use text::render;
 use crate::bots::premerge::test_key;
 use crate::diagnose::Rules;
 use crate::llvm::{REPOSITORY, pull_request_url};
-use crate::model::{CommitRow, Incident, PremergeResult, PullRequest, Time};
+use crate::model::{CommitRow, Incident, Mention, PremergeResult, PullRequest, Time};
 use crate::stats::expressions::sorted;
 use crate::stats::keys::BUILDER;
 use crate::stats::premerge::CAVEAT;
@@ -42,6 +42,8 @@ pub struct Explanation {
     /// What build history says of the builders that reported, in all its time.
     pub builders: Vec<JsonRow>,
     pub causes: Vec<Cause>,
+    /// The builds that people linked on the PR, or in speaking of its failures or its breakage.
+    pub mentions: Vec<Mention>,
     pub premerge: Vec<PremergeResult>,
     pub premerge_note: Option<&'static str>,
 }
@@ -52,7 +54,8 @@ pub fn explain(
     tables: &Tables,
     rules: Option<&Rules>,
 ) -> Result<Option<Explanation>> {
-    let Some(Found { pull_request, commit, reports: own, is_selection }) = subject.find(tables)?
+    let Some(Found { pull_request, commit, reports: own, linked, is_selection }) =
+        subject.find(tables)?
     else {
         return Ok(None);
     };
@@ -73,13 +76,31 @@ pub fn explain(
         .and_then(|row| row.commit.as_ref())
         .or(commit.as_ref().map(|commit| &commit.hash));
     let mut incidents: Vec<Incident> = tables.all()?;
-    let met: BTreeSet<&String> = own.iter().flat_map(|report| &report.incident_id).collect();
+    let met: BTreeSet<&String> = own
+        .iter()
+        .flat_map(|report| &report.incident_id)
+        .chain(linked.iter().flat_map(|mention| &mention.incident_id))
+        .collect();
     incidents.retain(|incident| {
         let is_met = met.contains(&incident.incident_id);
         let is_caused = incident.pr.is_some_and(|culprit| pr.contains(&culprit));
         is_met
             || (!is_selection
                 && (is_caused || (hash.is_some() && incident.end_commit.as_ref() == hash)))
+    });
+    let ids: BTreeSet<&String> = own.iter().map(|report| &report.failure_id).collect();
+    let caused =
+        incidents.iter().find(|incident| incident.pr.is_some_and(|culprit| pr.contains(&culprit)));
+    let mut mentions: Vec<Mention> = tables.all()?;
+    mentions.retain(|mention| {
+        let is_on_change = mention.pr.is_some_and(|own| pr.contains(&own))
+            || (hash.is_some() && mention.commit.as_ref() == hash)
+            || caused.is_some_and(|incident| {
+                mention.incident_id.as_ref() == Some(&incident.incident_id)
+            });
+        mention.failure_id.as_ref().is_some_and(|id| ids.contains(id))
+            || linked.iter().any(|own| own.url == mention.url)
+            || (is_on_change && !is_selection)
     });
     let of_builders = Filters::default()
         .and(Match::is_among(BUILDER, own.iter().map(|report| report.builder.clone()).collect()));
@@ -93,7 +114,12 @@ pub fn explain(
     let url = match (pr.first(), hash) {
         (Some(pr), _) => pull_request_url(*pr),
         (None, Some(hash)) => format!("{REPOSITORY}/commit/{hash}"),
-        (None, None) => own.first().map(|report| report.url.clone()).unwrap_or_default(),
+        (None, None) => own
+            .first()
+            .map(|report| &report.url)
+            .or(linked.first().map(|mention| &mention.url))
+            .cloned()
+            .unwrap_or_default(),
     };
     Ok(Some(Explanation {
         pull_request,
@@ -103,6 +129,7 @@ pub fn explain(
         incidents,
         builders,
         causes,
+        mentions,
         premerge,
         premerge_note,
     }))

@@ -5,9 +5,9 @@ use std::fmt;
 use anyhow::{Result, ensure};
 use polars_lazy::prelude::{Expr, lit};
 
-use crate::bots::{build_address, build_url};
+use crate::bots::{build_address, build_url, links};
 use crate::llvm::pull_request_number;
-use crate::model::{CommitRow, Failure, Incident, PullRequest, Table};
+use crate::model::{CommitRow, Failure, Incident, Mention, PullRequest, Table};
 use crate::tables::columns::cells;
 use crate::tables::{Tables, is_among};
 use crate::text::{incident_id, regex};
@@ -27,6 +27,8 @@ pub struct Found {
     /// A commit that merged no PR.
     pub commit: Option<CommitRow>,
     pub reports: Vec<Failure>,
+    /// The mentions of a build that drew no report.
+    pub linked: Vec<Mention>,
     /// Whether the PR may have more reports than these.
     pub is_selection: bool,
 }
@@ -38,7 +40,7 @@ impl Subject {
             .captures(&lower);
         let subject = Subject {
             pr: pull_request_number(text),
-            build: build_url(text),
+            build: links::find(text).next().map(|(url, _)| url).or_else(|| build_url(text)),
             hash: hash.map(|found| found[1].to_owned()),
         };
         if subject.pr.is_none() && subject.build.is_none() && subject.hash.is_none() {
@@ -52,10 +54,18 @@ impl Subject {
     /// `None` if no mail speaks of it.
     pub fn find(&self, tables: &Tables) -> Result<Option<Found>> {
         if let Some(url) = &self.build {
-            let urls = values(tables, Table::Failures, "url", |other| {
-                build_address(other) == build_address(url)
-            })?;
-            return of_reports(tables.find("url", |url| is_among(url, &urls))?, tables);
+            let spellings = |table| {
+                values(tables, table, "url", |other| build_address(other) == build_address(url))
+            };
+            let (reported, mentioned) = (spellings(Table::Failures)?, spellings(Table::Mentions)?);
+            let linked: Vec<Mention> = tables.find("url", |url| is_among(url, &mentioned))?;
+            let unreported = (!linked.is_empty()).then(|| Found {
+                linked,
+                is_selection: true,
+                ..Found::default()
+            });
+            return Ok(of_reports(tables.find("url", |url| is_among(url, &reported))?, tables)?
+                .or(unreported));
         }
         if let Some(found) = self.pr.map(|pr| of_pr(pr, tables)).transpose()?.flatten() {
             return Ok(Some(found));
@@ -70,6 +80,7 @@ impl Subject {
                 Some(pr) => of_pr(pr, tables),
                 None => Ok(Some(Found {
                     reports: tables.find("incident_id", is_it)?,
+                    linked: tables.find("incident_id", is_it)?,
                     ..Found::default()
                 })),
             };
@@ -102,7 +113,7 @@ impl Subject {
 impl fmt::Display for Subject {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.build, self.pr, &self.hash) {
-            (Some(url), ..) => write!(out, "a report of the build {url}"),
+            (Some(url), ..) => write!(out, "the build {url}"),
             (_, Some(pr), _) => write!(out, "PR {pr}"),
             (.., hash) => {
                 write!(out, "a commit, failure or incident {}", hash.as_deref().unwrap_or_default())
@@ -141,5 +152,5 @@ fn of_reports(reports: Vec<Failure>, tables: &Tables) -> Result<Option<Found>> {
         .transpose()?
         .flatten()
         .and_then(|found| found.pull_request);
-    Ok(Some(Found { pull_request, reports, is_selection: true, commit: None }))
+    Ok(Some(Found { pull_request, reports, is_selection: true, ..Found::default() }))
 }

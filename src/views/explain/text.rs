@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Cause, Explanation, Sighting};
 use crate::model::{
-    CulpritSource, Ending, Evidence, Incident, Kind, Named, PremergeResult, PullRequest, Side,
-    State, Verdict,
+    CulpritSource, Ending, Evidence, Incident, Kind, Mention, Named, PremergeResult, PullRequest,
+    Side, State, Verdict,
 };
 use crate::text::counted;
 use crate::views::cells::{cell, duration};
 use crate::views::page::{Page, log_line, place, when};
+use crate::views::said::source_of;
 
 const SIGHTINGS_SHOWN: usize = 5;
 
@@ -21,6 +22,7 @@ pub fn render(explanation: &Explanation) -> String {
     page.heading(&match (pull_request, direct_commit) {
         (Some(row), _) => format!("PR #{}: {}", row.pr, title(&row.title)),
         (None, Some(commit)) => format!("Commit {}: {}", short(&commit.hash), title(&commit.title)),
+        (None, None) if causes.is_empty() => "A build that only people have linked".to_owned(),
         (None, None) => "Failures that no one PR is known for".to_owned(),
     });
     page.field("Link", [explanation.url.clone()]);
@@ -41,6 +43,7 @@ pub fn render(explanation: &Explanation) -> String {
     let reports: usize = causes.iter().map(|cause| cause.reports.len()).sum();
     page.field("Failures", [match (reports, pr) {
         (0, Some(_)) => "none in the input; Buildbot comments only when a build of this commit alone turns red".to_owned(),
+        (0, None) if direct_commit.is_none() => "no report of it is in the input".to_owned(),
         (0, None) => "none: Buildbot comments only on PRs".to_owned(),
         (_, Some(pr)) if explanation.is_selection => format!("only this build's; `buildsift explain {pr}` shows all"),
         _ => format!("{}, with {}", counted(reports, "failure"), counted(causes.len(), "distinct cause")),
@@ -57,6 +60,15 @@ pub fn render(explanation: &Explanation) -> String {
     for (cause, number) in causes.iter().zip(1..) {
         let incident = cause.incident_id.as_ref().and_then(|id| by_id.get(id));
         describe(&mut page, cause, number, incident.map(|incident| incident_lines(incident, pr)));
+    }
+    if !explanation.mentions.is_empty() {
+        page.heading("What people said");
+        let is_one_message = |a: &Mention, b: &Mention| {
+            (a.time, a.pr, &a.author, &a.text) == (b.time, b.pr, &b.author, &b.text)
+        };
+        for mentions in explanation.mentions.chunk_by(is_one_message) {
+            describe_message(&mut page, mentions);
+        }
     }
     if !explanation.builders.is_empty() {
         page.heading("How often these builders fail");
@@ -77,10 +89,36 @@ pub fn render(explanation: &Explanation) -> String {
         premerge.iter().for_each(|result| page.field(result.check.name(), premerge_lines(result)));
         page.field("Note", [note.to_owned()]);
     }
-    if !causes.is_empty() {
-        page.0 += "\nVerdicts are a heuristic: check the evidence before you act on one.\n";
+    if let Some(cause) = causes.first() {
+        let other =
+            if cause.verdict == Verdict::Unrelated { Verdict::Related } else { Verdict::Unrelated };
+        page.0 += &format!(
+            "\nVerdicts are a heuristic. To correct the first, put these lines in a --rules file:\n\n\
+             [[verdict]]\nfailure = \"{}\"\nverdict = \"{other}\"\nreason = \"\"\n",
+            cause.reports[0].failure_id
+        );
     }
     page.0
+}
+
+/// `mentions` are the builds that one message links.
+fn describe_message(page: &mut Page, mentions: &[Mention]) {
+    let first = &mentions[0];
+    let author = first.author.as_deref().unwrap_or("Someone");
+    page.field(
+        "Said",
+        [
+            format!("{author}, {}, in a {}: {}", when(first.time), first.place, source_of(first)),
+            format!("“{}”", first.text),
+        ],
+    );
+    let build = |mention: &Mention| {
+        mention
+            .builder
+            .as_ref()
+            .map_or(mention.url.clone(), |builder| format!("{builder}  {}", mention.url))
+    };
+    page.field("Of", mentions.iter().map(build));
 }
 
 fn history(row: &PullRequest) -> Vec<String> {
@@ -140,6 +178,8 @@ fn incident_lines(incident: &Incident, own_pr: Option<i64>) -> Vec<String> {
     let doubt = match incident.culprit_source {
         Some(CulpritSource::Ending) => ", going by its revert or fix",
         Some(CulpritSource::ChangedFile) => ", the only recent PR to change what fails",
+        Some(CulpritSource::Link) => ", whose revert or fix links the build",
+        Some(CulpritSource::Corrected) => ", by a correction",
         _ => "",
     };
     let spread = format!(
@@ -197,6 +237,7 @@ fn describe(page: &mut Page, cause: &Cause, number: usize, incident: Option<Vec<
         cause.confidence.map(|confidence| format!(", {confidence}")).unwrap_or_default();
     page.field("Verdict", [format!("{}{confidence}", cause.verdict)]);
     describe_evidence(page, cause);
+    page.field("Reason", cause.correction.clone());
     page.field("Incident", incident.unwrap_or_default());
     page.field(
         "Premerge",
@@ -238,7 +279,9 @@ fn describe_evidence(page: &mut Page, cause: &Cause) {
             "none either way"
         };
         page.field("Evidence", [none.to_owned()]);
-    } else if cause.verdict == Verdict::Unknown {
+    } else if cause.verdict == Verdict::Unknown
+        && cause.evidence.iter().all(|reason| reason.side() != Side::Correction)
+    {
         let is_against =
             |reason: &&Evidence| matches!(reason.side(), Side::Doubt | Side::Unrelated);
         let (against, leads): (Vec<&Evidence>, Vec<&Evidence>) =

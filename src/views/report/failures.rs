@@ -14,6 +14,7 @@ use crate::tables::columns::{cells, to_rows};
 use crate::text::thousands;
 use crate::views::cells::duration;
 use crate::views::page::place;
+use crate::views::said::{self, Said};
 
 /// Five years of LLVM's reports. A browser takes seconds to open more.
 const FAILURE_LIMIT: usize = 100_000;
@@ -28,6 +29,8 @@ pub struct Held {
     prs: BTreeMap<i64, Value>,
     /// A sentence on each incident.
     incidents: BTreeMap<String, String>,
+    /// What people said of each incident.
+    said: BTreeMap<String, Vec<Said>>,
     /// The merged PRs that pass the filters, each as the step from the one before.
     merged_steps: Vec<i64>,
     is_filtered: bool,
@@ -67,6 +70,14 @@ pub fn hold(source: Source<'_>) -> Result<Held> {
             *sentence = describe(&incident);
         }
     }
+    // People's own words can name anyone.
+    if !source.pseudonyms {
+        let shown =
+            cells::<String>(&selections::incidents(tables, filters)?.collect()?, "incident_id")?;
+        let mut all = said::by_incident(tables)?;
+        held.said = shown.into_iter().flatten().filter_map(|id| all.remove_entry(&id)).collect();
+        held.said.values_mut().flatten().for_each(|said| said.text = source.tidy(&said.text));
+    }
     let merged =
         cells::<i64>(&merges::merged(Query { tables, by: &[], filters })?.collect()?, "pr")?;
     let mut before = 0;
@@ -83,7 +94,8 @@ pub fn hold(source: Source<'_>) -> Result<Held> {
 }
 
 fn add(held: &mut Held, failure: &Failure, source: Source<'_>) {
-    let reasons: Vec<&str> = failure.evidence.iter().map(|reason| reason.in_words()).collect();
+    let mut reasons: Vec<&str> = failure.evidence.iter().map(|reason| reason.in_words()).collect();
+    reasons.extend(failure.correction.as_deref().filter(|_| !source.pseudonyms));
     let reason = if reasons.is_empty() {
         "the mail holds no evidence either way".to_owned()
     } else {

@@ -89,13 +89,13 @@ pub fn all(source: Source<'_>) -> Result<Vec<Section>> {
             table(BUILDER, &[VERDICTS, &["prs", "top_kind", "per_1000_builds"]])?,
         )
     };
-    if selections::failures(tables, filters, None)?.is_empty() {
+    let incidents =
+        sorted(selections::incidents(tables, filters)?, &[("failures", true)]).collect()?;
+    if selections::failures(tables, filters, None)?.is_empty() && incidents.height() == 0 {
         let has_rows = builders.table.as_ref().is_some_and(|table| !table.is_empty());
         return Ok(has_rows.then_some(builders).into_iter().chain(premerge(source)?).collect());
     }
 
-    let incidents =
-        sorted(selections::incidents(tables, filters)?, &[("failures", true)]).collect()?;
     let is_filtered = !filters.in_words().is_empty();
     let flaky = |filters: &Filters| {
         anyhow::Ok(
@@ -120,7 +120,7 @@ pub fn all(source: Source<'_>) -> Result<Vec<Section>> {
         section("failing-targets", "Where it failed", "By the backend that holds the failing file or test. This shows what broke a backend.", table(FAILING_TARGET, &[VERDICTS, &["prs", "builders", "top_kind"]])?),
         section("targets", "What the PR changed", "By the backend that the notified PR is about, wherever it failed. A PR with two counts under both.", table(TARGET, &[MERGES])?).with(unseen.clone()),
         section("kinds", "Kinds of cause", "", table(KIND, &[VERDICTS, &["prs", "builders"]])?),
-        section("verdicts", "Verdicts, reverts and fixes", "Reverts and fixes play no part in a verdict from mail, so they check it. The check is rough, since reports themselves prompt them.", table(VERDICT, &[&["failures", "judged_prs", "reverted_rate", "fixed_rate"]])?),
+        section("verdicts", "Verdicts, reverts and fixes", "What became of the PRs under each verdict. Repairs are part of the evidence, so this is no check of the verdicts.", table(VERDICT, &[&["failures", "judged_prs", "reverted_rate", "fixed_rate"]])?),
         section("authors", "Authors", "Whoever merges most is notified most, so read each count beside its merged PRs.", table(AUTHOR, &[MERGES])?).with(unseen),
     ];
     sections.extend(premerge(source)?);

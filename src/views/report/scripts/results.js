@@ -21,6 +21,14 @@ function drawFailure(failure) {
     incident && element("p", {}, viewLink({ incident }, {}, DATA.held.incidents[incident])));
 }
 
+function drawSaid(incident) {
+  const all = Object.hasOwn(DATA.held.said, incident) ? DATA.held.said[incident] : [];
+  const item = ({ time, text, url, source }) => element("li", {},
+    element("p", { class: "facts" }, webLink(source, time ? `${time.slice(0, 16).replace("T", " ")} UTC` : "undated"), webLink(url, "The build")),
+    element("q", {}, text));
+  return all.length ? [element("section", { id: "said" }, element("h2", {}, "What people said"), element("ul", { class: "said" }, all.map(item)))] : [];
+}
+
 function pager(view, page, pages) {
   const step = (to, text) => to >= 1 && to <= pages && viewLink({ ...view, page: to }, {}, text);
   return pages > 1 && element("nav", { class: "facts", "aria-label": "Pages" }, step(page - 1, "Previous"), element("span", {}, `Page ${page} of ${pages}`), step(page + 1, "Next"));
@@ -59,6 +67,7 @@ function drawResults(view) {
   return [
     element("p", {}, element("a", { href: "#" }, "← Overview")),
     ...(page === 1 ? matchingRows(view, words, failures) : []),
+    ...(page === 1 ? drawSaid(view.incident) : []),
     element("section", { id: "failures" },
       element("h2", { tabindex: -1, "aria-live": "polite" }, heading),
       failures.length ? element("ol", { class: "failures" }, shown.map(drawFailure)) : note(whyNone(words)),

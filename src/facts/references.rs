@@ -33,13 +33,13 @@ pub enum Target {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Mention {
+pub struct Statement {
     pub verb: Verb,
     pub target: Target,
 }
 
 /// What a message states. `title` is without the `(#N)` of its own PR.
-pub fn find(title: &str, body: &str) -> Vec<Mention> {
+pub fn find(title: &str, body: &str) -> Vec<Statement> {
     of_commit(title, body).references
 }
 
@@ -48,7 +48,7 @@ pub fn of_commit(title: &str, body: &str) -> Commit {
     let mut commit = Commit::default();
     for (verb, target) in [title, body].into_iter().flat_map(find_in) {
         match verb {
-            Some(verb) => commit.references.push(Mention { verb, target }),
+            Some(verb) => commit.references.push(Statement { verb, target }),
             None => commit.also_named.push(target),
         }
     }
@@ -65,7 +65,7 @@ pub fn of_commit(title: &str, body: &str) -> Commit {
 
 fn find_in(text: &str) -> Vec<(Option<Verb>, Target)> {
     let references = regex!(concat!(
-        r"(?i-u)https?://[!-~]+|[\w.-]+/[\w.-]+(?:#[0-9]+|@[0-9a-f]{7,64})\b",
+        r"(?i-u)https?://[!-~--[\[\]]]+|[\w.-]+/[\w.-]+(?:#[0-9]+|@[0-9a-f]{7,64})\b",
         r"|(?:\bPR ?#?|#)[0-9]+\b|\b[0-9a-f]{7,64}\b"
     ));
     let mut mentions = Vec::new();
@@ -106,7 +106,7 @@ fn target_of(reference: &str) -> Option<Target> {
         r"|^(?:llvm/llvm-project@|https?://github\.com/llvm/llvm-project/commit/)([0-9a-f]{7,64})|^([0-9a-f]{7,64})$"
     ));
     let Some(found) = ours.captures(&lower) else {
-        return crate::bots::build_url(reference).map(Target::Build);
+        return crate::bots::links::find(reference).next().map(|(url, _)| Target::Build(url));
     };
     match found.get(1) {
         Some(number) => number.as_str().parse().ok().map(Target::Pr),
@@ -213,7 +213,7 @@ impl std::fmt::Display for Target {
 }
 
 /// Stored as `reverts #1`. Format 1 has only the target, which it took for a revert.
-impl Cell for Mention {
+impl Cell for Statement {
     const TYPE: Type = Type::Text;
 
     fn value(&self) -> Value<'_> {
@@ -224,7 +224,7 @@ impl Cell for Mention {
         let text = String::from_value(value)?;
         let (verb, target) = text.split_once(' ').unwrap_or((Verb::Reverts.name(), &text));
         let target = Target::from_value(Value::Text(target.into()))?;
-        Some(Mention { verb: Verb::named(verb)?, target })
+        Some(Statement { verb: Verb::named(verb)?, target })
     }
 }
 
@@ -307,7 +307,7 @@ mod tests {
         let link = "https://ci.example/#/builders/1/builds/2";
         let body = format!("See #1 and {link}/steps/5/logs/stdio.");
         let commit = of_commit("Add a guard", &body);
-        assert_eq!(commit.also_named, [Target::Pr(1), Target::Build(format!("{link}/"))]);
+        assert_eq!(commit.also_named, [Target::Pr(1), Target::Build(link.into())]);
         assert_eq!(commit.speaks_of_ci, Some(true));
         assert_eq!(of_commit("Deflake a test", &body).also_named, []);
     }

@@ -1,0 +1,88 @@
+//! Links to builds, as people write them and as mail filters rewrite them.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::text::regex;
+
+/// Each link to a build in `text`, in its usual form, with the place of the whole link.
+pub fn find(text: &str) -> impl Iterator<Item = (String, Range<usize>)> {
+    let links =
+        regex!(r#"(?i-u)(?:https?://|\blab\.llvm\.org[:/])[!-~--[<>"`()\[\]|]]+"#).find_iter(text);
+    links.filter_map(|link| {
+        // A full stop or a comma after a link belongs to the sentence.
+        let address = link.as_str().trim_end_matches(['.', ',', ';', ':', '!', '?', '\'', '*']);
+        Some((usual_form(address)?, link.start()..link.start() + address.len()))
+    })
+}
+
+fn usual_form(link: &str) -> Option<String> {
+    let link = unwrapped(link);
+    let build = regex!(
+        r"(?i-u)^(?:(https?)://)?([\w.:-]+)((?:/[\w.~-]+)*?)(?:/?[#*]/?|/api/v2/|/)builders/([\w.%+-]+)/builds/([0-9]+)(?:$|[[:punct:]])"
+    );
+    let found = build.captures(&link)?;
+    let host = found[2].to_lowercase();
+    let scheme =
+        found.get(1).filter(|_| host != "lab.llvm.org").map_or("https", |scheme| scheme.as_str());
+    Some(format!(
+        "{}://{host}{}/#/builders/{}/builds/{}",
+        scheme.to_lowercase(),
+        &found[3],
+        &found[4],
+        &found[5]
+    ))
+}
+
+/// The address within a mail filter's redirect, or else the link itself.
+fn unwrapped(link: &str) -> String {
+    // Proofpoint's second version writes `/` as `_`, and `%` as `-`.
+    let link = match regex!(r"/v2/url\?u=([^&]+)").captures(link) {
+        Some(found) => Cow::Owned(found[1].replace('_', "/").replace('-', "%")),
+        None => Cow::Borrowed(link),
+    };
+    let link = percent_encoding::percent_decode_str(&link).decode_utf8_lossy();
+    let start =
+        regex!("(?i-u)https?://").find_iter(&link).last().map_or(0, |scheme| scheme.start());
+    link[start..].replace(' ', "%20")
+}
+
+/// The part of a build's link or address that stands for its builder.
+pub fn builder_of(build: &str) -> &str {
+    build.rsplit_once("/builds/").map_or(build, |(builder, _)| builder)
+}
+
+/// The ids of the builder and of the build.
+pub fn numbers(url: &str) -> (Option<i64>, Option<i64>) {
+    let after = |label: &str| {
+        let number = url.rsplit_once(label)?.1.split(['/', '?']).next()?;
+        number.parse().ok().filter(|number| *number >= 0)
+    };
+    (after("builders/"), after("/builds/"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_spelling_gives_the_usual_form() {
+        for text in [
+            "See https://lab.llvm.org/buildbot/#/builders/12/builds/345.",
+            "http://lab.llvm.org/buildbot/#builders/12/builds/345/steps/6/logs/FAIL__LLVM__a_ll, for one",
+            "[the bot](https://lab.llvm.org/buildbot/#/builders/12/builds/345) is red",
+            "(<https://lab.llvm.org/buildbot/#/builders/12/builds/345/>)",
+            "**lab.llvm.org/buildbot/#/builders/12/builds/345**",
+            "https://lab.llvm.org/buildbot/api/v2/builders/12/builds/345/steps/2",
+            "https://x.safelinks.example/?url=https%3A%2F%2Flab.llvm.org%2Fbuildbot%2F%23%2Fbuilders%2F12%2Fbuilds%2F345&data=05%7Cjo%40example.org",
+            "https://urldefense.com/v3/__https://lab.llvm.org/buildbot/*/builders/12/builds/345__;Iw!!abc$",
+            "https://urldefense.proofpoint.com/v2/url?u=https-3A__lab.llvm.org_buildbot_-23_builders_12_builds_345&d=x",
+        ] {
+            let found = Vec::from_iter(super::find(text).map(|(url, _)| url));
+            assert_eq!(found, ["https://lab.llvm.org/buildbot/#/builders/12/builds/345"], "{text}");
+        }
+        let staging = "https://lab.llvm.org/staging/#/builders/1/builds/2";
+        assert_eq!(super::find(staging).next(), Some((staging.to_owned(), 0..staging.len())));
+        let others =
+            "https://lab.llvm.org/buildbot/#/builders/12 https://buildkite.com/llvm/ci/builds/7";
+        assert_eq!(super::find(others).count(), 0);
+    }
+}

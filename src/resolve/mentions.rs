@@ -1,0 +1,102 @@
+//! Joins each build that a person linked to its report, its builder and its incident.
+
+use std::collections::{HashMap, HashSet};
+
+use chrono::TimeDelta;
+
+use super::dates::OddDates;
+use super::history::History;
+use super::main_branch::Main;
+use crate::bots::{build_address, links};
+use crate::facts::Link;
+use crate::model::time::dated_first;
+use crate::model::{Failure, Incident, Mention};
+use crate::text::mangling;
+
+/// A link that is further than this from a report means another build with the same number.
+const LINKED_WITHIN: TimeDelta = TimeDelta::days(90);
+
+/// In time order.
+pub fn join(
+    main: &Main,
+    failures: &[Failure],
+    incidents: &[Incident],
+    history: &History,
+    odd_dates: &OddDates,
+) -> Vec<Mention> {
+    let mut links: Vec<&Link> = main.links.iter().collect();
+    if links.is_empty() {
+        return Vec::new();
+    }
+    let mut reported: HashMap<String, Vec<&Failure>> = HashMap::new();
+    for failure in failures {
+        reported.entry(build_address(&failure.url)).or_default().push(failure);
+    }
+    let names = builder_names(failures, history);
+    let of_culprit: HashMap<i64, &String> =
+        incidents.iter().filter_map(|row| Some((row.pr?, &row.incident_id))).collect();
+    let of_end: HashMap<&String, &String> = incidents
+        .iter()
+        .filter_map(|row| Some((row.end_commit.as_ref()?, &row.incident_id)))
+        .collect();
+
+    // A message on two lists can be mangled in two ways, and an edited comment repeats its words.
+    links.sort_by_cached_key(|link| (dated_first(link.time), mangling(&link.text), *link));
+    let (mut sent, mut said) = (HashSet::new(), HashSet::new());
+    let mut mentions = Vec::new();
+    for Link { time, place, pr, commit, author, url, text } in links {
+        let (address, row) =
+            (build_address(url), commit.as_ref().and_then(|hash| main.commit(hash)));
+        let by = (place, pr, commit, author.as_ref().filter(|_| commit.is_none()), address.clone());
+        let is_copy = !sent.insert((by.clone(), time.filter(|_| commit.is_none())))
+            || !said.insert((by, text));
+        // A backport repeats the message of its original.
+        if is_copy || row.is_some_and(|row| !row.on_main) {
+            continue;
+        }
+        let (time, pr) = (odd_dates.believed(*time), pr.or(row.and_then(|row| row.pr)));
+        let distance =
+            |failure: &&&Failure| time.zip(failure.time).map(|(own, other)| (own - other).abs());
+        let nearest = reported.get(&address).into_iter().flatten().min_by_key(distance);
+        let failure = nearest.filter(|failure| distance(failure) <= Some(LINKED_WITHIN));
+        let merged_as =
+            commit.as_ref().or(pr.and_then(|pr| main.pull_requests.get(&pr)?.commit.as_ref()));
+        let of_change =
+            merged_as.and_then(|hash| of_end.get(hash)).or(pr.and_then(|pr| of_culprit.get(&pr)));
+        let known = names.get(links::builder_of(&address));
+        let (builder_id, build) = links::numbers(url);
+        mentions.push(Mention {
+            time,
+            place: *place,
+            pr,
+            commit: commit.clone(),
+            author: author.clone(),
+            url: failure.map_or(url, |failure| &failure.url).clone(),
+            builder_id,
+            build,
+            builder: failure.map(|failure| &failure.builder).or(known.copied().flatten()).cloned(),
+            failure_id: failure.map(|failure| failure.failure_id.clone()),
+            text: text.clone(),
+            incident_id: failure
+                .map_or(of_change.copied(), |failure| failure.incident_id.as_ref())
+                .cloned(),
+        });
+    }
+    mentions
+}
+
+/// Each builder's name by its address, or `None` where that address has had several.
+fn builder_names<'a>(
+    failures: &'a [Failure],
+    history: &'a History,
+) -> HashMap<String, Option<&'a String>> {
+    let reported = failures.iter().map(|failure| (failure.url.clone(), &failure.builder));
+    let built = history.by_builder().map(|run| (run[0].url(), &run[0].builder.name));
+    let mut names = HashMap::new();
+    for (url, name) in reported.chain(built) {
+        let known =
+            names.entry(links::builder_of(&build_address(&url)).to_owned()).or_insert(Some(name));
+        *known = known.filter(|known| *known == name);
+    }
+    names
+}

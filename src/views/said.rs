@@ -1,0 +1,40 @@
+//! What people said of a build, as each view shows it.
+
+use std::collections::{HashMap, HashSet};
+
+use polars::prelude::PolarsResult;
+use serde::Serialize;
+
+use crate::llvm::{REPOSITORY, pull_request_url};
+use crate::model::{Mention, Time};
+use crate::tables::Tables;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Said {
+    pub time: Option<Time>,
+    pub text: String,
+    /// The build.
+    pub url: String,
+    /// The commit or the PR where it was said.
+    pub source: String,
+}
+
+pub fn source_of(mention: &Mention) -> String {
+    match &mention.commit {
+        Some(hash) => format!("{REPOSITORY}/commit/{hash}"),
+        None => pull_request_url(mention.pr.unwrap_or_default()),
+    }
+}
+
+/// The mentions of each incident, in time order. Words that link several builds come once.
+pub fn by_incident(tables: &Tables) -> PolarsResult<HashMap<String, Vec<Said>>> {
+    let (mut all, mut seen) = (HashMap::<String, Vec<Said>>::new(), HashSet::new());
+    for mention in tables.all::<Mention>()? {
+        let source = source_of(&mention);
+        let Mention { incident_id: Some(id), time, text, url, .. } = mention else { continue };
+        if seen.insert((id.clone(), source.clone(), time)) {
+            all.entry(id).or_default().push(Said { time, text, url, source });
+        }
+    }
+    Ok(all)
+}
