@@ -86,7 +86,7 @@ pub fn logs(data: &[u8]) {
     static RULES: LazyLock<Rules> = LazyLock::new(|| Rules::new(&[]).unwrap());
     let log = text::decode_lines(data);
     let in_test = diagnose::diagnose_test("Suite :: test", &log, &RULES);
-    for finding in diagnose::diagnose(&log, &RULES).findings.into_iter().chain(in_test) {
+    for finding in diagnose::diagnose(&log, &RULES).causes.into_iter().chain(in_test) {
         let texts = [&finding.message, &finding.file, &finding.test, &finding.build_target];
         assert!(texts.into_iter().flatten().all(|text| !text.is_empty()), "{finding:?}");
         assert!(finding.message.as_ref().is_none_or(|message| !message.contains('\n')));

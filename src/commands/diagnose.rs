@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, ensure};
 
 use super::explain::Format;
-use crate::diagnose::Rules;
-use crate::diagnose::stream::LogReader;
+use crate::diagnose::{LogReader, Rules};
 use crate::files::{cause, name_of};
 use crate::pipeline::{self, Done, Inputs};
 use crate::tables::export::json_text;
@@ -56,12 +55,12 @@ pub fn run(Args { file, paths, rules, format }: Args) -> Result<Done> {
     let remembered = loaded.as_ref().map(|loaded| &loaded.manifest.user_rules);
     let rules = Rules::new(given_rules.as_ref().or(remembered).map_or(&[], Vec::as_slice))?;
 
-    let mut reader = LogReader::new(&rules);
+    let mut reader = LogReader::with_context(&rules);
     let fault = read(&file, &mut reader)
         .err()
         .map(|error| format!("{}: {}", name_of(&file), cause(&error)));
     let found = reader.finish();
-    match (&fault, &found) {
+    match (&fault, found.log_line) {
         (Some(fault), None) => return Err(anyhow!(fault.clone())),
         (Some(fault), Some(_)) => ui::error(fault),
         (None, _) => {}
@@ -90,13 +89,12 @@ fn read(path: &Path, log: &mut LogReader<'_>) -> io::Result<()> {
     };
     let mut text = BufReader::with_capacity(LINE_BYTES as usize, opened.text);
     let mut line = Vec::new();
-    while !log.is_settled() && text.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
+    while text.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
         if !line.ends_with(b"\n") {
             text.skip_until(b'\n')?;
         }
         log.push(&decode(line.trim_ascii_end()));
         line.clear();
     }
-    // A build that writes into a pipe must not be cut off.
-    io::copy(&mut text, &mut io::sink()).map(drop)
+    Ok(())
 }

@@ -2,7 +2,7 @@ use anyhow::Result;
 use chrono::TimeDelta;
 
 use super::filters::warn_of_gaps;
-use crate::diagnose::Rules;
+
 use crate::pipeline::{self, Done, Inputs};
 use crate::stats::Filters;
 use crate::tables::export::json_text;
@@ -38,8 +38,8 @@ pub enum Format {
 
 pub fn run(Args { what, inputs, log, format }: Args) -> Result<Done> {
     let Some(loaded) = pipeline::load(&inputs)? else { return Ok(Done::Nothing) };
-    let rules = log.then(|| Rules::new(&loaded.manifest.user_rules)).transpose()?;
-    let Some(explanation) = explain::explain(&what, &loaded.tables, rules.as_ref())? else {
+
+    let Some(explanation) = explain::explain(&what, &loaded.tables, log)? else {
         if format == Format::Json {
             let totals = &loaded.manifest.totals;
             let absence = serde_json::json!({

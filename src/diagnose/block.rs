@@ -3,16 +3,14 @@
 use crate::model::Kind;
 use crate::text::{non_empty, regex};
 
-/// Rules see this much of a line.
-pub const LINE_LIMIT: usize = 4096;
-/// A wrapped message goes on for at most this many lines.
-const WRAPPED_LINES: usize = 4;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
     Build,
+    /// Only rules have this: a build block whose target does more than run other builds or tests.
+    Command,
     Test,
+    #[default]
     Log,
 }
 
@@ -20,7 +18,7 @@ pub enum Scope {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Stream {
     Unknown,
-    /// lit or the build tool, as in `Exit Code: 1`.
+    /// The test runner or the build tool, as in `Exit Code: 1`.
     Runner,
     Stdout,
     Stderr,
@@ -30,11 +28,35 @@ pub enum Stream {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Line<'a> {
-    /// Where it starts in the block's text.
-    pub start: usize,
-    /// A slice of the log.
+    pub number: i64,
     pub text: &'a str,
     pub stream: Stream,
+}
+
+impl<'a> Line<'a> {
+    pub fn new(number: i64, text: &'a str) -> Self {
+        Line { number, text, stream: Stream::Unknown }
+    }
+
+    pub fn with_text(self, text: &'a str) -> Self {
+        Line { text, ..self }
+    }
+
+    pub fn printed_by(self, stream: Stream) -> Self {
+        Line { stream, ..self }
+    }
+}
+
+/// How much of what a command printed the block holds.
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub enum Extent {
+    #[default]
+    Unknown,
+    Whole,
+    /// The output of other commands may be mixed in, as it is under make.
+    Mixed,
+    /// The build or the tests went on after these loose lines.
+    PassedOver,
 }
 
 /// How a command in a test ended.
@@ -45,173 +67,130 @@ pub struct Exit<'a> {
     pub status: &'a str,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Block<'a> {
     pub scope: Scope,
-    /// The line that opened the block.
-    pub opening: Option<&'a str>,
+    pub extent: Extent,
+    /// Whether a tool says that it failed. Any other block failed only if its lines show it.
+    pub has_failed: bool,
+    /// The line in which a tool names the block.
+    pub opening: Option<Line<'a>>,
     /// The progress line just above, or empty.
     pub progress: &'a str,
-    /// The lines that rules see.
-    pub text: String,
-    pub lines: Vec<Line<'a>>,
-    /// Who prints the next line.
-    pub stream: Stream,
     pub command: Option<&'a str>,
-    /// The program that a stack dump names.
-    pub crashed: Option<&'a str>,
     /// The outputs that failed to build.
     pub outputs: &'a str,
-    /// The kind of failure, where the build tool says what it was doing.
+    /// The kind of failure, where the tool says what it was doing.
     pub kind: Option<Kind>,
-    /// Whether the output of other commands may be mixed in, as it is under make.
-    pub is_mixed: bool,
-    /// Whether the build or the tests went on after these lines.
-    pub is_passed_over: bool,
-    /// Empty where the excerpt starts inside a test.
+    /// Empty where the log starts inside a test.
     pub test: String,
-    /// False for a gtest shard whose failing test is not shown.
-    pub names_one_test: bool,
-    /// A gtest that started and was not seen to end. It failed only if its output says so.
-    pub is_tentative: bool,
-    /// Whether the output is known to be all that the failed command printed.
-    pub is_whole: bool,
-    /// Whether lines were cut out below a test's last command.
-    pub has_gap: bool,
+    /// Whether `test` is a whole program of tests, of which the failing one is not shown.
+    pub is_shard: bool,
     /// The first command that failed.
     pub exit: Option<Exit<'a>>,
-    /// Source lines that diagnostics quote, each with the place in `text` that it was taken from.
-    quoted: Vec<(usize, &'a str)>,
-    /// Whether a caret may yet show the last line to be source.
-    caret_may_follow: bool,
-    source_follows: bool,
+    pub lines: Vec<Line<'a>>,
+    /// Source lines that diagnostics quote, each with the position of the line that follows it.
+    pub quoted: Vec<(usize, &'a str)>,
 }
 
 impl<'a> Block<'a> {
-    pub fn new(scope: Scope) -> Self {
+    pub fn failed_test(name: &str, opening: Line<'a>) -> Self {
+        let test = name.to_owned();
         Block {
-            scope,
-            opening: None,
-            progress: "",
-            text: String::new(),
-            lines: Vec::new(),
-            stream: Stream::Unknown,
-            command: None,
-            crashed: None,
-            outputs: "",
-            kind: None,
-            is_mixed: false,
-            is_passed_over: false,
-            test: String::new(),
-            names_one_test: true,
-            is_tentative: false,
-            is_whole: false,
-            has_gap: false,
-            exit: None,
-            quoted: Vec::new(),
-            caret_may_follow: false,
-            source_follows: false,
+            scope: Scope::Test,
+            has_failed: true,
+            opening: Some(opening),
+            test,
+            ..Block::default()
         }
     }
 
     /// Adds a line of output, unless it is quoted source.
-    pub fn push(&mut self, line: &'a str) {
-        let caret_may_follow = std::mem::take(&mut self.caret_may_follow);
-        if std::mem::take(&mut self.source_follows) {
-            self.quoted.push((self.text.len(), line));
-        } else if line.contains('^') && line.bytes().all(|byte| b" \t~^".contains(&byte)) {
-            if caret_may_follow && let Some(source) = self.lines.pop() {
-                self.text.truncate(source.start);
-                self.quoted.push((source.start, source.text));
+    pub fn push(&mut self, line: Line<'a>) {
+        let text = line.text;
+        let unindented = text.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit());
+        if self.awaits_source() {
+            self.quote(text);
+        } else if unindented.starts_with('|')
+            && let Some(gutter) = regex!(r"^ *[0-9]* \|(?: |$)").find(text)
+        {
+            self.quote(&text[gutter.end()..]);
+        } else if text.bytes().all(|byte| b" \t~^".contains(&byte)) && text.contains('^') {
+            if self.source_above(self.lines.len()).is_none()
+                && let Some(source) = self.lines.pop_if(|last| last.stream == line.stream)
+            {
+                self.quote(source.text);
             }
-        } else if let Some(label) = regex!(r"^[0-9]+\.\s+Program arguments: *").find(line) {
-            self.crashed = self.crashed.or(line[label.end()..].split(' ').next());
-        } else if let Some(gutter) = regex!(r"^ *[0-9]* \|(?: |$)").find(line) {
-            self.quoted.push((self.text.len(), &line[gutter.end()..]));
-        } else if !line.starts_with("FileCheck command line:") {
-            // FileCheck always quotes a line, and the window can end before the caret.
-            self.source_follows = regex!(concat!(
-                r": note: (?:scanning from here|possible intended match here|found here|.* match (?:was|ended) here)$",
-                r"|: (?:expected string not found|excluded string found) in input"
-            ))
-            .is_match(line);
-            self.caret_may_follow = true;
-            self.keep(line, self.stream);
+        } else if unindented.starts_with('.')
+            && let Some(program) = regex!(r"^[0-9]+\.\s+Program arguments: *[^ ]*").find(text)
+        {
+            self.keep(line.with_text(program.as_str()));
+        } else if !text.starts_with("FileCheck command line:") {
+            self.keep(line);
         }
     }
 
     /// Adds a line as it is.
-    pub fn keep(&mut self, line: &'a str, stream: Stream) {
-        let text = &line[..line.floor_char_boundary(LINE_LIMIT)];
-        self.lines.push(Line { start: self.text.len(), text, stream });
-        self.text.push_str(text);
-        self.text.push('\n');
+    pub fn keep(&mut self, line: Line<'a>) {
+        self.lines.push(line);
+    }
+
+    fn quote(&mut self, source: &'a str) {
+        self.quoted.push((self.lines.len(), source));
+    }
+
+    /// FileCheck always quotes a line below these, and an excerpt can end before the caret.
+    pub fn awaits_source(&self) -> bool {
+        let quotes_a_line = regex!(concat!(
+            r": note: (?:scanning from here|possible intended match here|found here|.* match (?:was|ended) here)$",
+            r"|: (?:expected string not found|excluded string found) in input"
+        ));
+        self.lines.last().is_some_and(|last| {
+            last.text.ends_with(['e', 't', ')'])
+                && last.stream != Stream::Piped
+                && self.source_above(self.lines.len()).is_none()
+                && quotes_a_line.is_match(last.text)
+        })
+    }
+
+    /// The source that is quoted just above the line at this position.
+    pub fn source_above(&self, position: usize) -> Option<&'a str> {
+        self.next_source(position).filter(|(at, _)| *at == position).map(|(_, source)| source)
+    }
+
+    /// The first source that is quoted above the line at this position or a later one.
+    pub fn next_source(&self, position: usize) -> Option<(usize, &'a str)> {
+        self.quoted.get(self.quoted.partition_point(|(at, _)| *at < position)).copied()
     }
 
     /// Takes the lines of `other`, which turned out to be this block's output.
     pub fn adopt(&mut self, other: &Block<'a>) {
-        let shift = self.text.len();
+        let shift = self.lines.len();
         self.quoted.extend(other.quoted.iter().map(|(at, source)| (at + shift, *source)));
-        other.lines.iter().for_each(|line| self.keep(line.text, line.stream));
+        self.lines.extend(&other.lines);
         self.exit = self.exit.or(other.exit);
         self.command = self.command.or(other.command);
-        self.is_whole |= other.is_whole;
-        self.has_gap |= other.has_gap;
+        if other.extent == Extent::Whole {
+            self.extent = Extent::Whole;
+        }
     }
 
-    /// Forgets the text from `length` on.
-    pub fn truncate(&mut self, length: usize) {
-        self.text.truncate(length);
-        self.lines.truncate(self.lines.partition_point(|line| line.start < length));
-        self.quoted.truncate(self.quoted.partition_point(|(at, _)| *at <= length));
-        self.interrupt();
+    /// Moves the lines from `position` on into a block of their own.
+    pub fn split_off(&mut self, position: usize) -> Self {
+        let lines = self.lines.split_off(position.min(self.lines.len()));
+        let quoted = self.quoted.split_off(self.quoted.partition_point(|(at, _)| *at <= position));
+        let quoted = quoted.into_iter().map(|(at, source)| (at - position, source)).collect();
+        Block { lines, quoted, ..Block::default() }
     }
 
-    /// Marks that the next line doesn't follow from the last.
-    pub fn interrupt(&mut self) {
-        (self.caret_may_follow, self.source_follows) = (false, false);
+    pub fn first_line(&self) -> i64 {
+        let lines = self.lines.first().into_iter().chain(&self.opening);
+        lines.map(|line| line.number).min().unwrap_or_default()
     }
 
     /// Whether the command or its output holds these words.
     pub fn mentions(&self, words: &str) -> bool {
-        self.text.contains(words) || self.command.is_some_and(|command| command.contains(words))
-    }
-
-    pub fn quotes_source(&self) -> bool {
-        !self.quoted.is_empty()
-    }
-
-    pub fn awaits_quoted_line(&self) -> bool {
-        self.source_follows
-    }
-
-    /// The line of the log that `offset` in the text lies in.
-    pub fn line_at(&self, offset: usize) -> Option<&'a str> {
-        Some(self.lines[self.line_index(offset)?].text)
-    }
-
-    /// The place of that line in `lines`.
-    pub fn line_index(&self, offset: usize) -> Option<usize> {
-        self.lines.partition_point(|line| line.start <= offset).checked_sub(1)
-    }
-
-    /// The source line quoted under the line that `offset` lies in.
-    pub fn source_after(&self, offset: usize) -> Option<&'a str> {
-        let next_line = offset + self.text.get(offset..)?.find('\n')? + 1;
-        let (at, source) =
-            self.quoted.get(self.quoted.partition_point(|(at, _)| *at < next_line))?;
-        (*at == next_line).then_some(source)
-    }
-
-    /// The rest of a diagnostic whose first line ends at `end`. A compiler quotes the source right
-    /// below its message, so any lines between them are that message, wrapped.
-    pub fn wrapped_after(&self, end: usize) -> Option<&str> {
-        let (source, _) = self.quoted.get(self.quoted.partition_point(|(at, _)| *at <= end))?;
-        let rest = self.text.get(end..*source)?.strip_prefix('\n')?;
-        let is_words = |line: &str| {
-            !line.is_empty() && !regex!(r"(?:error|warning|note): |:[0-9]+[:,]").is_match(line)
-        };
-        (rest.lines().nth(WRAPPED_LINES).is_none() && rest.lines().all(is_words)).then_some(rest)
+        self.lines.iter().map(|line| line.text).chain(self.command).any(|text| text.contains(words))
     }
 
     /// The first failed output. `check-<x>` only says that lit failed.
@@ -219,5 +198,27 @@ impl<'a> Block<'a> {
         let output = self.outputs.split_whitespace().next()?.replace('\\', "/");
         non_empty(&output)
             .filter(|output| !output.contains("CMakeFiles/check-") || output.contains(".dir/"))
+    }
+
+    /// The lines joined, as rules see them.
+    pub fn text(&self) -> Text {
+        let mut text = Text { joined: String::new(), starts: Vec::with_capacity(self.lines.len()) };
+        for line in &self.lines {
+            text.starts.push(text.joined.len());
+            text.joined.extend([line.text, "\n"]);
+        }
+        text
+    }
+}
+
+pub struct Text {
+    pub joined: String,
+    starts: Vec<usize>,
+}
+
+impl Text {
+    /// The position of the line that `offset` lies in.
+    pub fn line_at(&self, offset: usize) -> usize {
+        self.starts.partition_point(|start| *start <= offset).saturating_sub(1)
     }
 }

@@ -1,12 +1,13 @@
 //! How a command ended: its exit status, its signal and its stack.
 
-use super::block::{Block, Exit};
+use super::block::{Block, Exit, Text};
 use crate::text::regex;
 
 /// What a crash with no stated reason still shows: the signal, and the function that it hit.
-pub fn crash(block: &Block<'_>, ending: Option<String>) -> String {
+pub fn crash(block: &Block<'_>, lines: &Text, ending: Option<String>) -> String {
+    let text = lines.joined.as_str();
     let mut message = "crash".to_owned();
-    if block.text.contains("Stack dump:") || block.text.contains("PLEASE submit a bug report") {
+    if text.contains("Stack dump:") || text.contains("PLEASE submit a bug report") {
         message += " (stack dump)";
     }
     let frames = regex!(
@@ -15,13 +16,13 @@ pub fn crash(block: &Block<'_>, ending: Option<String>) -> String {
     let is_handler = regex!(
         r"^llvm::sys::|Signal|Interceptor|CrashRecovery|^_|^(?:raise|abort|gsignal|pthread_kill|HandleAbort)$"
     );
-    let mut functions = frames.captures_iter(&block.text).filter_map(|frame| frame.get(1));
+    let mut functions = frames.captures_iter(text).filter_map(|frame| frame.get(1));
     let first_own = functions.find(|function| !is_handler.is_match(function.as_str()));
     // An excerpt that starts below the top of the stack shows only callers.
     let top = regex!(r"(?m)^ *#?0 |llvm::sys::|Signal| (?:__restore_rt|raise|abort)(?-u:\b)");
-    if let Some(function) = first_own.filter(|_| top.is_match(&block.text)) {
+    if let Some(function) = first_own.filter(|_| top.is_match(text)) {
         // A frame of the program's own with no name, just above, is nearer to the fault.
-        let above = block.line_index(function.start()).and_then(|index| index.checked_sub(1));
+        let above = lines.line_at(function.start()).checked_sub(1);
         let is_caller = above.map(|index| block.lines[index].text).is_some_and(|frame| {
             regex!(r"^ *#[0-9]+ +0x[0-9a-f]+ +\(/").is_match(frame)
                 && !regex!(r"/(?:libc|libpthread)[.-]").is_match(frame)
@@ -33,8 +34,25 @@ pub fn crash(block: &Block<'_>, ending: Option<String>) -> String {
         r"|Exception Code: .*|frontend command failed [^(\n]*"
     ));
     let details =
-        signal.find(&block.text).map(|found| found.as_str().to_owned()).into_iter().chain(ending);
+        signal.find(text).map(|found| found.as_str().to_owned()).into_iter().chain(ending);
     details.fold(message, |message, detail| format!("{message}: {detail}"))
+}
+
+/// Whether a message says only how another program exited, as a wrapper's closing line does.
+pub fn is_only_a_status(message: &Option<String>) -> bool {
+    let status = regex!(concat!(
+        r"^\s*(?:[^:\n]|:[^ ])*(?:returned|exited|ended|finished|failed)(?: with)?(?: (?:exit|error|non-zero|code|status))*:? -?[0-9]+\.?\s*$",
+        r"|^Bad exit status from "
+    ));
+    message.as_ref().is_some_and(|message| status.is_match(message))
+}
+
+/// How a command died, by make's or ninja's line for it. make names a signal in place of a status.
+pub fn death_in(line: &str) -> Option<&'static str> {
+    let status = regex!(
+        r"^FAILED: \[code=([0-9]+)\]|\] Error (-?[0-9]+)$|\] (Aborted|Abort trap|Terminated|Floating point exception)"
+    );
+    signal(status.captures(line)?.extract::<1>().1[0])
 }
 
 /// How a process died, by the status that Python, a shell, make or Windows gives for it.

@@ -2,99 +2,100 @@
 
 use std::ops::Range;
 
-use super::block::{Block, Line, Scope, Stream};
-use super::cause::Cause;
+use super::block::{Block, Extent, Line, Scope, Stream, Text};
+use super::candidate::Candidate;
 use super::endings::{crash, ending, program, signal};
-use super::rules::Hit;
+use super::rules::{Hit, Role};
 use crate::model::Kind;
-use crate::text::regex;
+use crate::text::{non_empty, regex, squeeze};
 
 /// A message goes on for this many lines after its first.
 const MORE_LINES: usize = 3;
 const BODY_LINES: usize = 40;
 const NEARBY_LINES: usize = 6;
+/// A wrapped message goes on for at most this many lines.
+const WRAPPED_LINES: usize = 4;
 
 pub struct Words<'a> {
-    line: &'a str,
+    line: Line<'a>,
     message: String,
-    reason: String,
     /// Whether the words themselves speak of a fault.
     pub is_complaint: bool,
-    stream: Stream,
 }
 
-impl<'a> Words<'a> {
-    pub fn replace(self, cause: &mut Cause<'a>) {
-        (cause.rule, cause.shown_by) = ("command-output", Some(self.line));
-        (cause.message, cause.reason) = (self.message, self.reason);
-        (cause.file, cause.line) = (None, None);
+impl Words<'_> {
+    pub fn replace(self, found: &mut Candidate) {
+        // A line that ends in a colon is only the header of what went wrong.
+        let is_header = self.line.text.ends_with(':');
+        found.reason = if is_header { self.message.clone() } else { self.line.text.to_owned() };
         // Words that speak of no fault could be anything, so they are no identity on their own.
-        (cause.is_generic, cause.is_fallback) = (!self.is_complaint, false);
+        (found.is_generic, found.is_bare) = (!self.is_complaint, false);
+        let cause = &mut found.cause;
+        (cause.rule, cause.message) = ("command-output".to_owned(), Some(self.message));
+        (cause.file, cause.line, cause.log_line) = (None, None, Some(self.line.number));
     }
 }
 
-/// Puts what came before a consequence in its place, or else adds how the command died.
-pub fn look_behind<'a>(cause: &mut Cause<'a>, block: &'a Block<'a>, hit: &Hit<'a>) {
-    let (is_mismatch, is_crash) = (hit.rule.with_source, hit.rule.any_tool);
+/// Puts what came before a consequence in its place, or else adds how the command died. `end` is
+/// the position of the consequence's line.
+pub fn look_behind(found: &mut Candidate, block: &Block<'_>, text: &Text, role: Role, end: usize) {
+    let is_mismatch = role == Role::Mismatch;
     let earlier_exit =
         block.exit.filter(|exit| !program(exit).is_some_and(|name| name.starts_with("FileCheck")));
     let failed_earlier = earlier_exit.is_some_and(|exit| exit.command.is_some());
-    let end = if hit.rule.fallback { usize::MAX } else { hit.start() };
-    // Loose lines are about other things, unless they come just before a crash or a failed link.
+    // Loose lines are about other things, unless they come just before a crash or a closing line.
     let start = match block.scope {
-        Scope::Log if is_crash || hit.rule.kind == Kind::Link => {
-            let mut before = block.lines.iter().rev().skip_while(|line| line.start >= end);
-            before.nth(NEARBY_LINES - 1).map_or(0, |line| line.start)
-        }
-        Scope::Log => end,
-        Scope::Build | Scope::Test => 0,
+        Scope::Log if is_mismatch => end,
+        Scope::Log => end.saturating_sub(NEARBY_LINES),
+        _ => 0,
     };
-    // A tool can print a lot and still pass, so a mismatch yields only to a plain fault.
-    let words = of_command(block, start..end).filter(|words| {
-        words.is_complaint
-            || !(is_mismatch || is_crash)
-            || (failed_earlier
-                && is_mismatch
-                && !block.lines.iter().any(|line| line.stream == Stream::Piped))
-    });
+    // A tool can print a lot and still pass, so most consequences yield only to a plain fault.
+    let is_heard = failed_earlier && !block.lines.iter().any(|line| line.stream == Stream::Piped);
+    let takes_any_words = role == Role::Closing || (is_mismatch && is_heard);
     let death = earlier_exit.and_then(|exit| Some((exit, signal(exit.status)?)));
-    // A signal says more than whatever the command happened to print last.
-    let is_telling = |words: &Words<'_>| words.is_complaint || words.stream == Stream::Stderr;
-    if let Some(words) = words.filter(|words| is_telling(words) || death.is_none()) {
-        return words.replace(cause);
+    if let Some(words) = of_command(block, start..end) {
+        // A signal says more than whatever the command happened to print last.
+        let is_telling = words.line.stream == Stream::Stderr || death.is_none();
+        if words.is_complaint || (takes_any_words && is_telling) {
+            return words.replace(found);
+        }
     }
-    if is_crash && hit.rule.generic {
-        cause.message = crash(block, death.map(|(exit, how)| ending(exit, how)));
+    let cause = &mut found.cause;
+    let then = cause.message.as_ref().filter(|_| !found.is_bare);
+    let then = then.map(|message| format!(", and then {message}")).unwrap_or_default();
+    if role == Role::Crash {
+        cause.message = Some(crash(block, text, death.map(|(exit, how)| ending(exit, how))));
     } else if let Some((exit, how)) = death {
-        let ending = ending(exit, how);
-        cause.message =
-            if is_mismatch { format!("{ending}, and then {}", cause.message) } else { ending };
-        (cause.rule, cause.reason, cause.is_generic) = ("signal", "crash ".to_owned(), true);
-        cause.is_fallback = false;
-    } else if let Some(exit) = earlier_exit.filter(|_| failed_earlier && !is_mismatch) {
-        let then =
-            if hit.rule.fallback { String::new() } else { format!(", and then {}", cause.message) };
-        cause.message = ending(exit, "failed without a word") + &then;
+        cause.message = Some(ending(exit, how) + if is_mismatch { &then } else { "" });
+        (cause.rule, found.reason) = ("signal".to_owned(), "crash ".to_owned());
+        (found.is_generic, found.is_bare) = (true, false);
+    } else if let Some(exit) = block.exit
+        && ((failed_earlier && !is_mismatch) || (found.is_bare && is_silent(block)))
+    {
         // The signature stays, since lit's external shell doesn't name the command.
-        cause.rule = "exit-status";
-    } else if let Some(exit) = block.exit.filter(|_| hit.rule.fallback && is_silent(block)) {
-        (cause.rule, cause.message) = ("exit-status", ending(exit, "failed without a word"));
+        cause.message = Some(ending(exit, "failed without a word") + &then);
+        cause.rule = "exit-status".to_owned();
     }
 }
 
 /// Whether the log shows all from a test's last command to its end, and no output there.
 fn is_silent(block: &Block<'_>) -> bool {
     let is_empty = |line: &Line<'_>| line.stream == Stream::Runner || line.text.is_empty();
-    block.command.is_some() && block.is_whole && !block.has_gap && block.lines.iter().all(is_empty)
+    block.command.is_some() && block.extent == Extent::Whole && block.lines.iter().all(is_empty)
 }
 
-/// What another program said above an error in a test. The rest of a pipe fails on what that left unwritten.
-pub fn earlier_in_pipe<'a>(block: &'a Block<'a>, hit: &Hit<'a>) -> Option<Words<'a>> {
-    let error = block.lines[block.line_index(hit.start())?];
-    let later = speaker(error.text)?;
-    let words = of_command(block, 0..hit.start())?;
-    let is_another = speaker(words.line)? != later;
-    (is_another && words.is_complaint && words.stream == error.stream).then_some(words)
+/// Puts another program's complaint in the place of an error below it. The rest of a pipe fails on
+/// what that program left unwritten.
+pub fn look_up_the_pipe(found: &mut Candidate, block: &Block<'_>, position: usize) {
+    if let Some(error) = block.lines.get(position)
+        && let Some(later) = speaker(error.text)
+        && let Some(words) = of_command(block, 0..position)
+        && speaker(words.line.text).is_some_and(|earlier| earlier != later)
+        && words.is_complaint
+        && words.line.stream == error.stream
+    {
+        words.replace(found);
+    }
 }
 
 /// The program that a line starts with, as in `/w/bin/llc: …`.
@@ -103,47 +104,62 @@ fn speaker(line: &str) -> Option<&str> {
     Some(name.get(1)?.as_str()).filter(|name| *name != "error")
 }
 
-/// The first complaint in `part` of the text, or else whatever a command that is known to have failed said.
-pub fn of_command<'a>(block: &'a Block<'a>, part: Range<usize>) -> Option<Words<'a>> {
-    let lines: Vec<&Line<'a>> = (block.lines.iter())
-        .skip_while(|line| line.start < part.start)
-        .filter(|line| line.start + line.text.len() < part.end || line.stream == Stream::Piped)
-        .filter(|line| line.stream != Stream::Runner && !is_noise(line.text))
-        .collect();
-    let first = |stream: Option<Stream>, test: fn(&str) -> bool| {
-        lines
-            .iter()
-            .position(|line| stream.is_none_or(|stream| line.stream == stream) && test(line.text))
-    };
-    let complaint = first(Some(Stream::Stderr), is_complaint).or_else(|| first(None, is_complaint));
-    let has_ended = block.is_whole || part.end < usize::MAX;
+/// The first complaint in `part` of the lines, or else whatever a command that is known to have failed said.
+pub fn of_command<'a>(block: &Block<'a>, part: Range<usize>) -> Option<Words<'a>> {
+    let numbered = block.lines.iter().enumerate().skip(part.start);
+    let own = numbered.filter(|(index, line)| *index < part.end || line.stream == Stream::Piped);
+    let mut lines = Vec::from_iter(own.map(|(_, line)| *line).filter(says_something));
+    // Where jobs' output is mixed, or nothing marks a command's start, only the last lines are its.
+    let is_unmarked = block.extent == Extent::Mixed || block.scope == Scope::Log;
+    if is_unmarked {
+        lines.drain(..lines.len().saturating_sub(NEARBY_LINES));
+    }
+    let on_stderr = |line: &Line<'_>| line.stream == Stream::Stderr;
+    let complaint = (lines.iter().position(|line| on_stderr(line) && is_complaint(line.text)))
+        .or_else(|| lines.iter().position(|line| is_complaint(line.text)));
+    let has_ended = block.extent == Extent::Whole || part.end < usize::MAX;
     let index = complaint.or_else(|| {
-        let first_line =
-            first(Some(Stream::Stderr), |_| true).or((block.scope == Scope::Build).then_some(0));
-        first_line.or(lines.len().checked_sub(1)).filter(|_| has_ended)
+        let first = lines.iter().position(on_stderr).or((block.scope == Scope::Build).then_some(0));
+        first.or(lines.len().checked_sub(1)).filter(|_| has_ended)
     })?;
-    let (line, rest) = lines.get(index..)?.split_first()?;
-    let more: Vec<&str> = (rest.iter().take(MORE_LINES))
-        .take_while(|next| next.stream == line.stream)
-        .map(|next| next.text)
-        .collect();
-    let message = [&[line.text], more.as_slice()].concat().join("\n");
-    // A line that ends in a colon is only the header of what went wrong.
-    let reason = if line.text.ends_with(':') { message.clone() } else { line.text.to_owned() };
-    Some(Words {
-        line: line.text,
-        message,
-        reason,
-        is_complaint: complaint.is_some(),
-        stream: line.stream,
-    })
+    let line = *lines.get(index)?;
+    let more =
+        lines[index..].iter().take(MORE_LINES + 1).take_while(|next| next.stream == line.stream);
+    let message = Vec::from_iter(more.map(|next| next.text)).join("\n");
+    Some(Words { line, message, is_complaint: complaint.is_some() })
 }
 
-/// The lines after `end` that say what a header only announced. A traceback says it below its frames.
-pub fn under_header(block: &Block<'_>, end: usize) -> String {
-    let below = &block.lines[block.lines.partition_point(|line| line.start < end)..];
+/// What follows a rule's match, if that is only a header or the first line of a wrapped error.
+pub fn rest_of_message(
+    block: &Block<'_>,
+    text: &Text,
+    hit: &Hit<'_>,
+    message: &str,
+) -> Option<String> {
+    let is_header = |text: &str| text.trim_end().ends_with(':');
+    let next = text.line_at(hit.end().saturating_sub(1)) + 1;
+    let below = block.lines.get(next..)?;
+    if is_header(message) && is_header(&text.joined[..hit.end()]) {
+        return Some(under_header(below));
+    }
+    // A compiler quotes the source right below its message, so any lines between are that message.
+    let (source, _) = block.next_source(next).filter(|_| hit.rule.kind == Kind::Compile)?;
+    let wrapped = Vec::from_iter(
+        below.iter().take((source - next).min(WRAPPED_LINES + 1)).map(|line| line.text),
+    );
+    let is_words = |line: &&str| {
+        !line.is_empty() && !regex!(r"(?:error|warning|note): |:[0-9]+[:,]").is_match(line)
+    };
+    let ends_its_line = text.joined[hit.end()..].starts_with('\n');
+    let is_wrapped =
+        ends_its_line && wrapped.len() <= WRAPPED_LINES && wrapped.iter().all(is_words);
+    non_empty(&squeeze(&wrapped.join(" "))).filter(|_| is_wrapped)
+}
+
+/// The lines that say what a header only announced. A traceback says it below its frames.
+fn under_header(below: &[Line<'_>]) -> String {
     let mut lines = (below.iter().take(BODY_LINES))
-        .filter(|line| line.stream != Stream::Runner && !is_noise(line.text))
+        .filter(|line| says_something(line))
         .map(|line| line.text)
         .take_while(|line| !line.contains(": error: "))
         .peekable();
@@ -151,6 +167,10 @@ pub fn under_header(block: &Block<'_>, end: usize) -> String {
         return lines.find(|line| !line.starts_with([' ', '\t'])).unwrap_or_default().to_owned();
     }
     lines.take(MORE_LINES).collect::<Vec<_>>().join("\n")
+}
+
+fn says_something(line: &Line<'_>) -> bool {
+    line.stream != Stream::Runner && !is_noise(line.text)
 }
 
 fn is_complaint(line: &str) -> bool {
@@ -171,7 +191,7 @@ fn is_complaint(line: &str) -> bool {
 fn is_noise(line: &str) -> bool {
     regex!(concat!(
         r"^[^0-9A-Za-z]*$|(?:^|: )(?i-u:warning|note|remark)(?::| [A-Z][0-9]+:)|^In file included from|^ +from .*[:,]$|: In .*:$",
-        r"|^[0-9]+ (?:warning|error)s? (?:and .*)?generated|^ *#[0-9]+ +0x|^(?:PASS|XFAIL|UNSUPPORTED|SKIPPED|INFO): ",
+        r"|^[0-9]+ (?:warning|error)s? (?:and .*)?generated|^ *#[0-9]+ +0x|Program arguments:|^(?:PASS|XFAIL|UNSUPPORTED|SKIPPED|INFO): ",
         r"|^\[(?:=+|-+| +PASSED +)\]|^(?:cd|Skipping|Note:|Running main|Ran|Config=.*|Testing Time:|Total Discovered|Input file:|Check file:) ",
         r"|^ +(?:Passed|Failed|Unsupported|Skipped|Expectedly Failed) *: +[0-9]|^-dump-input|^Input was:|^Testing:|^FAIL$|^shard JSON output",
         // make names a program first where it couldn't start it, and that is a cause.

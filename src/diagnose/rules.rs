@@ -1,5 +1,7 @@
 //! Loads rules from TOML, checks them, and applies them to a block. docs/causes.md gives the format.
 
+use std::ops::Range;
+
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use anyhow::{Context, Result, anyhow, bail};
 use regex::Captures;
@@ -7,8 +9,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::block::{Block, Scope};
+use super::kind;
 use super::pattern::Pattern;
-use super::target;
 use crate::llvm::platforms::KnownBuilder;
 use crate::model::Kind;
 use crate::text::{regex, squeeze};
@@ -33,25 +35,51 @@ pub struct Rule {
     pub name: String,
     pub kind: Kind,
     pub relative_to: Option<String>,
-    pub generic: bool,
-    pub fallback: bool,
-    pub consequence: bool,
+    pub role: Role,
     pub any_tool: bool,
     pub with_source: bool,
     pub is_users: bool,
     pub(super) scopes: Vec<Scope>,
     pub(super) patterns: Vec<Pattern>,
     pub(super) examples: Vec<String>,
+    matches_anything: bool,
     unless: Option<Pattern>,
     message: Option<String>,
     signature: Option<String>,
+}
+
+/// What a rule's match says.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// What went wrong.
+    Cause,
+    /// That something went wrong, in words that many faults share.
+    Generic,
+    /// What often follows from a complaint above it, which is then the cause.
+    Consequence,
+    /// That a check found other output than it expected, as it does when the command failed.
+    Mismatch,
+    /// That a program died. The stack and the signal make the message.
+    Crash,
+    /// Only that something above it failed.
+    Closing,
+}
+
+impl Role {
+    pub fn is_generic(self) -> bool {
+        matches!(self, Role::Generic | Role::Crash | Role::Closing)
+    }
+
+    pub fn is_consequence(self) -> bool {
+        !matches!(self, Role::Cause | Role::Generic)
+    }
 }
 
 /// One match of a rule.
 pub struct Hit<'a> {
     pub rule: &'a Rule,
     captures: Captures<'a>,
-    source: Option<&'a str>,
 }
 
 #[derive(Deserialize)]
@@ -83,6 +111,8 @@ struct RuleSpec {
     signature: Option<String>,
     relative_to: Option<String>,
     example: Option<OneOrMore>,
+    role: Option<Role>,
+    /// This and the next two are how the first releases gave a role.
     #[serde(default)]
     generic: bool,
     #[serde(default)]
@@ -149,44 +179,44 @@ impl Rules {
         unused
     }
 
-    pub fn has_users(&self) -> bool {
-        self.rules.iter().any(|rule| rule.is_users)
-    }
-
-    /// The matches of the first rule that has any. A test has one cause, and a build one for each error.
-    pub(super) fn apply<'a>(&'a self, block: &'a Block<'a>) -> Vec<Hit<'a>> {
-        // Under a target that only runs others, a traceback is that of the script around them.
-        let is_wrapper = block.scope == Scope::Build && target::is_wrapper(block);
-        let applies = |rule: &&Rule| {
-            rule.scopes.contains(&block.scope)
-                && !(rule.fallback && block.is_tentative)
-                && !(is_wrapper && rule.name.starts_with("python-"))
-        };
-        let mut is_found = vec![false; self.owners.len()];
-        for word in self.words.find_overlapping_iter(&block.text) {
-            is_found[word.pattern()] = true;
-        }
-        let found: Vec<&(usize, usize)> = self
-            .owners
-            .iter()
-            .zip(is_found)
-            .filter_map(|(owner, is_found)| is_found.then_some(owner))
-            .collect();
-        let limit = if block.scope == Scope::Test { 1 } else { HIT_LIMIT };
-        for (rule_position, rule) in self.rules.iter().enumerate().filter(|(_, rule)| applies(rule))
-        {
+    /// The matches of each rule that has any, in the rules' order. A test has one cause, and a build
+    /// one for each error.
+    pub(super) fn matches<'a>(
+        &'a self,
+        block: &Block<'_>,
+        text: &'a str,
+    ) -> impl Iterator<Item = Vec<Hit<'a>>> + use<'a> {
+        let scope = block.scope;
+        let is_command = scope == Scope::Build && !kind::is_wrapper(block);
+        let limit = if scope == Scope::Test { 1 } else { HIT_LIMIT };
+        let found = self.patterns_with_a_word_in(text);
+        let rules = self.rules.iter().enumerate().filter(move |(_, rule)| {
+            rule.scopes.contains(&scope) || (is_command && rule.scopes.contains(&Scope::Command))
+        });
+        rules.filter_map(move |(rule_position, rule)| {
             let may_match = |(position, pattern): &(usize, &Pattern)| {
-                pattern.words.is_empty()
-                    || found.binary_search(&&(rule_position, *position)).is_ok()
+                pattern.words.is_empty() || found.binary_search(&(rule_position, *position)).is_ok()
             };
             let patterns =
                 rule.patterns.iter().enumerate().filter(may_match).map(|(_, pattern)| pattern);
-            let hits = rule.hits(patterns, block, limit);
-            if !hits.is_empty() {
-                return hits;
+            Some(rule.hits(patterns, text, limit)).filter(|hits| !hits.is_empty())
+        })
+    }
+
+    /// Built-in rules pass over warnings, so a word in one counts only for a user's rule.
+    fn patterns_with_a_word_in(&self, text: &str) -> Vec<(usize, usize)> {
+        let mut is_found = vec![false; self.owners.len()];
+        let (mut line_end, mut in_remark) = (0, false);
+        for word in self.words.find_overlapping_iter(text) {
+            if word.start() >= line_end {
+                let line = whole_lines(text, word.start()..word.start());
+                (line_end, in_remark) = (line.end, is_remark(&text[line]));
             }
+            let (rule, _) = self.owners[word.pattern()];
+            is_found[word.pattern()] |= !in_remark || self.rules[rule].is_users;
         }
-        Vec::new()
+        let found = self.owners.iter().zip(is_found).filter(|(_, is_found)| *is_found);
+        found.map(|(owner, _)| *owner).collect()
     }
 }
 
@@ -217,13 +247,22 @@ fn parse(text: &str, is_users: bool) -> Result<(Vec<Rule>, Vec<KnownBuilder>)> {
 
 impl Rule {
     fn new(spec: RuleSpec, is_users: bool) -> Result<Self> {
+        let role = match (spec.role, spec.consequence, spec.generic) {
+            (Some(role), false, false) => role,
+            (Some(_), _, _) => {
+                bail!("`role` takes the place of `generic` and `consequence`, so give only it")
+            }
+            (None, true, true) => Role::Closing,
+            (None, true, false) => Role::Consequence,
+            (None, false, true) => Role::Generic,
+            (None, false, false) => Role::Cause,
+        };
         let rule = Rule {
             name: spec.name,
             kind: spec.kind,
             relative_to: spec.relative_to,
-            generic: spec.generic,
-            fallback: spec.fallback,
-            consequence: spec.consequence,
+            role,
+            matches_anything: spec.fallback,
             any_tool: spec.any_tool,
             is_users,
             scopes: spec.scopes.unwrap_or_else(|| vec![Scope::Build, Scope::Test, Scope::Log]),
@@ -247,7 +286,7 @@ impl Rule {
         }
         let regexes = self.patterns.iter().map(Pattern::regex).collect::<Result<Vec<_>>>()?;
         self.unless.as_ref().map(Pattern::regex).transpose()?;
-        if !self.fallback && self.patterns.iter().any(|pattern| pattern.is_match("")) {
+        if !self.matches_anything && self.patterns.iter().any(|pattern| pattern.is_match("")) {
             bail!("the pattern matches empty text, and so every log");
         }
         let groups: Vec<&str> =
@@ -272,15 +311,11 @@ impl Rule {
     fn hits<'a>(
         &'a self,
         patterns: impl Iterator<Item = &'a Pattern>,
-        block: &'a Block<'a>,
+        text: &'a str,
         limit: usize,
     ) -> Vec<Hit<'a>> {
-        let text = block.text.as_str();
         let is_excepted = |captures: &Captures<'_>| {
-            let found = captures.get_match();
-            let start = text[..found.start()].rfind('\n').map_or(0, |at| at + 1);
-            let end = text[found.end()..].find('\n').map_or(text.len(), |at| found.end() + at);
-            let lines = &text[start..end];
+            let lines = &text[whole_lines(text, captures.get_match().range())];
             (!self.is_users && is_remark(lines))
                 || self.unless.as_ref().is_some_and(|unless| unless.is_match(lines))
         };
@@ -289,11 +324,7 @@ impl Rule {
             for captures in
                 pattern.captures_iter(text).filter(|captures| !is_excepted(captures)).take(limit)
             {
-                let source = self
-                    .with_source
-                    .then(|| block.source_after(captures.get_match().end()))
-                    .flatten();
-                hits.push(Hit { rule: self, captures, source });
+                hits.push(Hit { rule: self, captures });
             }
         }
         hits.sort_by_key(|hit| hit.captures.get_match().start());
@@ -303,6 +334,13 @@ impl Rule {
         hits.truncate(limit);
         hits
     }
+}
+
+/// From the start of the part's first line to the end of its last.
+fn whole_lines(text: &str, part: Range<usize>) -> Range<usize> {
+    let start = memchr::memrchr(b'\n', &text.as_bytes()[..part.start]).map_or(0, |at| at + 1);
+    let rest = memchr::memchr(b'\n', &text.as_bytes()[part.end..]);
+    start..rest.map_or(text.len(), |length| part.end + length)
 }
 
 /// Whether a line is a warning or a note, which can quote any error without being one.
@@ -328,13 +366,13 @@ impl<'a> Hit<'a> {
         self.captures.name("message").map_or(self.start(), |message| message.start())
     }
 
-    /// `target` is the ninja output that failed.
-    pub fn message(&self, target: Option<&str>) -> String {
+    /// `target` is the output that failed to build, and `source` the line that is quoted below.
+    pub fn message(&self, target: Option<&str>, source: Option<&str>) -> String {
         let message = match &self.rule.message {
             Some(template) => self.expand(template, target.unwrap_or("an unknown target")),
             None => self.group("message").unwrap_or(self.captures.get_match().as_str()).to_owned(),
         };
-        match self.source {
+        match source {
             Some(source) => format!(
                 "{message}: {}",
                 source.trim_start_matches([' ', '\t', ';', '/', '#', '!', '@'])
@@ -344,11 +382,11 @@ impl<'a> Hit<'a> {
     }
 
     /// The text that a signature is made from.
-    pub fn reason(&self, target: Option<&str>) -> String {
+    pub fn reason(&self, target: Option<&str>, source: Option<&str>) -> String {
         let object = target.unwrap_or_default().trim_end_matches(".obj").trim_end_matches(".o");
         match &self.rule.signature {
             Some(template) => self.expand(template, object),
-            None => self.message(target),
+            None => self.message(target, source),
         }
     }
 

@@ -1,22 +1,28 @@
 //! A hash of a cause, with whatever differs between runs, workers and archives masked out.
 
 use crate::llvm::projects::is_top_level;
-use crate::model::{Kind, Named};
+use crate::model::{Cause, Kind, Named};
 use crate::text::{regex, short_hash, unmangled_key};
 
-/// `subject` is the file or test, or empty.
-pub fn of(kind: Kind, subject: &str, reason: &str) -> String {
-    short_hash(&[kind.name(), &unmangled_key(subject), &normalise(reason)])
+pub fn of(cause: &Cause, reason: &str) -> String {
+    // An unnamed test is known by the file that its failure was raised in.
+    let raised_in = cause.raised_in.as_ref().filter(|_| cause.kind == Kind::Test);
+    let subject = match (&cause.test, cause.file.as_ref().or(raised_in)) {
+        (Some(test), _) => test_subject(test),
+        (None, Some(file)) => file_subject(file),
+        (None, None) => String::new(),
+    };
+    short_hash(&[cause.kind.name(), &unmangled_key(&subject), &normalise(reason)])
 }
 
 /// Outside the repository, a file's folder depends on the worker.
-pub fn file_subject(file: &str) -> String {
+fn file_subject(file: &str) -> String {
     let in_repository = file.split('/').next().is_some_and(is_top_level);
     if in_repository { file } else { file.rsplit('/').next().unwrap_or(file) }.to_owned()
 }
 
 /// Without the platform in the suite's name, as in `AddressSanitizer-aarch64-android`.
-pub fn test_subject(test: &str) -> String {
+fn test_subject(test: &str) -> String {
     let test = test.replace('\\', "/").replace(".exe/", "/");
     let platform = regex!(
         r"^([^:]*?)-(?:x86_64|i[36]86|aarch64|arm|powerpc|ppc|riscv|s390x|sparc|loongarch|mips)[^:]* :: "

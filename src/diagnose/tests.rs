@@ -1,11 +1,13 @@
+use super::block::Scope;
 use super::*;
+use crate::model::Kind;
 
 fn rules() -> Rules {
     Rules::new(&[]).unwrap()
 }
 
-fn cause(log: &str) -> Finding {
-    diagnose(log, &rules()).findings.remove(0)
+fn cause(log: &str) -> Cause {
+    diagnose(log, &rules()).causes.remove(0)
 }
 
 fn in_test(output: &str) -> String {
@@ -26,7 +28,7 @@ fn every_rule_wins_on_its_examples_and_every_pattern_has_one() {
             .flat_map(|example| rule.scopes.iter().map(move |scope| (example, scope)))
         {
             let (log, kind) = match scope {
-                Scope::Build => (
+                Scope::Build | Scope::Command => (
                     format!("FAILED: a.o\ncc a.c\n{example}"),
                     if rule.any_tool { Kind::Compile } else { rule.kind },
                 ),
@@ -37,10 +39,8 @@ fn every_rule_wins_on_its_examples_and_every_pattern_has_one() {
                 }
                 Scope::Log => (example.clone(), rule.kind),
             };
-            let found = diagnose(&log, &rules)
-                .findings
-                .first()
-                .map(|cause| (cause.rule.clone(), cause.kind));
+            let found =
+                diagnose(&log, &rules).causes.first().map(|cause| (cause.rule.clone(), cause.kind));
             assert_eq!(found, Some((rule.name.clone(), kind)), "{log}");
         }
     }
@@ -53,7 +53,7 @@ fn passes_commands_and_quoted_source_are_never_causes() {
         a.c:2:1: warning: y\nputs(\"undefined reference to `f'\");\n ^\n   3 | LLVM ERROR: z\n\
         Traceback (most recent call last):\nRuntimeError: step failed\nninja: build stopped: subcommand failed.";
     let diagnosis = diagnose(log, &rules());
-    assert_eq!((diagnosis.findings, diagnosis.build_target), (vec![], None));
+    assert_eq!((diagnosis.causes, diagnosis.build_target), (vec![], None));
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn errors_that_a_test_provokes_on_purpose_are_not_its_cause() {
         cause.message.unwrap(),
         "CHECK: expected string not found in input: CHECK: LLVM ERROR: x"
     );
-    assert_eq!(cause.command.unwrap(), "not a.out | FileCheck");
+    assert_eq!(diagnose(&log, &rules()).command.unwrap(), "not a.out | FileCheck");
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn the_real_step_and_the_inner_ninja_are_named() {
         "Step 2 (annotate) failure: x\n{block}Step 6 (clean) warnings: x\nStep 7 (stage1 (all)) failure: x\n{block}"
     );
     let diagnosis = diagnose(&log, &rules());
-    assert_eq!(diagnosis.findings.len(), 1);
+    assert_eq!(diagnosis.causes.len(), 1);
     assert_eq!(diagnosis.substep.unwrap(), "stage1 (all)");
     assert_eq!(
         (diagnosis.build_target.unwrap(), diagnosis.command.unwrap()),
@@ -124,8 +124,8 @@ fn each_failed_trial_build_in_a_log_is_a_finding() {
             "CMake Error at a.cmake:6 (message):\n  Broken.\n\n  It fails with the following output:\n\n    ld: cannot find -l{library}\n"
         )
     };
-    let findings = diagnose(&(trial("c") + &trial("m")), &rules()).findings;
-    let messages: Vec<_> = findings.into_iter().filter_map(|finding| finding.message).collect();
+    let causes = diagnose(&(trial("c") + &trial("m")), &rules()).causes;
+    let messages: Vec<_> = causes.into_iter().filter_map(|finding| finding.message).collect();
     assert_eq!(messages, ["Broken. cannot find -lc", "Broken. cannot find -lm"]);
 }
 

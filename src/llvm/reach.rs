@@ -2,7 +2,7 @@
 
 use super::projects::is_project;
 use super::suites::{project_of_test, test_files};
-use crate::model::{Diagnostic, Failure, Kind};
+use crate::model::{Cause, Failure, Kind};
 use crate::text::regex;
 
 /// What a runtime library is built and tested with.
@@ -36,7 +36,7 @@ const NEEDS: &[(&str, &[&str])] = &[
 const SHARED_LIBC: &str = r"^libc(?:/shared/|/src/__support/|/hdr/|/include/|$)";
 
 /// Whether none of the files can have led to the cause. `files` may be only top-level folders.
-pub fn is_out_of_reach(failure: &Failure, cause: &Diagnostic, files: &[String]) -> bool {
+pub fn is_out_of_reach(failure: &Failure, cause: &Cause, files: &[String]) -> bool {
     let failing = failing_project(cause);
     let place = cause.test.as_deref().or(cause.file.as_deref()).unwrap_or_default();
     // Offloading is tested from Fortran too, and Clang's CIR is built on MLIR.
@@ -67,7 +67,7 @@ pub fn is_out_of_reach(failure: &Failure, cause: &Diagnostic, files: &[String]) 
 }
 
 /// The project whose test or source failed. A header's may not be the one that was being built.
-pub fn failing_project(cause: &Diagnostic) -> Option<&str> {
+pub fn failing_project(cause: &Cause) -> Option<&str> {
     if let Some(test) = &cause.test {
         return project_of_test(test);
     }
@@ -89,7 +89,7 @@ fn is_idle_text(file: &str, failure: &Failure) -> bool {
 }
 
 /// A lit test that is not the failing one, and that nothing else reads or compiles.
-fn is_other_test(file: &str, cause: &Diagnostic) -> bool {
+fn is_other_test(file: &str, cause: &Cause) -> bool {
     let is_shared = regex!(
         r"/Inputs/|/lit\.|CMakeLists|\.(?:h|hpp|inc|td|in|cmake)$|/test/(?:lib|CAPI|support|tools/[^/]*$)|^libc/|Makefile"
     );
@@ -122,8 +122,7 @@ mod tests {
 
     fn is_out(builder: &str, test: &str, file: &str) -> bool {
         let failure = Failure { builder: builder.into(), ..Failure::default() };
-        let cause =
-            Diagnostic { kind: Kind::Test, test: Some(test.into()), ..Diagnostic::default() };
+        let cause = Cause { kind: Kind::Test, test: Some(test.into()), ..Cause::default() };
         is_out_of_reach(&failure, &cause, &[file.into()])
     }
 

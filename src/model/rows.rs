@@ -131,8 +131,8 @@ row! {
 }
 
 row! {
-    #[derive(Debug, Default, Clone)]
-    pub struct Diagnostic {
+    #[derive(Debug, Default, Clone, PartialEq)]
+    pub struct Cause {
         pub failure_id: String,
         pub position: i64,
         pub kind: Kind,
@@ -145,6 +145,7 @@ row! {
         pub build_target: Option<String>,
         pub failing_target: Option<String>,
         pub signature: Option<String>,
+        pub log_line: Option<i64>,
     }
 }
 

@@ -51,7 +51,7 @@ tables! {
     PullRequests = "pull_requests", pull_requests: PullRequest;
     Commits = "commits", commits: CommitRow;
     Mentions = "mentions", mentions: Mention;
-    Diagnostics = "diagnostics", diagnostics: Diagnostic;
+    Diagnostics = "diagnostics", diagnostics: Cause;
     Premerge = "premerge", premerge: PremergeResult;
     BuilderDays = "builder_days", builder_days: BuilderDay;
     Coverage = "coverage", coverage: Coverage;

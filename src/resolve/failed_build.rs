@@ -1,17 +1,17 @@
 //! A failed build with its diagnosed log, as the rows of three tables.
 
 use crate::bots::{Bot, Report, links};
-use crate::diagnose::{Finding, Rules, diagnose};
+use crate::diagnose::{Rules, diagnose};
 use crate::facts::BotMessage;
 use crate::llvm::platforms;
 use crate::llvm::suites::suite_of;
-use crate::model::{Diagnostic, Excerpt, Failure, Kind, Log, Source};
+use crate::model::{Cause, Excerpt, Failure, Kind, Log, Source};
 
 const COMMAND_TRIES: usize = 64;
 
 pub struct FailedBuild {
     pub failure: Failure,
-    pub diagnostics: Vec<Diagnostic>,
+    pub diagnostics: Vec<Cause>,
     pub log: Log,
 }
 
@@ -34,16 +34,15 @@ impl FailedBuild {
         let log = &text[report.log.clone()];
         let diagnosis = diagnose(log, rules);
         let failure_id = report.failure_id();
-        let diagnostics: Vec<Diagnostic> = diagnosis
-            .findings
+        let diagnostics: Vec<Cause> = diagnosis
+            .causes
             .into_iter()
             .zip(1..)
-            .map(|(finding, position)| diagnostic(&failure_id, position, finding))
+            .map(|(cause, position)| Cause { failure_id: failure_id.clone(), position, ..cause })
             .collect();
         let cause = diagnostics.first();
-        let of_cause = |field: fn(&Diagnostic) -> &Option<String>| {
-            cause.and_then(|cause| field(cause).clone())
-        };
+        let of_cause =
+            |field: fn(&Cause) -> &Option<String>| cause.and_then(|cause| field(cause).clone());
         let platform = platforms::of(&report.builder, report.worker.as_deref(), &rules.builders);
         let within = |range| Excerpt::Within(message.text.clone(), range);
         // Commands run to thousands of characters, so one is kept as a place in the log where it can be.
@@ -93,22 +92,5 @@ impl FailedBuild {
             ..Failure::default()
         };
         FailedBuild { failure, diagnostics, log }
-    }
-}
-
-fn diagnostic(failure_id: &str, position: i64, finding: Finding) -> Diagnostic {
-    Diagnostic {
-        failure_id: failure_id.to_owned(),
-        position,
-        kind: finding.kind,
-        rule: finding.rule,
-        message: finding.message,
-        file: finding.file,
-        line: finding.line,
-        test: finding.test,
-        raised_in: finding.raised_in,
-        build_target: finding.build_target,
-        failing_target: finding.failing_target.map(str::to_owned),
-        signature: finding.signature,
     }
 }

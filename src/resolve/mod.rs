@@ -36,7 +36,7 @@ use crate::corrections::{Corrections, Ruled};
 use crate::diagnose::Rules;
 use crate::facts::{Facts, PROBLEM_LIMIT, Tally, UnreadFile};
 use crate::model::time::{dated_first, hours_between};
-use crate::model::{Diagnostic, Ending, Failure, Incident, Problem, PullRequest, Rows, Time};
+use crate::model::{Cause, Ending, Failure, Incident, Problem, PullRequest, Rows, Time};
 
 #[derive(Debug)]
 pub struct Resolved {
@@ -119,7 +119,7 @@ pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Resul
 /// Fills the verdicts of the failures and the fixes of the PRs, and returns the incidents.
 fn judge(
     failures: &mut [Failure],
-    diagnostics: &[Diagnostic],
+    diagnostics: &[Cause],
     corrected: &HashMap<usize, &Ruled>,
     main: &mut Main,
     history: &History,

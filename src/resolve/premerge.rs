@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::bots::closing_pull_request;
 use crate::bots::premerge::{self, Item};
-use crate::diagnose::{Finding, Rules, diagnose, diagnose_test};
-use crate::model::{Check, Diagnostic, Kind, Outcome, PremergeResult, PullRequest};
+use crate::diagnose::{Rules, diagnose, diagnose_test};
+use crate::model::{Cause, Check, Kind, Outcome, PremergeResult, PullRequest};
 use crate::text::{short_hash, unmangled_key};
 
 /// The row, and what identifies it among the copies that lists carry.
@@ -52,11 +52,11 @@ pub fn result(
     Ok((identity, result))
 }
 
-fn cause_of(item: &Item<'_>, rules: &Rules) -> Option<Finding> {
+fn cause_of(item: &Item<'_>, rules: &Rules) -> Option<Cause> {
     if item.is_test {
         diagnose_test(&item.name, item.output, rules)
     } else {
-        diagnose(item.output, rules).findings.into_iter().next()
+        diagnose(item.output, rules).causes.into_iter().next()
     }
 }
 
@@ -64,7 +64,7 @@ fn cause_of(item: &Item<'_>, rules: &Rules) -> Option<Finding> {
 pub fn join(
     mut results: Vec<PremergeResult>,
     pull_requests: &BTreeMap<i64, PullRequest>,
-    diagnostics: &[Diagnostic],
+    diagnostics: &[Cause],
 ) -> Vec<PremergeResult> {
     let tests = diagnostics.iter().filter_map(|diagnostic| diagnostic.test.as_ref());
     let spellings: HashMap<String, &String> =

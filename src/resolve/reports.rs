@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 
 use super::main_branch::Main;
 use crate::llvm::{reach, suites};
-use crate::model::{Diagnostic, Failure, Kind, PullRequest, Time};
+use crate::model::{Cause, Failure, Kind, PullRequest, Time};
 use crate::text::regex;
 
 /// A test that failed alike on this many PRs tells less than another in the same excerpt.
 const FAMILIAR_PRS: usize = 3;
 
-static NO_CAUSE: LazyLock<Diagnostic> = LazyLock::new(Diagnostic::default);
+static NO_CAUSE: LazyLock<Cause> = LazyLock::new(Cause::default);
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Class {
@@ -30,9 +30,9 @@ pub enum Class {
 pub struct Report<'a> {
     pub failure: &'a Failure,
     /// Every error in the excerpt.
-    pub errors: &'a [Diagnostic],
+    pub errors: &'a [Cause],
     /// The one of them that the report is judged by.
-    pub cause: &'a Diagnostic,
+    pub cause: &'a Cause,
     pub class: Class,
     /// The source files and the test that the cause names.
     pub failing_files: Vec<String>,
@@ -46,7 +46,7 @@ pub struct Report<'a> {
 /// `failures` are in time order, and `diagnostics` in the order of their failures.
 pub fn all<'a>(
     failures: &'a [Failure],
-    diagnostics: &'a [Diagnostic],
+    diagnostics: &'a [Cause],
     main: &'a Main,
 ) -> Vec<Report<'a>> {
     let mut logs = diagnostics.chunk_by(|a, b| a.failure_id == b.failure_id).peekable();
@@ -60,10 +60,10 @@ pub fn all<'a>(
         }
         with_errors.push((failure, errors));
     }
-    let report = |(failure, errors): (&'a Failure, &'a [Diagnostic])| {
+    let report = |(failure, errors): (&'a Failure, &'a [Cause])| {
         let pull_request = main.notified(failure);
         // A flake can come first in an excerpt, and hide the test that the PR broke.
-        let says_least = |error: &&Diagnostic| {
+        let says_least = |error: &&Cause| {
             let is_familiar =
                 error.kind == Kind::Test && prs[&error.signature].len() >= FAMILIAR_PRS;
             (!changes_any(pull_request, &failing_files(error)), is_familiar)
@@ -93,7 +93,7 @@ pub fn all<'a>(
     reports
 }
 
-fn failing_files(cause: &Diagnostic) -> Vec<String> {
+fn failing_files(cause: &Cause) -> Vec<String> {
     let tests = cause.test.iter().flat_map(|test| suites::test_files(test));
     tests.chain(cause.file.clone()).chain(cause.raised_in.clone()).collect()
 }
@@ -103,7 +103,7 @@ fn changes_any(pull_request: Option<&PullRequest>, files: &[String]) -> bool {
     changed.is_some_and(|changed| files.iter().any(|file| changed.has(file)))
 }
 
-fn class_of(cause: &Diagnostic) -> Class {
+fn class_of(cause: &Cause) -> Class {
     let misses_generated_header = regex!(
         r"\.(?:inc|gen|def)['’?]?(?: file not found|: No such file)|[Cc]annot open include file: '[^']*\.(?:inc|gen|def)'"
     );
@@ -161,7 +161,7 @@ impl<'a> Report<'a> {
     pub fn is_out_of_reach(&self) -> bool {
         let changed =
             self.pull_request.and_then(|row| row.files.as_deref().or(row.projects.as_deref()));
-        let is_out = |error: &Diagnostic| {
+        let is_out = |error: &Cause| {
             reach::is_out_of_reach(self.failure, error, changed.unwrap_or_default())
         };
         self.class != Class::Machine

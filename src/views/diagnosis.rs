@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::explain::Sighting;
 use super::page::{Page, log_line, place, when};
-use crate::diagnose::stream::Located;
+use crate::diagnose::Diagnosis;
 use crate::model::{Failure, Kind, Named, Verdict};
 use crate::tables::Tables;
 use crate::text::{counted, shorten};
@@ -28,10 +28,10 @@ pub struct Answer {
     raised_in: Option<String>,
     substep: Option<String>,
     build_target: Option<String>,
-    failing_target: Option<&'static str>,
+    failing_target: Option<String>,
     signature: Option<String>,
     command: Option<String>,
-    log_line: Option<usize>,
+    log_line: Option<i64>,
     context: Vec<ContextLine>,
     /// Newest first. Null without a dataset to look in, or a signature to look for.
     sightings: Option<Vec<Sighting>>,
@@ -41,19 +41,20 @@ pub struct Answer {
 
 #[derive(Serialize)]
 struct ContextLine {
-    number: usize,
+    number: i64,
     text: String,
 }
 
 impl Answer {
-    pub fn new(found: Option<Located>, tables: Option<&Tables>) -> Result<Self> {
-        let Some(Located { diagnosis, line_number, context }) = found else {
-            return Ok(Answer::default());
-        };
-        let context =
-            context.into_iter().map(|(number, text)| ContextLine { number, text }).collect();
-        let Some(cause) = diagnosis.findings.into_iter().next() else {
-            return Ok(Answer { log_line: line_number, context, ..Answer::default() });
+    pub fn new(diagnosis: Diagnosis, tables: Option<&Tables>) -> Result<Self> {
+        let log_line = diagnosis.log_line;
+        let context = diagnosis
+            .context
+            .into_iter()
+            .map(|(number, text)| ContextLine { number, text })
+            .collect();
+        let Some(cause) = diagnosis.causes.into_iter().next() else {
+            return Ok(Answer { log_line, context, ..Answer::default() });
         };
         let mut sightings = None;
         if let (Some(tables), Some(signature)) = (tables, &cause.signature) {
@@ -76,7 +77,7 @@ impl Answer {
             failing_target: cause.failing_target,
             signature: cause.signature,
             command: diagnosis.command,
-            log_line: line_number,
+            log_line,
             context,
             sightings,
             has_dataset: tables.is_some(),

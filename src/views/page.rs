@@ -31,7 +31,7 @@ pub fn place(file: Option<&String>, line: Option<i64>) -> Option<String> {
 }
 
 /// A line of a log, with an arrow if it shows the cause.
-pub fn log_line(number: usize, text: &str, is_cause: bool) -> String {
+pub fn log_line(number: i64, text: &str, is_cause: bool) -> String {
     format!("{} {number:>5}  {}\n", if is_cause { "=>" } else { "  " }, printable(text))
         .replace(" \n", "\n")
 }

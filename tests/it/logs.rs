@@ -34,9 +34,10 @@ fn mistakes(fixture: &str) -> Vec<String> {
     for (case, row) in &cases {
         for (field, expected) in case["expect"].as_object().unwrap() {
             let (actual, is_right) = match (field.as_str(), expected.as_str()) {
-                ("message_contains", part) => (
+                ("message_contains", None) => (&row["message"], row["message"].is_null()),
+                ("message_contains", Some(part)) => (
                     &row["message"],
-                    row["message"].as_str().unwrap_or_default().contains(part.unwrap_or_default()),
+                    !part.is_empty() && row["message"].as_str().unwrap_or_default().contains(part),
                 ),
                 _ => (&row[field], row[field] == *expected),
             };

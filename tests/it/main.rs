@@ -39,3 +39,4 @@ mod stats;
 mod stories;
 mod usage;
 mod verdicts;
+mod whole_logs;

@@ -93,7 +93,7 @@ FAULTS: list[Fault] = [
     build("tablegen", "Value 'Width' unknown", "llvm/lib/Target/Mips/Mips.td", "class A;\ndef B : A { let Width = 1; } // HERE\n", "llvm-tblgen {file}"),
     build("assembler", "no such instruction", "compiler-rt/lib/builtins/a.S", "frobnicate %eax // HERE\n", "gcc -c {file}"),
     build("backend-error", "#pragma clang __debug llvm_fatal_error", "llvm/lib/MC/A.cpp", "#pragma clang __debug llvm_fatal_error\n", CLANG + " -fno-crash-diagnostics"),
-    build("compiler-crash", None, "llvm/lib/MC/B.cpp", "#pragma clang __debug crash\n", CLANG + " -fno-crash-diagnostics"),
+    build("compiler-crash", "HandlePragmaDirective", "llvm/lib/MC/B.cpp", "#pragma clang __debug crash\n", CLANG + " -fno-crash-diagnostics"),
     build("unknown-flag", "unknown argument", "llvm/lib/MC/C.cpp", MAIN, CLANG + " -fno-such-thing"),
     link("gold-undefined", "lowerPhi", "int lowerPhi();\nint main() { return lowerPhi(); }\n", "-fuse-ld=gold"),
     link("gold-crash", "internal error", "int lowerPhi();\nint main() { return lowerPhi(); }\n", "-fuse-ld=gold", dwarf=5),
@@ -134,8 +134,8 @@ FAULTS: list[Fault] = [
     lit("verify-unseen", "expected but not seen", "Sema/b.c", "// RUN: clang-16 -cc1 -verify %s\nint x; // expected-warning {{shadows}}\n"),
     lit("no-tool", "command not found", "tools/a/x.test", "RUN: llvm-nonesuch %s\n"),
     lit("no-run-line", "no 'RUN:' line", "tools/a/y.test", "nothing\n"),
-    lit("xpass", None, "CodeGen/VE/x.ll", "; RUN: true\n; XFAIL: *\n"),
-    lit("silent", None, "tools/a/z.test", "RUN: false\n"),
+    lit("xpass", "unexpectedly passed", "CodeGen/VE/x.ll", "; RUN: true\n; XFAIL: *\n"),
+    lit("silent", "failed without a word", "tools/a/z.test", "RUN: false\n"),
     lit("python", "KeyError", "API/TestLanes.py", "# RUN: python3 %s\nimport unittest\nclass T(unittest.TestCase):\n    def test_x(self): {}['lane']\nunittest.main()\n"),
     program("link-in-test", "undefined", "", "int gone();\nint main() { return gone(); }\n"),
     program("assert", "Width == 64", "", '#include <cassert>\nint main() { int Width = 1; assert(Width == 64 && "bad width"); }\n'),
@@ -152,7 +152,7 @@ FAULTS: list[Fault] = [
     machine("killed", "Killed", "g++ -wrapper sh,-c,'kill -9 $$$$' -c {file}"),
     machine("git-revision", "Could not parse object", "git init -q . && git reset --hard " + "5e" * 20, "shell"),
     machine("git-remote", "does not appear to be a git", "git init -q . && git fetch /gone main", "shell"),
-    Fault("silent-script", "compile", None, {"llvm/utils/a.py": "raise SystemExit(3)\n"}, "python3 {file}"),
+    Fault("silent-script", "compile", "silent-script.o failed", {"llvm/utils/a.py": "raise SystemExit(3)\n"}, "python3 {file}"),
     Fault("warnings-only", "unknown", None, {"llvm/lib/IR/A.cpp": "int f() { int error; }\n"}, CLANG + "; false", "shell"),
 ]
 # fmt: on

@@ -6,15 +6,13 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::bots::premerge::test_key;
-use crate::diagnose::{Rules, diagnose};
-use crate::model::{
-    Confidence, Diagnostic, Evidence, Excerpt, Failure, Kind, Log, Side, Time, Verdict,
-};
+
+use crate::model::{Cause, Confidence, Evidence, Excerpt, Failure, Kind, Log, Side, Time, Verdict};
 use crate::tables::{Tables, is_among};
 use crate::text::strip_escapes;
 
 #[derive(Default, Serialize)]
-pub struct Cause {
+pub struct Group {
     pub kind: Kind,
     pub message: Option<String>,
     pub file: Option<String>,
@@ -44,7 +42,7 @@ pub struct Cause {
     pub log: Option<String>,
     /// The line of `log` that shows the cause, from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub log_line: Option<usize>,
+    pub log_line: Option<i64>,
 }
 
 #[derive(Serialize)]
@@ -57,18 +55,18 @@ pub struct Sighting {
     pub verdict: Verdict,
 }
 
-/// `premerge_tests` failed on the PR before it merged. With `rules`, each cause has its log.
+/// `premerge_tests` failed on the PR before it merged.
 pub fn of(
     own: &[Failure],
     premerge_tests: &BTreeSet<String>,
     tables: &Tables,
-    rules: Option<&Rules>,
-) -> Result<Vec<Cause>> {
+    with_logs: bool,
+) -> Result<Vec<Group>> {
     let ids: Vec<String> = own.iter().map(|failure| failure.failure_id.clone()).collect();
     let logs: Vec<Log> = tables.find("failure_id", |id| is_among(id, &ids))?;
     let logs: HashMap<&String, &Log> = logs.iter().map(|log| (&log.failure_id, log)).collect();
-    let diagnostics: Vec<Diagnostic> = tables.find("failure_id", |id| is_among(id, &ids))?;
-    let diagnostics: HashMap<&String, &[Diagnostic]> = diagnostics
+    let diagnostics: Vec<Cause> = tables.find("failure_id", |id| is_among(id, &ids))?;
+    let diagnostics: HashMap<&String, &[Cause]> = diagnostics
         .chunk_by(|a, b| a.failure_id == b.failure_id)
         .map(|log| (&log[0].failure_id, log))
         .collect();
@@ -79,7 +77,7 @@ pub fn of(
         let first = reports[0];
         let log = logs.get(&first.failure_id);
         let mut cause =
-            Cause::new(&reports, log.and_then(|log| log.command.as_ref()).map(Excerpt::text));
+            Group::new(&reports, log.and_then(|log| log.command.as_ref()).map(Excerpt::text));
         let is_later =
             |other: &Sighting| other.time.zip(first.time).is_some_and(|(other, own)| other > own);
         (cause.later_sightings, cause.earlier_sightings) =
@@ -97,10 +95,12 @@ pub fn of(
                 cause.other_tests.push(test.clone());
             }
         }
-        if let Some(rules) = rules {
+        if with_logs {
             let excerpt =
                 log.and_then(|log| log.log.as_ref()).map(Excerpt::text).unwrap_or_default();
-            cause.add_log(&excerpt, rules);
+            cause.log = Some(strip_escapes(&excerpt).into_owned());
+            cause.log_line =
+                diagnostics.get(&first.failure_id).and_then(|errors| errors[0].log_line);
         }
         causes.push(cause);
     }
@@ -153,7 +153,7 @@ fn sightings(reports: &[&Failure], alike: &HashMap<String, Vec<Failure>>) -> Vec
     others.filter(is_sighting).map(Sighting::of).collect()
 }
 
-impl Cause {
+impl Group {
     fn new(reports: &[&Failure], command: Option<String>) -> Self {
         let first = reports[0];
         let mut evidence: BTreeSet<Evidence> =
@@ -162,7 +162,7 @@ impl Cause {
         if first.verdict == Verdict::Unrelated {
             evidence.retain(|reason| matches!(reason.side(), Side::Unrelated | Side::Correction));
         }
-        Cause {
+        Group {
             kind: first.kind,
             message: first.message.clone(),
             file: first.file.clone(),
@@ -179,16 +179,8 @@ impl Cause {
             command,
             incident_id: reports.iter().find_map(|report| report.incident_id.clone()),
             reports: reports.iter().copied().map(Sighting::of).collect(),
-            ..Cause::default()
+            ..Group::default()
         }
-    }
-
-    fn add_log(&mut self, excerpt: &str, rules: &Rules) {
-        let excerpt = strip_escapes(excerpt).into_owned();
-        let offset = diagnose(&excerpt, rules).findings.first().and_then(|finding| finding.offset);
-        let before = offset.and_then(|offset| excerpt.get(..offset));
-        self.log_line = before.map(|before| before.matches('\n').count() + 1);
-        self.log = Some(excerpt);
     }
 }
 

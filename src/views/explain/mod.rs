@@ -10,12 +10,12 @@ use anyhow::Result;
 use polars_lazy::prelude::Expr;
 use serde::Serialize;
 
-pub use causes::{Cause, Sighting};
+pub use causes::{Group, Sighting};
 pub use subject::Subject;
 pub use text::render;
 
 use crate::bots::premerge::test_key;
-use crate::diagnose::Rules;
+
 use crate::llvm::{REPOSITORY, pull_request_url};
 use crate::model::{CommitRow, Incident, Mention, PremergeResult, PullRequest, Time};
 use crate::stats::expressions::sorted;
@@ -41,19 +41,15 @@ pub struct Explanation {
     pub incidents: Vec<Incident>,
     /// What build history says of the builders that reported, in all its time.
     pub builders: Vec<JsonRow>,
-    pub causes: Vec<Cause>,
+    pub causes: Vec<Group>,
     /// The builds that people linked on the PR, or in speaking of its failures or its breakage.
     pub mentions: Vec<Mention>,
     pub premerge: Vec<PremergeResult>,
     pub premerge_note: Option<&'static str>,
 }
 
-/// `None` if no mail speaks of the subject. With `rules`, each cause has its log.
-pub fn explain(
-    subject: &Subject,
-    tables: &Tables,
-    rules: Option<&Rules>,
-) -> Result<Option<Explanation>> {
+/// `None` if no mail speaks of the subject.
+pub fn explain(subject: &Subject, tables: &Tables, with_logs: bool) -> Result<Option<Explanation>> {
     let Some(Found { pull_request, commit, reports: own, linked, is_selection }) =
         subject.find(tables)?
     else {
@@ -69,7 +65,7 @@ pub fn explain(
         premerge.iter().filter(is_before_merge).flat_map(|result| &result.failed_tests);
     let premerge_tests: BTreeSet<String> = premerge_tests.map(|test| test_key(test)).collect();
 
-    let causes = causes::of(&own, &premerge_tests, tables, rules)?;
+    let causes = causes::of(&own, &premerge_tests, tables, with_logs)?;
     let premerge_note = if premerge.is_empty() { None } else { Some(CAVEAT) };
     let hash = pull_request
         .as_ref()

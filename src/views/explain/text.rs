@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Cause, Explanation, Sighting};
+use super::{Explanation, Group, Sighting};
 use crate::model::{
     CulpritSource, Ending, Evidence, Incident, Kind, Mention, Named, PremergeResult, PullRequest,
     Side, State, Verdict,
@@ -214,7 +214,7 @@ fn incident_lines(incident: &Incident, own_pr: Option<i64>) -> Vec<String> {
         .collect()
 }
 
-fn describe(page: &mut Page, cause: &Cause, number: usize, incident: Option<Vec<String>>) {
+fn describe(page: &mut Page, cause: &Group, number: usize, incident: Option<Vec<String>>) {
     let answer = match cause.verdict {
         Verdict::Related => "probably caused by this PR",
         Verdict::Unrelated => "probably not caused by this PR",
@@ -270,7 +270,7 @@ fn describe(page: &mut Page, cause: &Cause, number: usize, incident: Option<Vec<
     }
 }
 
-fn describe_evidence(page: &mut Page, cause: &Cause) {
+fn describe_evidence(page: &mut Page, cause: &Group) {
     let in_words = |reason: &Evidence| format!("{} ({reason})", reason.in_words());
     if cause.evidence.is_empty() {
         let none = if cause.kind == Kind::Timeout {

@@ -1,7 +1,11 @@
-//! What CMake's errors leave unsaid: the folder that their paths start from, and why a trial build failed.
+//! CMake's errors, and what they leave unsaid: the folder that their paths start from, and why a
+//! trial build failed.
 
-use super::block::Block;
-use super::{Rules, diagnose, paths};
+use crate::diagnose::block::{Block, Line, Scope, Text};
+use crate::diagnose::cut::Cutter;
+use crate::diagnose::rank::Turn;
+use crate::diagnose::rules::Rule;
+use crate::diagnose::{Rules, diagnose, paths};
 use crate::text::regex;
 
 /// The folders in `llvm/` that hold CMake files.
@@ -21,8 +25,24 @@ const LLVM_FOLDERS: &[&str] = &[
     "utils",
 ];
 
+/// CMake goes on after most errors, and says at its end whether there were any.
+pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
+    if line.text.starts_with("-- Build files have been written") && cut.open.scope == Scope::Log {
+        cut.turn(line, Turn::NextCommand);
+        return true;
+    }
+    cut.open.has_failed |= line.text.starts_with("CMake Error");
+    false
+}
+
+/// The folder that the relative paths in a rule's matches start from.
+pub fn folder_of<'a>(rule: &'a Rule, block: &Block<'_>, text: &Text) -> Option<&'a str> {
+    let folder = rule.relative_to.as_deref()?;
+    if rule.is_users { Some(folder) } else { source_folder(block, &text.joined, folder) }
+}
+
 /// `usual` unless the block shows that another folder was being configured. `None` if it doesn't show which.
-pub fn source_folder<'a>(block: &Block<'_>, usual: &'a str) -> Option<&'a str> {
+fn source_folder<'a>(block: &Block<'_>, text: &str, usual: &'a str) -> Option<&'a str> {
     let nested = regex!(
         r"configure step for '(runtimes|builtins)|/(runtimes|builtins)[^/ ]*-configure(?: |$)"
     );
@@ -35,8 +55,8 @@ pub fn source_folder<'a>(block: &Block<'_>, usual: &'a str) -> Option<&'a str> {
     let standalone =
         regex!(r"LLVMConfig\.cmake|as a standalone project|No project\(\) command is present");
     let frame = regex!(r"(?m)^(?:  |CMake [A-Za-z ()]+ at )((?:[A-Z]:)?[^ :\n][^:\n]*):[0-9]+ \(");
-    let is_another = standalone.is_match(&block.text)
-        || frame.captures_iter(&block.text).any(|frame| shows_another_folder(&frame[1], usual));
+    let is_another = standalone.is_match(text)
+        || frame.captures_iter(text).any(|frame| shows_another_folder(&frame[1], usual));
     (!is_another).then_some(usual)
 }
 
@@ -60,7 +80,7 @@ pub fn trial_failure(quoted: &str, rules: &Rules) -> Option<String> {
     // A trial never runs another, and stopping here keeps a crafted log from nesting without end.
     let lines = quoted.lines().take_while(|line| !line.contains("It fails with the following"));
     let log: Vec<&str> = lines.map(|line| line.strip_prefix("    ").unwrap_or(line)).collect();
-    diagnose(&log.join("\n"), rules).findings.into_iter().next()?.message
+    diagnose(&log.join("\n"), rules).causes.into_iter().next()?.message
 }
 
 /// CMake writes this script itself, into the build folder, so it lies in no source folder.

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::markers::opens_block;
+use super::Window;
+use crate::diagnose::tools::opens_block;
 use crate::text::{finder, regex};
 
 /// The widths that a terminal may have.
@@ -11,18 +12,16 @@ const WIDTHS: std::ops::RangeInclusive<usize> = 72..=400;
 const FEWEST_BREAKS: usize = 3;
 
 /// Each line keeps the number of its first part.
-pub fn mended(lines: Vec<(usize, String)>) -> Vec<(usize, String)> {
-    let mut mended = Vec::with_capacity(lines.len());
-    for (number, line) in joined(lines) {
-        match run_together(&line) {
-            Some(parts) => {
-                // A terminal that fills its rows with spaces runs all the lines below together too.
-                let rows = parts.into_iter().flat_map(|part| regex!(" {20,}").split(part));
-                mended
-                    .extend(rows.filter(|row| !row.is_empty()).map(|row| (number, row.to_owned())));
-            }
-            None => mended.push((number, line)),
-        }
+pub fn mended(window: Window) -> Window {
+    let mut mended = Window::default();
+    for line in joined(&window).lines() {
+        let Some(parts) = run_together(line.text) else {
+            mended.push(line.number, line.text);
+            continue;
+        };
+        // A terminal that fills its rows with spaces runs all the lines below together too.
+        let rows = parts.into_iter().flat_map(|part| regex!(" {20,}").split(part));
+        rows.filter(|row| !row.is_empty()).for_each(|row| mended.push(line.number, row));
     }
     mended
 }
@@ -38,33 +37,37 @@ fn run_together(line: &str) -> Option<[&str; 2]> {
     has_two.then(|| two.captures(line)).flatten().map(|parts| parts.extract().1)
 }
 
-fn joined(lines: Vec<(usize, String)>) -> Vec<(usize, String)> {
-    let width = terminal_width(&lines);
-    let mut whole: Vec<(usize, String)> = Vec::with_capacity(lines.len());
+fn joined(window: &Window) -> Window {
+    let width = terminal_width(&Vec::from_iter(window.lines().map(|line| line.text)));
+    let mut whole = Window::default();
     let mut glue: Option<&str> = None;
-    for (number, line) in lines {
-        let next_glue = if width.is_some_and(|width| line.chars().count() == width) {
+    for line in window.lines() {
+        match glue {
+            Some(glue) => whole.extend(&format!("{glue}{}", line.text)),
+            None => whole.push(line.number, line.text),
+        }
+        glue = if width.is_some_and(|width| line.text.chars().count() == width) {
             Some("")
         } else {
             // A commit message wraps at spaces, and no line of lit's ends in the middle of a name.
-            (line.ends_with(" ::") && line.starts_with(['F', 'U', '*'])).then_some(" ")
+            (line.text.ends_with(" ::") && line.text.starts_with(['F', 'U', '*'])).then_some(" ")
         };
-        match (glue, whole.last_mut()) {
-            (Some(glue), Some((_, start))) => start.extend([glue, &line]),
-            _ => whole.push((number, line)),
-        }
-        glue = next_glue;
     }
     whole
 }
 
 /// The length of the longest lines, if they are many, end anywhere, and are followed by no new line.
-fn terminal_width(lines: &[(usize, String)]) -> Option<usize> {
-    let length = |(_, line): &(usize, String)| line.chars().count();
-    let width = lines.iter().map(length).max().filter(|width| WIDTHS.contains(width))?;
+fn terminal_width(lines: &[&str]) -> Option<usize> {
+    let length = |line: &&str| line.chars().count();
+    // No line has more characters than bytes.
+    let longest = lines
+        .iter()
+        .fold(0, |most, line| if line.len() > most { most.max(length(line)) } else { most });
+    let width = Some(longest).filter(|width| WIDTHS.contains(width))?;
     let mut endings = HashSet::new();
-    for pair in lines.windows(2).filter(|pair| length(&pair[0]) == width) {
-        let (line, next) = (&pair[0].1, &pair[1].1);
+    for pair in lines.windows(2).filter(|pair| pair[0].len() >= width && length(&pair[0]) == width)
+    {
+        let (line, next) = (pair[0], pair[1]);
         let starts_alike = line.bytes().take(6).eq(next.bytes().take(6));
         if starts_alike || opens_block(next) {
             return None;

@@ -2,26 +2,40 @@
 
 use regex::Regex;
 
-use super::markers::{is_inside_test, is_listed_test, marker_start};
+use crate::diagnose::block::Line;
+use crate::diagnose::tools::{lit::is_listed_test, lit_output::is_inside_test, ninja::is_progress};
 use crate::text::regex;
 
 const LONGEST_PREFIX: usize = 100;
 
 /// Takes the known prefixes off a log's lines, in their order.
 #[derive(Default)]
-pub struct Prefixes {
+pub struct Cleaner {
+    follows_prefixed_line: bool,
     /// The prefix's length while a diff goes on, since its new lines start as Markdown's quotes do.
     in_diff: Option<usize>,
 }
 
-impl Prefixes {
-    pub fn strip<'a>(&mut self, line: &'a str) -> &'a str {
+impl Cleaner {
+    /// `None` for the empty line that copying from Jenkins puts after every line.
+    pub fn clean<'a>(&mut self, line: &'a str) -> Option<&'a str> {
+        let whole = line.trim_end().trim_start_matches('\u{feff}');
+        if std::mem::take(&mut self.follows_prefixed_line) && whole.is_empty() {
+            return None;
+        }
+        let rest = self.strip(whole);
+        self.follows_prefixed_line = rest.len() < whole.len();
+        Some(without_markup(rest))
+    }
+
+    fn strip<'a>(&mut self, line: &'a str) -> &'a str {
         let rest = self.in_diff.and_then(|length| line.get(length..));
         if let Some(rest) = rest.filter(|rest| rest.starts_with(['<', '>']) || *rest == "---") {
             return rest;
         }
         let rest = without_prefix(line);
-        let opens_hunk = regex!(r"^[0-9,]+[acd][0-9,]+$").is_match(rest);
+        let opens_hunk = rest.starts_with(|c: char| c.is_ascii_digit())
+            && regex!(r"^[0-9,]+[acd][0-9,]+$").is_match(rest);
         self.in_diff = opens_hunk.then_some(line.len() - rest.len());
         rest
     }
@@ -31,17 +45,21 @@ fn without_prefix(line: &str) -> &str {
     let prefix = regex!(concat!(
         // Markdown's quoting.
         r"^(?:>(?: |$))*",
-        // GitHub Actions, with the job and step of `gh run view --log`, and Jenkins.
-        r"(?:(?:[^\t]*\t[^\t]*\t\x{feff}?)?\[?[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,}Z\]?(?: |$)",
+        // GitHub Actions and Jenkins.
+        r"(?:\[?[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,}Z\]?(?: |$)",
         // The time of day, after a date in any order.
         r"| *[\[(]?(?:(?:[0-9/.-]{8,10}|[A-Z][a-z]{2} [ 0-9][0-9]) )?[0-9]{2}:[0-9]{2}:[0-9]{2}(?:[:.,][0-9]{3,9})?[\])]?:?(?:\s|$)",
         // Buildkite, BitBake, Docker, the Open Build Service and Spack.
         r"|(?:  )?\|(?: |$)|#[0-9]+ [0-9]+\.[0-9]+(?: |$)|\[ *[0-9]+s\](?: |$)|  >> [0-9]+ {1,4})?",
         // MSBuild's project number, VS Code, MacPorts and Nix.
         r"(?: *[0-9]+>(?:  )?|\[(?:build|cmake)\](?: |$)|:info:[a-z]+(?: |$)|[a-z][a-z0-9_.+-]*>(?: |$))?",
-        r"(?:##\[(?:error|warning|group|endgroup)\])?"
+        r"(?:##\[warning\])?"
     ));
-    after_prefix(line, prefix)
+    // `gh run view --log` puts the job and the step first.
+    let job = regex!(r"^[^\t]*\t[^\t]*\t\x{feff}?(?<time>[0-9]{4}-[0-9]{2}-[0-9]{2}T)");
+    let time =
+        memchr::memchr(b'\t', line.as_bytes()).and_then(|_| job.captures(line)?.name("time"));
+    after_prefix(&line[time.map_or(0, |time| time.start())..], prefix)
 }
 
 fn after_prefix<'a>(line: &'a str, prefix: &Regex) -> &'a str {
@@ -49,7 +67,7 @@ fn after_prefix<'a>(line: &'a str, prefix: &Regex) -> &'a str {
 }
 
 /// Markdown's marks for code, bold and lists, where they share a line with the log. A fence on its own stays.
-pub fn without_markup(line: &str) -> &str {
+fn without_markup(line: &str) -> &str {
     // `trim_start_matches` would prepare a searcher for each tag, on every line of the log.
     let line = line.strip_prefix("<details>").unwrap_or(line);
     let line = line.strip_prefix("<pre>").unwrap_or(line);
@@ -59,7 +77,7 @@ pub fn without_markup(line: &str) -> &str {
     let item = line.trim_start().strip_prefix(['-', '*']).and_then(|item| item.strip_prefix(' '));
     let line = item.filter(|item| item.starts_with('`') || is_listed_test(item)).unwrap_or(line);
     let text = line.trim_start();
-    if !text.contains(' ') {
+    if memchr::memchr(b' ', text.as_bytes()).is_none() {
         return line;
     }
     let line = if text.starts_with('`') { text.trim_start_matches('`').trim_start() } else { line };
@@ -70,37 +88,45 @@ pub fn without_markup(line: &str) -> &str {
 
 /// The prefix of a wrapper that is not known here. It stands before the first marker, and most other
 /// lines start with it too, apart from its numbers.
-fn learned_prefix(lines: &[&str]) -> Option<Regex> {
-    let (line, start) = lines.iter().find_map(|line| Some((*line, marker_start(line)?)))?;
+fn learned_prefix(lines: &[Line<'_>]) -> Option<Regex> {
+    let marker = regex!(concat!(
+        r"FAILED: |(?:FAIL|PASS): [^:]+ :: |\*{20} TEST '|Fail(?:ed|ing) Tests \(|\[ RUN {6}\]|ninja: |CMake Error",
+        r"|\[[ 0-9/%]+\] (?:Building|Linking|Generating) |g?make(?:\[[0-9]+\])?: \*\*\*|In file included from "
+    ));
+    let (line, start) =
+        lines.iter().find_map(|line| Some((line.text, marker.find(line.text)?.start())))?;
     let words = line[..start].strip_suffix([' ', '\t'])?;
-    if words.trim().is_empty() || words.len() > LONGEST_PREFIX || is_inside_test(line.trim_start())
+    if is_progress(line)
+        || words.trim().is_empty()
+        || words.len() > LONGEST_PREFIX
+        || is_inside_test(line.trim_start())
     {
         return None;
     }
     let parts: Vec<String> = regex!(" *[0-9]+").split(words).map(::regex::escape).collect();
     let prefix = Regex::new(&format!("^{}(?:[ \t]|$)", parts.join(" *[0-9]+"))).ok()?;
-    let filled = lines.iter().filter(|line| !line.is_empty()).count();
-    let prefixed = lines.iter().filter(|line| prefix.is_match(line)).count();
+    let filled = lines.iter().filter(|line| !line.text.is_empty()).count();
+    let prefixed = lines.iter().filter(|line| prefix.is_match(line.text)).count();
     (prefixed > 1 && prefixed * 2 > filled).then_some(prefix)
 }
 
-/// Joins the lines, less a prefix that they share, and less their indent between two code fences.
-pub fn without_margin(mut lines: Vec<&str>) -> String {
+/// The lines without a prefix that they share, and without their indent between two code fences.
+pub fn without_margin(mut lines: Vec<Line<'_>>) -> Vec<Line<'_>> {
     if let Some(prefix) = learned_prefix(&lines) {
         for line in &mut lines {
-            *line = after_prefix(line, &prefix);
+            line.text = after_prefix(line.text, &prefix);
         }
     }
-    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let is_fence = |line: &&str| line.trim_start().starts_with("```");
-    let mut text = String::new();
-    for part in lines.split_inclusive(is_fence) {
-        let filled = part.iter().filter(|line| !line.is_empty() && !is_fence(line));
-        let shared = filled.map(|line| indent(line)).min().unwrap_or(0);
+    let indent =
+        |line: &Line<'_>| line.text.bytes().take_while(|byte| b" \t".contains(byte)).count();
+    let is_fence = |line: &Line<'_>| line.text[indent(line)..].starts_with("```");
+    for part in lines.split_inclusive_mut(is_fence) {
+        let filled = part.iter().filter(|line| !line.text.is_empty() && !is_fence(line));
+        let shared = filled.map(indent).min().unwrap_or(0);
         for line in part {
             let cut = if is_fence(line) { indent(line) } else { shared.min(indent(line)) };
-            text.extend([&line[cut..], "\n"]);
+            line.text = &line.text[cut..];
         }
     }
-    text
+    lines
 }

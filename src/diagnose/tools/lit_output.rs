@@ -1,14 +1,15 @@
 //! The inside of a lit test's block: the output of the commands that failed, and nothing else.
 
-use super::block::{Block, Exit, Scope, Stream};
-use super::markers::{gtest_status, premerge_test, starts_input_dump};
+use super::gtest;
+use crate::diagnose::block::{Block, Exit, Extent, Line, Stream};
 use crate::text::regex;
 
-pub struct TestReader<'a> {
+pub struct Output<'a> {
     pub name: &'a str,
-    pub has_output: bool,
-    pub has_passed: bool,
+    pub has_started: bool,
     pub block: Block<'a>,
+    /// Who prints the next line.
+    stream: Stream,
     section: Section,
     /// Where the output of the RUN lines starts. lit stops at the first that fails, so each new
     /// one shows that the output so far came from one that passed.
@@ -36,13 +37,13 @@ enum Section {
     TidyReport,
 }
 
-impl<'a> TestReader<'a> {
-    pub fn new(name: &'a str) -> Self {
+impl<'a> Output<'a> {
+    pub fn new(name: &'a str, opening: Line<'a>) -> Self {
         Self {
             name,
-            has_output: false,
-            has_passed: false,
-            block: Block::new(Scope::Test),
+            has_started: false,
+            block: Block::failed_test(name, opening),
+            stream: Stream::Unknown,
             section: Section::Output,
             runs_start: None,
             command_start: None,
@@ -53,14 +54,10 @@ impl<'a> TestReader<'a> {
         }
     }
 
-    /// Takes the line in which lit says how the test ended.
-    pub fn push_status(&mut self, line: &'a str) {
-        self.block.keep(line, Stream::Runner);
-    }
-
-    pub fn push(&mut self, line: &'a str) {
-        let is_first = !self.has_output;
-        self.has_output |= !line.is_empty();
+    pub fn push(&mut self, whole: Line<'a>) {
+        let line = whole.text;
+        let is_first = !self.has_started;
+        self.has_started |= !line.is_empty();
         let output =
             line.strip_prefix("# |").map(|output| output.strip_prefix(' ').unwrap_or(output));
         let text = output.unwrap_or(line);
@@ -79,7 +76,7 @@ impl<'a> TestReader<'a> {
             }
             Section::InputDump => {
                 if let Some(number) = regex!(r"^ *[0-9]+: ").find(text) {
-                    self.push_piped(&text[number.end()..]);
+                    self.push_piped(whole.with_text(&text[number.end()..]));
                 }
             }
             Section::TidyReport => {
@@ -87,26 +84,22 @@ impl<'a> TestReader<'a> {
                     self.section = Section::Output;
                 }
             }
-            Section::Output if text.starts_with("Running ['") || is_failed_tidy_command(text) => {
-                self.block.interrupt()
-            }
+            Section::Output if text.starts_with("Running ['") || is_failed_tidy_command(text) => {}
             Section::Output => {
-                if output.is_none() && self.push_lits_own(line) {
-                    self.block.interrupt();
-                } else {
-                    self.push_output(text);
+                if output.is_some() || !self.push_lits_own(whole) {
+                    self.push_output(whole.with_text(text).printed_by(self.stream));
                 }
             }
         }
     }
 
-    fn push_output(&mut self, line: &'a str) {
-        match gtest_status(line) {
+    fn push_output(&mut self, line: Line<'a>) {
+        match gtest::status(line.text) {
             Some(("RUN", test)) => self.running_gtest = Some(test),
             Some(("FAILED", test)) => self.filtered_gtest = self.filtered_gtest.or(Some(test)),
             Some(_) => self.running_gtest = None,
             None => {
-                let is_input = self.block.awaits_quoted_line()
+                let is_input = self.block.awaits_source()
                     && self.block.lines.last().is_some_and(|last| last.text.contains(": note: "));
                 self.block.push(line);
                 if is_input {
@@ -117,12 +110,12 @@ impl<'a> TestReader<'a> {
     }
 
     /// FileCheck's input counts if the command that wrote it failed, or if no test could want it.
-    fn push_piped(&mut self, line: &'a str) {
+    fn push_piped(&mut self, line: Line<'a>) {
         let is_never_wanted = regex!(
             r"^(?:==[0-9]+==)?FATAL: |Sanitizer:? CHECK failed|error while loading shared libraries|: Assertion `.*' failed"
         );
-        if self.block.exit.is_some() || is_never_wanted.is_match(line) {
-            self.block.keep(line, Stream::Piped);
+        if self.block.exit.is_some() || is_never_wanted.is_match(line.text) {
+            self.block.keep(line.printed_by(Stream::Piped));
         }
     }
 
@@ -135,7 +128,8 @@ impl<'a> TestReader<'a> {
     }
 
     /// Returns whether the line came from lit or the shell, and not from a tool.
-    fn push_lits_own(&mut self, line: &'a str) -> bool {
+    fn push_lits_own(&mut self, whole: Line<'a>) -> bool {
+        let line = whole.text;
         if matches!(line, "Script:" | "Script(shard):") {
             self.section = Section::BeforeScript;
         } else if let Some(marker) = regex!(
@@ -143,10 +137,10 @@ impl<'a> TestReader<'a> {
         )
         .find(line)
         {
-            let start = *self.runs_start.get_or_insert(self.block.text.len());
-            self.block.truncate(start);
-            (self.command_start, self.block.exit, self.block.is_whole) = (None, None, false);
-            self.block.has_gap = false;
+            let start = *self.runs_start.get_or_insert(self.block.lines.len());
+            self.block.split_off(start);
+            (self.command_start, self.block.exit, self.block.extent) =
+                (None, None, Extent::Unknown);
             match [&line[..marker.start()], &line[marker.end()..]]
                 .into_iter()
                 .find(|part| !part.is_empty())
@@ -159,11 +153,11 @@ impl<'a> TestReader<'a> {
             line.strip_prefix("# executed command:").or(line.strip_prefix("$ \""))
         {
             if let Some(start) = self.command_start {
-                self.block.truncate(start);
+                self.block.split_off(start);
             }
-            (self.command_start, self.executed) = (Some(self.block.text.len()), Some(command));
+            (self.command_start, self.executed) = (Some(self.block.lines.len()), Some(command));
         } else if let Some(how) = line.trim_start_matches("# ").strip_prefix("error: command ") {
-            (self.command_start, self.block.is_whole) = (None, true);
+            (self.command_start, self.block.extent) = (None, Extent::Whole);
             if let Some(status) = how.strip_prefix("failed with exit status: ") {
                 self.block.exit.get_or_insert(Exit { command: self.executed, status });
             }
@@ -171,21 +165,23 @@ impl<'a> TestReader<'a> {
             line.strip_prefix("Exit Code: ").or(line.strip_prefix("exit: "))
         {
             self.exit_code = Some(status);
-            self.block.keep(line, Stream::Runner);
+            self.block.keep(whole.printed_by(Stream::Runner));
         } else if let Some(heading) =
             regex!(r"^(?:Command Output \(|# \.---|# command )").find(line)
         {
             let is_stderr = line[heading.end()..].contains("stderr");
-            self.block.stream = if is_stderr { Stream::Stderr } else { Stream::Stdout };
+            self.stream = if is_stderr { Stream::Stderr } else { Stream::Stdout };
         } else if line == "--" {
             // The second of these closes a section.
-            self.block.is_whole |=
-                self.block.lines.last().is_some_and(|last| last.stream == Stream::Stderr);
+            if self.block.lines.last().is_some_and(|last| last.stream == Stream::Stderr) {
+                self.block.extent = Extent::Whole;
+            }
         } else if line == "..." {
-            self.block.has_gap = true;
+            // The gap keeps the test from being called silent.
+            self.block.keep(whole);
         } else {
             // The shell traces to stderr, and a diff's new lines start in the same way.
-            return (line.starts_with("+ ") && self.block.stream != Stream::Stdout)
+            return (line.starts_with("+ ") && self.stream != Stream::Stdout)
                 || ["# `---", "# note: ", "note: command had no output", "# COMPILED WITH"]
                     .iter()
                     .any(|start| line.starts_with(start));
@@ -194,8 +190,6 @@ impl<'a> TestReader<'a> {
     }
 
     pub fn finish(mut self) -> Block<'a> {
-        self.block.test = self.name.to_owned();
-        self.block.names_one_test = !self.name.is_empty();
         self.block.exit =
             self.block.exit.or(self.exit_code.map(|status| Exit { command: None, status }));
         if premerge_test(self.name).is_some() {
@@ -209,7 +203,7 @@ impl<'a> TestReader<'a> {
             let binary = &name[..shard.start()];
             let gtest = self.filtered_gtest.or(self.running_gtest);
             self.block.test = gtest.map_or(binary.to_owned(), |gtest| format!("{binary}/{gtest}"));
-            self.block.names_one_test = gtest.is_some();
+            self.block.is_shard = gtest.is_none();
         } else if let Some(listed) =
             regex!(r"[/ ]\./[^/]+/[^.]+/[^./]+$").find(name.trim_end_matches(".exe"))
             && let Some(last) = name[..listed.end()].rfind('/')
@@ -224,4 +218,32 @@ impl<'a> TestReader<'a> {
 /// The script of clang-tidy's tests repeats a failed command above its output.
 fn is_failed_tidy_command(line: &str) -> bool {
     regex!(r"^(?:not )?(?:clang-tidy|FileCheck) .* failed:$").is_match(line)
+}
+
+/// The `<suite>.<path>` that LLVM's premerge comments put above a test's output.
+pub fn premerge_test(line: &str) -> Option<&str> {
+    let name = regex!(
+        r"^(?:<summary>)?([A-Za-z][A-Za-z0-9_+-]*(?: [A-Z][a-z]+)*\.[^ <]*/[^ <]+)(?:</summary>)?$"
+    );
+    Some(name.captures(line)?.get(1)?.as_str())
+}
+
+/// Whether only lit prints this, inside a test's block.
+pub fn is_inside_test(line: &str) -> bool {
+    let own = regex!(concat!(
+        r"^(?:# (?:executed command:|RUN: at line|\.---command|\| |error: command |shell parser error|COMPILED WITH)",
+        r#"|(?:: '|\$ ":" ")?RUN: at line|Script\(shard\):|Script:$|Command Output \(std|Exit Code: "#,
+        r"|error: command failed with exit status: )"
+    ));
+    line.starts_with(['#', ':', '$', 'R', 'S', 'C', 'E', 'e']) && own.is_match(line)
+}
+
+/// Whether the line opens FileCheck's copy of its input, or is one of its marks within it. An excerpt
+/// can start inside that copy, so its first line also counts if it is numbered far to the right.
+pub fn starts_input_dump(line: &str, is_first: bool) -> bool {
+    line == "<<<<<<"
+        || line.starts_with(|c: char| c.is_ascii_lowercase())
+            && regex!(r"^(?:check|next|same|not|dag|label|empty|count):[0-9][0-9']* +[X~^!?]")
+                .is_match(line)
+        || (is_first && regex!(r"^ {6,}[0-9]+:(?: |$)").is_match(line))
 }

@@ -1,0 +1,151 @@
+//! Cuts a log into blocks, by offering each line to the reader of each tool.
+//!
+//! What can never be a cause is left out here: progress, passed tests, commands and quoted source.
+
+use super::block::{Block, Extent, Line, Scope, Stream};
+use super::rank::Turn;
+use super::tools::{READERS, lit};
+
+/// A line that says that a command failed speaks of at most this many lines above it.
+const REACH: usize = 60;
+
+#[derive(Default)]
+pub struct Cutter<'a> {
+    rest: &'a [Line<'a>],
+    /// The indent that a wrapper put before every line.
+    margin: Option<&'a str>,
+    /// Whether the lines stand under the heading of a step that failed.
+    pub is_in_step: bool,
+    /// The build block or run of loose lines that takes whatever no reader does.
+    pub open: Block<'a>,
+    pub blocks: Vec<Block<'a>>,
+    /// Each with its line.
+    pub turns: Vec<(i64, Turn)>,
+    /// The first line that says that something failed.
+    pub first_failure: Option<i64>,
+}
+
+pub fn into_blocks<'a>(lines: &'a [Line<'a>], is_in_step: bool) -> Cutter<'a> {
+    let mut cut = Cutter { rest: lines, is_in_step, ..Cutter::default() };
+    while let Some(line) = cut.find_margin().next_if(|_| true) {
+        if !READERS.iter().any(|read| read(&mut cut, line)) {
+            cut.open.push(line);
+        }
+    }
+    cut.close();
+    cut
+}
+
+impl<'a> Cutter<'a> {
+    /// Takes the next line's indent as the margin, if it is a line that tools print with none.
+    pub fn find_margin(&mut self) -> &mut Self {
+        if let Some(margin) = self.rest.first().and_then(|next| lit::margin_of(next.text)) {
+            self.margin = Some(margin).filter(|margin| !margin.is_empty());
+        }
+        self
+    }
+
+    /// The lines to come.
+    pub fn ahead(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let margin = self.margin;
+        self.rest.iter().map(move |line| {
+            let text = line.text.strip_prefix("##[error]").unwrap_or(line.text);
+            let within = margin.and_then(|margin| text.strip_prefix(margin));
+            lit::without_progress(within.unwrap_or(text))
+        })
+    }
+
+    pub fn next_if(&mut self, is_wanted: impl FnOnce(&'a str) -> bool) -> Option<Line<'a>> {
+        let text = self.ahead().next()?;
+        if !is_wanted(text) {
+            return None;
+        }
+        let line = *self.rest.split_off_first()?;
+        if line.text.starts_with("##[error]") {
+            self.turns.push((line.number, Turn::Error));
+        }
+        Some(line.with_text(text))
+    }
+
+    pub fn close(&mut self) {
+        let block = std::mem::take(&mut self.open);
+        if block.has_failed || !block.lines.is_empty() {
+            self.blocks.push(block);
+        }
+    }
+
+    /// The build has moved on, so a failed command has printed all that it will.
+    pub fn close_whole(&mut self) {
+        if self.open.scope == Scope::Build {
+            self.open.extent = Extent::Whole;
+        }
+        self.close();
+    }
+
+    /// The build or the tests go on with other work.
+    pub fn pass_over(&mut self) {
+        self.open.extent = Extent::PassedOver;
+        self.close_whole();
+    }
+
+    /// Ends a run of loose lines with what the run did next.
+    pub fn turn(&mut self, line: Line<'a>, turn: Turn) {
+        self.close();
+        self.turns.push((line.number, turn));
+    }
+
+    pub fn note_failure(&mut self, line: Line<'a>) {
+        self.first_failure.get_or_insert(line.number);
+    }
+
+    /// Opens the block of a failed command, whose output follows.
+    pub fn fail_below(&mut self, line: Line<'a>, outputs: &'a str) -> &mut Block<'a> {
+        self.close_whole();
+        self.note_failure(line);
+        self.open = Block {
+            scope: Scope::Build,
+            has_failed: true,
+            opening: Some(line),
+            outputs,
+            ..Block::default()
+        };
+        &mut self.open
+    }
+
+    /// Makes a block of the last loose lines, which `line` says are those of a failed command.
+    pub fn fail_above(&mut self, line: Line<'a>) -> &mut Block<'a> {
+        self.note_failure(line);
+        let excess = self.open.lines.len().saturating_sub(REACH);
+        if excess > 0 {
+            let last_lines = self.open.split_off(excess);
+            self.pass_over();
+            self.open = last_lines;
+        }
+        (self.open.has_failed, self.open.opening) = (true, Some(line));
+        &mut self.open
+    }
+
+    /// As `fail_above`, for a tool that names the target and mixes its jobs' output.
+    pub fn fail_target_above(&mut self, line: Line<'a>, target: &'a str) -> &mut Block<'a> {
+        // Other jobs' progress can come between a command's output and this line.
+        if self.open.lines.is_empty()
+            && let Some(output) = self.blocks.pop_if(|block| block.scope == Scope::Log)
+        {
+            self.open = output;
+        }
+        let block = self.fail_above(line);
+        (block.scope, block.extent, block.outputs) = (Scope::Build, Extent::Mixed, target);
+        block.keep(line.printed_by(Stream::Runner));
+        block
+    }
+
+    /// Gives a test the lines up to the first that `is_end` holds for.
+    pub fn read_output(&mut self, test: &mut Block<'a>, is_end: impl Fn(&str) -> bool) {
+        while let Some(line) = self.next_if(|next| !is_end(next)) {
+            test.push(line);
+        }
+        if self.ahead().next().is_some() {
+            test.extent = Extent::Whole;
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Why one candidate beats another.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use super::block::{Block, Extent, Scope};
+use super::candidate::Candidate;
+use super::rules::Role;
+use crate::model::Kind;
+
+/// What a script or a CI service did between two blocks.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Turn {
+    /// A script went on to its next command.
+    NextCommand,
+    /// The service marked a line as an error, so the job fails however it ends.
+    Error,
+    Passed,
+    Failed,
+}
+
+/// What the rest of the run shows of a candidate.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    /// It lies in a job that passed.
+    Passed,
+    /// The script went on from it, or the run had already failed.
+    Aside,
+    #[default]
+    Standing,
+}
+
+/// How far a candidate is to be believed, by its own block.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
+    /// Whatever was printed last before the end.
+    #[default]
+    LastWords,
+    /// A complaint, with nothing to show what it belongs to.
+    Stray,
+    /// Something failed to build, and nothing says why.
+    Vague,
+    /// From loose lines that say nothing specific, or in words that no rule knows.
+    Weak,
+    /// From loose lines, which are often about other things.
+    Loose,
+    /// From the output of a command or a test that is known to have failed.
+    Firm,
+}
+
+/// The greatest wins, and among equals the first in the log.
+fn key(candidate: &Candidate) -> impl Ord + use<> {
+    (
+        // Users know their own machines best.
+        candidate.is_users,
+        // A failure that the run went on from loses to the one that ended it.
+        candidate.fate,
+        candidate.strength.min(Strength::Loose),
+        // A step that fails makes later ones fail.
+        Reverse(candidate.step),
+        candidate.strength,
+        // Loose lines that other work followed lose to those that nothing did.
+        !candidate.is_passed_over,
+    )
+}
+
+/// The strength of a rule's match. `rule_kind` is the rule's, and `kind` what the block made of it.
+pub fn strength(block: &Block<'_>, role: Role, rule_kind: Kind, kind: Kind) -> Strength {
+    let is_loose = block.scope == Scope::Log
+        || block.extent == Extent::Mixed
+        || (block.scope == Scope::Test && block.test.is_empty());
+    let is_passed_over = block.extent == Extent::PassedOver;
+    // What fails after a timeout was killed by it, so a timeout is firm wherever it stands.
+    if !is_loose || kind == Kind::Timeout {
+        Strength::Firm
+    } else if rule_kind == Kind::Unknown || (kind == Kind::Unknown && is_passed_over) {
+        Strength::Stray
+    } else if role.is_generic() {
+        Strength::Weak
+    } else {
+        Strength::Loose
+    }
+}
+
+/// The candidates so far, by how much of their fate is known.
+#[derive(Default)]
+pub struct Ranking {
+    settled: Vec<Candidate>,
+    /// Those of the earlier commands of a job that has not ended.
+    of_job: Vec<Candidate>,
+    of_command: Vec<Candidate>,
+    /// Whether a tool has said that the running command failed.
+    command_has_failed: bool,
+    job_has_error: bool,
+    step_has_failed: bool,
+    /// How the run stands by its jobs' endings: `Failed` if any did.
+    outcome: Option<Turn>,
+    step: usize,
+}
+
+impl Ranking {
+    pub fn add(&mut self, candidates: Vec<Candidate>, has_failed: bool) {
+        self.command_has_failed |= has_failed;
+        let fate = if self.step_has_failed { Fate::Aside } else { Fate::Standing };
+        let placed =
+            candidates.into_iter().map(|found| Candidate { step: self.step, fate, ..found });
+        self.of_command.extend(placed);
+    }
+
+    pub fn turn(&mut self, turn: Turn) {
+        match turn {
+            Turn::Error => (self.job_has_error, self.command_has_failed) = (true, true),
+            Turn::NextCommand => {
+                // A script goes on after a build or a test that failed, to report it.
+                let has_failed = std::mem::take(&mut self.command_has_failed);
+                for candidate in &mut self.of_command {
+                    if !has_failed && candidate.strength < Strength::Firm {
+                        candidate.fate = Fate::Aside;
+                    }
+                }
+                self.of_job.append(&mut self.of_command);
+            }
+            Turn::Passed if !self.job_has_error => {
+                for candidate in self.of_job.iter_mut().chain(&mut self.of_command) {
+                    candidate.fate = Fate::Passed;
+                }
+                self.outcome = self.outcome.or(Some(Turn::Passed));
+                self.settle();
+            }
+            Turn::Passed | Turn::Failed => {
+                (self.outcome, self.step_has_failed) = (Some(Turn::Failed), true);
+                self.settle();
+            }
+        }
+    }
+
+    pub fn end_step(&mut self) {
+        self.settle();
+        (self.step, self.step_has_failed) = (self.step + 1, false);
+    }
+
+    fn settle(&mut self) {
+        self.settled.append(&mut self.of_job);
+        self.settled.append(&mut self.of_command);
+        (self.command_has_failed, self.job_has_error) = (false, false);
+    }
+
+    /// Whether the log says that its jobs passed.
+    pub fn has_passed(&self) -> bool {
+        self.outcome == Some(Turn::Passed)
+    }
+
+    pub fn keep_best(&mut self, count: usize) {
+        for candidates in [&mut self.settled, &mut self.of_job, &mut self.of_command] {
+            if candidates.len() > count {
+                candidates.sort_by_key(|candidate| Reverse(key(candidate)));
+                candidates.truncate(count);
+            }
+        }
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = i64> {
+        let all = self.settled.iter().chain(&self.of_job).chain(&self.of_command);
+        all.filter_map(|candidate| candidate.cause.log_line)
+    }
+
+    /// The best candidate, and after it those that are as well founded as the best of their step.
+    pub fn finish(self) -> Vec<Candidate> {
+        let has_passed = self.has_passed();
+        let mut candidates = self.settled;
+        candidates.retain(|found| found.is_users || found.fate != Fate::Passed || !has_passed);
+        candidates.sort_by_key(|candidate| Reverse(key(candidate)));
+        let level = |candidate: &Candidate| (candidate.fate, candidate.strength);
+        let Some((fate, strength)) = candidates.first().map(level) else { return candidates };
+        let mut best_of_step = HashMap::new();
+        candidates.retain(|candidate| {
+            let best = *best_of_step.entry(candidate.step).or_insert(level(candidate));
+            level(candidate) >= best.max((fate, strength.min(Strength::Loose)))
+        });
+        candidates
+    }
+}

@@ -1,0 +1,75 @@
+//! The Test Anything Protocol, bare or under Perl's harness, and other runners that give each test
+//! one line, as Automake's does.
+
+use super::is_outside_tests;
+use crate::diagnose::block::{Block, Extent, Line, Stream};
+use crate::diagnose::cut::Cutter;
+use crate::text::regex;
+
+pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
+    if let Some(file) = harness_file(line.text) {
+        read_file(cut, file, line);
+    } else if let Some(description) = failed_check(line.text) {
+        let mut test = Block::failed_test(description, line);
+        test.keep(line.printed_by(Stream::Runner));
+        cut.read_output(&mut test, |next| !next.starts_with(['#', ' ']));
+        cut.blocks.push(test);
+    } else if let Some(test) = failed_status(line.text) {
+        cut.blocks.push(Block::failed_test(test, line));
+    } else {
+        return has_not_failed(line.text);
+    }
+    true
+}
+
+fn read_file<'a>(cut: &mut Cutter<'a>, file: &str, opening: Line<'a>) {
+    let mut test = Block { has_failed: false, ..Block::failed_test(file, opening) };
+    let is_end = |next: &str| {
+        harness_file(next).is_some()
+            || regex!("^(?:Test Summary Report|All tests successful|Result: |Files=)")
+                .is_match(next)
+            || is_outside_tests(next)
+    };
+    while let Some(line) = cut.next_if(|next| !is_end(next)) {
+        if failed_check(line.text).is_some() {
+            test.has_failed = true;
+            test.keep(line.printed_by(Stream::Stderr));
+        } else if regex!("^(?:Dubious, |Failed [0-9]+/[0-9]+ subtests|No subtests run)")
+            .is_match(line.text)
+        {
+            test.has_failed = true;
+            test.keep(line.printed_by(Stream::Runner));
+        } else if !has_not_failed(line.text) {
+            test.push(line);
+        }
+    }
+    if test.has_failed {
+        test.extent = Extent::Whole;
+        cut.blocks.push(test);
+    }
+}
+
+/// The file in `t/open.t ..... ok`.
+fn harness_file(line: &str) -> Option<&str> {
+    let (file, rest) = line.split_once(' ')?;
+    (file.ends_with(".t") && rest.starts_with("..")).then_some(file)
+}
+
+/// The description in `not ok 3 - keeps both parents`.
+fn failed_check(line: &str) -> Option<&str> {
+    let rest = line.strip_prefix("not ok").filter(|_| !has_not_failed(line))?;
+    let description = rest.split(" # ").next()?;
+    Some(description.trim_start_matches(|c: char| c.is_ascii_digit() || " -".contains(c)))
+}
+
+/// The test in `FAIL: sort.sh`, or in `FAIL Sorts by two keys [db/sort.t]`.
+fn failed_status(line: &str) -> Option<&str> {
+    let status = regex!(r"^(?:: ([^ :]+)| .* \[([^ \]]+\.[a-z]+)\])$");
+    Some(status.captures(line.strip_prefix("FAIL")?)?.extract::<1>().1[0])
+}
+
+fn has_not_failed(line: &str) -> bool {
+    line.starts_with(['o', 'n', 'P', 'S', 'X'])
+        && regex!(r"^(?:ok(?: |$)|not ok .*# (?i-u:todo|skip)|(?:PASS|SKIP|XFAIL):? )")
+            .is_match(line)
+}
