@@ -50,13 +50,14 @@ fn main() -> io::Result<()> {
         gigabytes("txt.gz")?
     );
     type Group = fn(&Archives);
-    let groups: [(&str, Group); 9] = [
+    let groups: [(&str, Group); 10] = [
         ("gzip", gzip),
         ("plain", plain),
         ("peers", peers),
         ("scaling", scaling),
         ("dataset", queries::on_a_year),
         ("history", queries::with_history),
+        ("logs", queries::with_logs),
         ("diagnose", sizes::diagnose),
         ("memory", memory),
         ("sizes", sizes::measure),

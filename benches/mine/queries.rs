@@ -1,7 +1,7 @@
 //! Work on a year's dataset: adding to it, asking it questions, and build history.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use crate::archives::{Archives, WEEKS};
@@ -40,14 +40,33 @@ pub fn on_a_year(archives: &Archives) {
     );
 }
 
-pub fn with_history(archives: &Archives) {
-    let history = made(archives, "history", |archives, folder| {
-        synth::history::write(
-            &archives.world,
-            BUILDS.saturating_sub(archives.world.builds.len()),
-            &folder,
-        )
+fn silent_builds(archives: &Archives) -> usize {
+    BUILDS.saturating_sub(archives.world.builds.len())
+}
+
+fn history(archives: &Archives) -> PathBuf {
+    made(archives, "history", |archives, folder| {
+        synth::history::write(&archives.world, silent_builds(archives), &folder)
+    })
+}
+
+pub fn with_logs(archives: &Archives) {
+    let logs = made(archives, "logs", |archives, folder| {
+        let count = synth::history::write_logs(&archives.world, silent_builds(archives), &folder)?;
+        eprintln!("wrote {count} logs");
+        Ok(())
     });
+    let without = [archives.files("txt.gz", 0..WEEKS), vec![history(archives)]].concat();
+    let with = [without.clone(), vec![logs]].concat();
+    let commands = || [mine(archives, &with, "year-with-logs"), mine(archives, &without, "out")];
+    let [with, without] = in_turns([&|| run(&mut commands()[0]), &|| run(&mut commands()[1])]);
+    let times = format!("{with:.2} s / {without:.2} s");
+    row("the year with its builds' logs / without", &times, with / without, AtMost(2.0));
+    row("its memory", "MB", peak_memory(&commands()[0], |_| {}), AtMost(800.0));
+}
+
+pub fn with_history(archives: &Archives) {
+    let history = history(archives);
     let mail = archives.files("txt.gz", 0..WEEKS);
     let both = [mail.clone(), vec![history]].concat();
     let commands = || [mine(archives, &both, "year-with-history"), mine(archives, &mail, "out")];

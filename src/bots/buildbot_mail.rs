@@ -90,6 +90,7 @@ pub fn parse(text: &str) -> Result<Option<Report>, &'static str> {
         pr: None,
         blamelist: blamelist(head),
         log: log_start..log_start + text[log_start..signed].trim_end().len(),
+        ..Report::default()
     }))
 }
 

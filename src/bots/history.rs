@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::step_log::StepLog;
 use crate::model::{Build, Time};
 
 pub const VERSION: u32 = 1;
@@ -33,6 +34,9 @@ pub struct Page {
     /// The ids of builds that an earlier page left open, and that the server no longer has.
     pub gone: Vec<u32>,
     pub changes: Vec<Change>,
+    /// A page with a log has no builds and no changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<StepLog>,
 }
 
 /// Named as the API names it.

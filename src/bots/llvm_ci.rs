@@ -54,6 +54,7 @@ pub fn parse(text: &str, subject_pr: Option<i64>) -> Result<Report, &'static str
         ),
         blamelist: None,
         log,
+        ..Report::default()
     })
 }
 

@@ -5,8 +5,9 @@ pub mod history;
 pub mod links;
 pub mod llvm_ci;
 pub mod premerge;
+pub mod step_log;
 
-use crate::model::named_enum;
+use crate::model::{Source, named_enum};
 use crate::text::{regex, short_hash, unmangled_key};
 
 /// The status of a build that turned a green builder red.
@@ -17,10 +18,21 @@ named_enum! {
         LlvmCi = "buildbot-comment",
         BuildbotMail = "buildbot-mail",
         Premerge = "premerge",
+        StepLog = "step-log",
     }
 }
 
-/// A failed build, as a comment or a direct mail reports it.
+impl Bot {
+    pub fn source(self) -> Source {
+        match self {
+            Bot::LlvmCi | Bot::Premerge => Source::Comment,
+            Bot::BuildbotMail => Source::Mail,
+            Bot::StepLog => Source::Build,
+        }
+    }
+}
+
+/// A failed build, as a comment, a direct mail or its server tells of it.
 #[derive(Debug, Default, Clone, PartialEq)]
 pub struct Report {
     pub status: String,
@@ -32,6 +44,9 @@ pub struct Report {
     pub step: Option<String>,
     pub pr: Option<i64>,
     pub blamelist: Option<Vec<String>>,
+    /// What was built, and what the builder last passed on. Only a server tells.
+    pub revision: Option<String>,
+    pub passed_revision: Option<String>,
     /// Where the log excerpt lies in the message's text.
     pub log: std::ops::Range<usize>,
 }

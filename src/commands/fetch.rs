@@ -22,7 +22,7 @@ const INTERRUPTED: i32 = 130;
 Examples:
   buildsift fetch --since 2025-01-01
   buildsift fetch --list all --since 2025-03-01 --until 2025-04-01 -o march
-  buildsift fetch --builds --since 2025-01-01
+  buildsift fetch --builds --logs --since 2025-01-01
 
 Run it again to get only what has changed.")]
 pub struct Args {
@@ -32,6 +32,9 @@ pub struct Args {
     /// Fetch build history from Buildbot's API, and no mail
     #[arg(long, conflicts_with = "lists")]
     builds: bool,
+    /// With --builds, also fetch the log of each build that turned its builder red
+    #[arg(long, requires = "builds")]
+    logs: bool,
     /// The first day wanted, in UTC
     #[arg(long, value_name = "DATE", value_parser = parse_time)]
     since: Time,
@@ -73,7 +76,8 @@ pub fn run(args: Args) -> Result<Done> {
     })
     .ok();
     let accept = if args.builds { "application/json" } else { "*/*" };
-    let client = Client::new(Duration::from_secs(args.timeout.into()), args.retries, accept);
+    let client =
+        Client::new(Duration::from_secs(args.timeout.into()), args.retries, accept, args.builds);
     if args.builds {
         return fetch_builds(&client, &args);
     }
@@ -124,7 +128,7 @@ fn fetch_builds(client: &Client, args: &Args) -> Result<Done> {
         "--base-url can't hold a user name or password, since it is saved with the history"
     );
     let folder = builds::folder_of(server, &args.output);
-    let fetched = builds::fetch(client, server, &folder, args.since, args.until)?;
+    let fetched = builds::fetch(client, server, &folder, args.since, args.until, args.logs)?;
     if let Some(error) = &fetched.fault {
         ui::error(&format!(
             "{error:#}; what was finished is kept, and the same command carries on from there"
@@ -141,7 +145,19 @@ fn fetch_builds(client: &Client, args: &Args) -> Result<Done> {
         fetched.still_running
     );
     ui::print((printable(&line) + "\n").as_bytes())?;
-    Ok(if fetched.fault.is_none() { Done::Whole } else { Done::InPart })
+    let mut is_whole = fetched.fault.is_none();
+    if let Some(logs) = fetched.logs {
+        for fault in &logs.faults {
+            ui::error(&format!("{fault:#}; the same command asks for this log again"));
+        }
+        let mut line = format!("{}; {} already gone", counted(logs.saved, "new log"), logs.gone);
+        if logs.too_old > 0 {
+            line += &format!(", and {} older still were not asked for", logs.too_old);
+        }
+        ui::print((line + "\n").as_bytes())?;
+        is_whole &= logs.faults.is_empty();
+    }
+    Ok(if is_whole { Done::Whole } else { Done::InPart })
 }
 
 /// A list's name becomes a folder's.

@@ -82,7 +82,9 @@ pub fn run(
 /// The columns that fit a terminal: rates carry their intervals, and the rarely needed are left out.
 fn terminal_columns<'a>(rows: &'a DataFrame, by: &[Key]) -> Vec<&'a str> {
     let has_rates = rows.column("notified_rate").is_ok();
-    let has_history = rows.column("builds").is_ok_and(|builds| builds.null_count() < builds.len());
+    let is_known =
+        |name: &str| rows.column(name).is_ok_and(|column| column.null_count() < column.len());
+    let has_history = is_known("builds");
     let is_shown = |name: &&str| match *name {
         "rate_low" | "rate_high" | "rated_builds" => false,
         "build_span" | "per_1000_builds" | "top_kind" | "first_seen" | "last_seen"
@@ -90,6 +92,7 @@ fn terminal_columns<'a>(rows: &'a DataFrame, by: &[Key]) -> Vec<&'a str> {
         {
             false
         }
+        "explained_share" => is_known(name),
         name if history::COLUMNS.contains(&name) => has_history,
         "first_seen" | "last_seen" | "prs" => !has_rates,
         "builders" | "authors" => {

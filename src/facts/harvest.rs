@@ -11,7 +11,7 @@ use super::{
     MessageKind, PROBLEM_LIMIT, Person, ReadingProblem, Reference, Tally, Title, commit, linked,
     references,
 };
-use crate::bots::{Bot, buildbot_mail, history, llvm_ci, premerge};
+use crate::bots::{Bot, buildbot_mail, history, llvm_ci, premerge, step_log};
 use crate::llvm;
 use crate::mail::Message;
 use crate::model::time::{Time, dated_first};
@@ -64,10 +64,25 @@ impl Harvest {
         self.contents.0.push(Digest::new(message, list, subject.title, kind, bot_text));
     }
 
-    pub fn add_history(&mut self, line: &[u8]) -> Result<(), String> {
-        let text = decode(line);
-        let page = history::parse(&text)?;
-        let text = Packed::new(&text).map_err(|error| error.to_string())?;
+    pub fn add_history(&mut self, offset: u64, line: &[u8]) -> Result<(), String> {
+        let pack = |text: &str| Packed::new(text).map_err(|error| error.to_string());
+        let mut text = decode(line);
+        let mut page = history::parse(&text)?;
+        if let Some((time, failed_build)) = step_log::take_from(&mut page) {
+            let message = BotMessage {
+                offset: offset as i64,
+                copies: 1,
+                bot: Bot::StepLog,
+                time,
+                message_id: None,
+                subject: String::new(),
+                text: pack(&failed_build)?,
+            };
+            self.keep(twox_hash::XxHash3_128::oneshot(failed_build.as_bytes()), message);
+            // The page stays without its log, to tell whether another file holds all of this one.
+            text = failed_build.lines().next().unwrap_or_default().to_owned().into();
+        }
+        let text = pack(&text)?;
         self.history.push(HistoryPage {
             builds: page.builds.len() as i64,
             changes: page.changes.len() as i64,
@@ -185,7 +200,7 @@ impl Harvest {
             self.add_bot_message(offset, bot, message, &text);
             let kind = match bot {
                 Bot::LlvmCi => MessageKind::BuildbotComment,
-                Bot::BuildbotMail => MessageKind::BuildbotMail,
+                Bot::BuildbotMail | Bot::StepLog => MessageKind::BuildbotMail,
                 Bot::Premerge => MessageKind::Premerge,
             };
             return (kind, Some(text));

@@ -97,7 +97,7 @@ impl Validators {
 
 impl Client {
     /// Trusts the system's certificates.
-    pub fn new(timeout: Duration, retries: u8, accept: &'static str) -> Self {
+    pub fn new(timeout: Duration, retries: u8, accept: &'static str, keeps_alive: bool) -> Self {
         #[expect(
             deprecated,
             reason = "ring lacks post-quantum key exchange, but builds in seconds; the archives are public"
@@ -111,7 +111,7 @@ impl Client {
             .accept_encoding("identity")
             .http_status_as_error(false)
             .tls_config(tls)
-            .max_idle_connections(0)
+            .max_idle_connections(usize::from(keeps_alive))
             .timeout_resolve(Some(timeout))
             .timeout_connect(Some(timeout))
             .timeout_per_read(Some(timeout))

@@ -36,7 +36,7 @@ fn history(text: &mut dyn Read) -> Harvest {
         let read = reader.by_ref().take(HISTORY_PAGE_LIMIT).read_until(b'\n', &mut line);
         let page = sniff::skip_padding(&line).trim_ascii_end();
         // A page that parses is whole, even if the stream breaks right after it.
-        let added = if page.is_empty() { Ok(()) } else { harvest.add_history(page) };
+        let added = if page.is_empty() { Ok(()) } else { harvest.add_history(offset, page) };
         if let Some(fault) = read.as_ref().err().map(ToString::to_string).or(added.err()) {
             harvest.add_damage(
                 offset,

@@ -97,6 +97,9 @@ impl std::ops::Deref for BuildRow {
 pub struct BuildLinks {
     pub revision: Option<String>,
     pub failure_id: Option<String>,
+    /// False for a failure that is known only from its log.
+    pub is_reported: bool,
+    pub has_cause: bool,
 }
 
 impl BuildRow {
@@ -119,6 +122,14 @@ impl BuildRow {
 
     pub fn failure_id(&self) -> Option<&String> {
         self.links.as_ref()?.failure_id.as_ref()
+    }
+
+    pub fn is_reported(&self) -> bool {
+        self.links.as_ref().is_some_and(|links| links.is_reported)
+    }
+
+    pub fn has_cause(&self) -> bool {
+        self.links.as_ref().is_some_and(|links| links.has_cause)
     }
 
     pub fn url(&self) -> String {

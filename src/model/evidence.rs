@@ -52,6 +52,9 @@ evidence! {
     NewTestFailure = "new-test-failure", Lead,
         "the PR changed this test's project, no unconnected PR saw it fail in these words, and the test's folder is steady on this builder";
     OnlyFailure = "only-failure", Lead, "it is the only unexplained failure on a PR that was reverted or fixed within a day";
+    OnlySuspect = "only-suspect", Lead, "it is the only commit that every failing builder has built since its last pass";
+    ReportedCulprit = "reported-culprit", Lead, "the reports of this same failure name it as the culprit";
+    AfterPass = "after-pass", Lead, "the builder built without this error before these commits";
     IndependentBuilders = "independent-builders", Support, "the builders are independent: they share no name, machine or site";
     Reverted = "reverted", Support, "the PR was then reverted";
     Fixed = "fixed", Support, "a later commit repaired a build or test that the PR broke";

@@ -45,6 +45,8 @@ named_enum! {
         #[default]
         Comment = "comment",
         Mail = "mail",
+        /// Known only from the log on its server.
+        Build = "build",
     }
 }
 
@@ -132,5 +134,7 @@ named_enum! {
         /// Its revert or fix links the build that it broke.
         Link = "link",
         Corrected = "corrected",
+        /// Of the commits since the builders' last passes, the evidence singles it out.
+        Suspects = "suspects",
     }
 }

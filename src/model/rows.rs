@@ -59,6 +59,11 @@ row! {
         pub history_verdict: Option<Verdict>,
         pub confidence: Option<Confidence>,
         pub correction: Option<String>,
+        pub revision: Option<String>,
+        pub passed_revision: Option<String>,
+        pub suspects: Option<Vec<String>>,
+        pub culprit_commit: Option<String>,
+        pub culprit_pr: Option<i64>,
     }
 }
 
@@ -251,6 +256,8 @@ row! {
         pub turns_in_mail: i64,
         pub reported_turns: i64,
         pub last_failure_url: Option<String>,
+        /// Null unless the input has logs from Buildbot.
+        pub explained_turns: Option<i64>,
     }
 }
 

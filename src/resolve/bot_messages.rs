@@ -14,7 +14,7 @@ use crate::diagnose::Rules;
 use crate::facts::subject::Subject;
 use crate::facts::{BotMessage, Facts, Input};
 use crate::model::time::{dated_first, earliest};
-use crate::model::{Excerpt, Failure, PremergeResult, Problem};
+use crate::model::{Excerpt, Failure, PremergeResult, Problem, Source};
 use crate::text::{mangling, short_hash, unmangled_key};
 
 /// Reports of one URL that are further apart than this are of two builds, from before and after the
@@ -67,7 +67,10 @@ pub fn parse_all(facts: &Facts, rules: &Rules, odd_dates: &OddDates) -> Result<P
     for (said, (input, message)) in all_said.into_iter().zip(messages) {
         match said {
             Said::Failure(mut said) => {
-                said.failure.time = odd_dates.believed(message.time);
+                // A server's clock is checked against its own builds, and not against the mail.
+                let is_mailed = message.bot != Bot::StepLog;
+                said.failure.time =
+                    if is_mailed { odd_dates.believed(message.time) } else { message.time };
                 reports.entry(said.failure.failure_id.clone()).or_default().push(Stored {
                     input,
                     message,
@@ -101,6 +104,9 @@ pub fn parse_all(facts: &Facts, rules: &Rules, odd_dates: &OddDates) -> Result<P
 
 /// A comment knows its PR, which direct mail doesn't.
 fn best_first<T>(copies: &mut [Stored<'_, T>]) {
+    if copies.len() == 1 {
+        return;
+    }
     copies.sort_by_cached_key(|Stored { input, message, .. }| {
         let mangling = message.text.unpack().map_or(usize::MAX, |text| mangling(&text));
         (message.bot, mangling, dated_first(message.time), &input.origin.path, message.offset)
@@ -142,8 +148,9 @@ fn by_build(mut copies: Vec<Stored<'_, FailedBuild>>) -> Vec<Vec<Stored<'_, Fail
 impl Parsed {
     /// Keeps the first of a build's reports.
     fn add_failure(&mut self, copies: Vec<Stored<'_, FailedBuild>>) {
+        let mailed = copies.iter().filter(|copy| copy.message.bot != Bot::StepLog);
         self.duplicates +=
-            copies.iter().map(|copy| copy.message.copies as u64).sum::<u64>().saturating_sub(1);
+            mailed.map(|copy| copy.message.copies as u64).sum::<u64>().saturating_sub(1);
         let mut copies = copies.into_iter();
         let Some(mut kept) = copies.next() else { return };
         let words = |copy: &Stored<'_, FailedBuild>| {
@@ -172,6 +179,7 @@ impl Parsed {
             Bot::LlvmCi => "a message from llvm-ci",
             Bot::BuildbotMail => "a mail from Buildbot",
             Bot::Premerge => "a premerge comment",
+            Bot::StepLog => "a saved log",
         };
         if message.bot == Bot::LlvmCi {
             *self.unparsed_comments.entry(input.hash.clone()).or_default() += message.copies as u64;
@@ -192,6 +200,7 @@ fn parse(input: &Input, message: &BotMessage, text: &str, rules: &Rules) -> Said
     let report = match message.bot {
         Bot::LlvmCi => bots::llvm_ci::parse(text, pr).map(Some),
         Bot::BuildbotMail => bots::buildbot_mail::parse(text),
+        Bot::StepLog => bots::step_log::parse(text).map(Some),
         Bot::Premerge => {
             return match premerge::result(text, pr, rules) {
                 Ok((identity, result)) => {
@@ -217,7 +226,9 @@ fn parse(input: &Input, message: &BotMessage, text: &str, rules: &Rules) -> Said
 impl Failure {
     /// Takes what only another copy knows: a page saved as text has no date, a comment no blamelist.
     fn complete_from(&mut self, copy: Failure) {
-        self.time = self.time.or(copy.time);
+        self.time = self.time.or(copy.time.filter(|_| copy.source != Source::Build));
         self.blamelist = self.blamelist.take().or(copy.blamelist);
+        self.revision = self.revision.take().or(copy.revision);
+        self.passed_revision = self.passed_revision.take().or(copy.passed_revision);
     }
 }

@@ -1,11 +1,11 @@
 //! A failed build with its diagnosed log, as the rows of three tables.
 
-use crate::bots::{Bot, Report, links};
+use crate::bots::{Report, links};
 use crate::diagnose::{Rules, diagnose};
 use crate::facts::BotMessage;
 use crate::llvm::platforms;
 use crate::llvm::suites::suite_of;
-use crate::model::{Cause, Excerpt, Failure, Kind, Log, Source};
+use crate::model::{Cause, Excerpt, Failure, Kind, Log};
 
 const COMMAND_TRIES: usize = 64;
 
@@ -60,7 +60,7 @@ impl FailedBuild {
         let (builder_id, build) = links::numbers(&report.url);
         let failure = Failure {
             failure_id,
-            source: if message.bot == Bot::LlvmCi { Source::Comment } else { Source::Mail },
+            source: message.bot.source(),
             builder_id,
             build,
             status: report.status,
@@ -74,6 +74,8 @@ impl FailedBuild {
             os: platform.os,
             pr: report.pr,
             blamelist: report.blamelist,
+            revision: report.revision,
+            passed_revision: report.passed_revision,
             kind: cause.map_or(Kind::Unknown, |cause| cause.kind),
             rule: cause.map(|cause| cause.rule.clone()),
             message: of_cause(|cause| &cause.message),

@@ -36,7 +36,7 @@ use crate::corrections::{Corrections, Ruled};
 use crate::diagnose::Rules;
 use crate::facts::{Facts, PROBLEM_LIMIT, Tally, UnreadFile};
 use crate::model::time::{dated_first, hours_between};
-use crate::model::{Cause, Ending, Failure, Incident, Problem, PullRequest, Rows, Time};
+use crate::model::{Cause, Ending, Failure, Incident, Problem, PullRequest, Rows, Source, Time};
 
 #[derive(Debug)]
 pub struct Resolved {
@@ -78,9 +78,12 @@ pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Resul
         logs.push(build.log);
         diagnostics.append(&mut build.diagnostics);
     }
-    let corrected = corrector.verdicts(&mut failures, &mut main).context("the rules")?;
     let mut history = History::of(facts, &mut corrector)?;
-    history.join(&failures);
+    let repeated = history.join(&failures);
+    failures.retain(|failure| !repeated.contains(&failure.failure_id));
+    logs.retain(|log| !repeated.contains(&log.failure_id));
+    diagnostics.retain(|cause| !repeated.contains(&cause.failure_id));
+    let corrected = corrector.verdicts(&mut failures, &mut main).context("the rules")?;
     history.infer_forced(&main);
     let (coverage, tally) = (coverage::of(&census), census.tally.clone());
     let now =
@@ -89,7 +92,8 @@ pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Resul
     let mentions = mentions::join(&main, &failures, &incidents, &history, odd_dates);
     let Main { pull_requests, commits, problems, .. } = main;
 
-    let mail = tally.first_message.zip(tally.last_message).filter(|_| !failures.is_empty());
+    let has_reports = failures.iter().any(|failure| failure.source != Source::Build);
+    let mail = tally.first_message.zip(tally.last_message).filter(|_| has_reports);
     let rows = Rows {
         premerge: premerge::join(parsed.premerge, &pull_requests, &diagnostics),
         failures,
@@ -128,7 +132,8 @@ fn judge(
     let reports = reports::all(failures, diagnostics, main);
     let repairs = Repairs::find(main, &reports);
     let next_builds = NextBuilds { history, main, repairs: &repairs };
-    let verdicts = verdict::judge(&reports, corrected, &next_builds);
+    let mut verdicts = verdict::judge(&reports, corrected, &next_builds);
+    let suspects = verdict::unreported::judge(&reports, corrected, &next_builds, &mut verdicts);
     let incidents = incidents::find(&reports, &verdicts, &next_builds, now);
 
     // A fix that names only a build or a test is known to be a PR's through that PR's incident.
@@ -146,6 +151,11 @@ fn judge(
         failure.evidence = judged.judgement.evidence;
         failure.mail_verdict = judged.mail_verdict;
         failure.history_verdict = judged.history_verdict;
+    }
+    for found in suspects {
+        let failure = &mut failures[found.position];
+        failure.suspects = found.hashes;
+        (failure.culprit_commit, failure.culprit_pr) = (found.culprit_commit, found.culprit_pr);
     }
     for (incident, members) in &incidents {
         for position in members {

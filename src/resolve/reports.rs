@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::main_branch::Main;
 use crate::llvm::{reach, suites};
-use crate::model::{Cause, Failure, Kind, PullRequest, Time};
+use crate::model::{Cause, Failure, Kind, PullRequest, Source, Time};
 use crate::text::regex;
 
 /// A test that failed alike on this many PRs tells less than another in the same excerpt.
@@ -55,7 +55,7 @@ pub fn all<'a>(
     for failure in failures {
         let errors =
             logs.next_if(|log| log[0].failure_id == failure.failure_id).unwrap_or_default();
-        for error in errors {
+        for error in errors.iter().filter(|_| failure.source != Source::Build) {
             prs.entry(&error.signature).or_default().insert(failure.pr);
         }
         with_errors.push((failure, errors));
@@ -64,8 +64,8 @@ pub fn all<'a>(
         let pull_request = main.notified(failure);
         // A flake can come first in an excerpt, and hide the test that the PR broke.
         let says_least = |error: &&Cause| {
-            let is_familiar =
-                error.kind == Kind::Test && prs[&error.signature].len() >= FAMILIAR_PRS;
+            let is_familiar = error.kind == Kind::Test
+                && prs.get(&error.signature).is_some_and(|prs| prs.len() >= FAMILIAR_PRS);
             (!changes_any(pull_request, &failing_files(error)), is_familiar)
         };
         let alike = errors.iter().filter(|error| error.kind == failure.kind);
@@ -132,6 +132,11 @@ impl<'a> Report<'a> {
     pub fn assertion(&self) -> Option<&'a str> {
         let rules = ["assertion", "llvm-error", "unreachable", "bad-machine-code"];
         self.cause.message.as_deref().filter(|_| rules.contains(&self.cause.rule.as_str()))
+    }
+
+    /// False for a build that is known only from its log.
+    pub fn was_sent(&self) -> bool {
+        self.failure.source != Source::Build
     }
 
     pub fn builder(&self) -> &'a str {

@@ -4,11 +4,11 @@ use anyhow::{Result, ensure};
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
-use super::expressions::{cols_named, is_from};
+use super::expressions::{cols_named, is, is_from};
 use super::keys::{DAY, INCIDENT, KIND, Key, Scope, VERDICT, columns};
 use super::matching::Match;
 use crate::model::time::iso;
-use crate::model::{Kind, Table, Time, Verdict};
+use crate::model::{Kind, Source, Table, Time, Verdict};
 use crate::tables::Tables;
 use crate::text::counted;
 
@@ -120,14 +120,26 @@ impl Filters {
         }
         let time = DAY.source(table).unwrap_or("time");
         let sources: Vec<&str> = keys.iter().map(|(_, source)| *source).collect();
-        let frame = tables.frame(table, &[names, &sources, &[time]].concat())?;
+        // A build that is known only from its log notified nobody, so it is no author's or backend's.
+        let is_by_pr =
+            table == Table::Failures && by.iter().any(|key| key.scope == Scope::PullRequest);
+        let (source, counts): (&[&str], Expr) = if is_by_pr {
+            (&["source"], is("source", Source::Build).not())
+        } else {
+            (&[], lit(true))
+        };
+        let frame = tables.frame(table, &[names, &sources, &[time], source].concat())?;
 
         // Exploding a list repeats the rest of its row, so only what is needed is kept.
         let mut kept: Vec<Expr> = keys.iter().map(|(key, source)| key.expression(source)).collect();
         let is_key = |name: &&&str| keys.iter().any(|(key, _)| key.column == **name);
         kept.extend(names.iter().chain(&[ROW]).filter(|name| !is_key(name)).map(|name| col(*name)));
-        let mut rows =
-            frame.clone().lazy().with_row_index(ROW, None).filter(self.covers(time)).select(kept);
+        let mut rows = frame
+            .clone()
+            .lazy()
+            .with_row_index(ROW, None)
+            .filter(self.covers(time).and(counts))
+            .select(kept);
         let mut may_repeat = false;
         for (key, source) in keys {
             let is_list = frame.column(source)?.dtype().is_list();

@@ -3,7 +3,7 @@
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
-use super::expressions::{cols_named, join, ratio, zero_if_null};
+use super::expressions::{cols_named, join, only_if, ratio, zero_if_null};
 use super::keys::{BUILDER, Key, columns};
 use super::{Filters, Query, failures};
 use crate::model::time::midnight;
@@ -19,6 +19,7 @@ pub const COLUMNS: &[&str] = &[
     "red_hours",
     "reported_share",
     "rated_builds",
+    "explained_share",
 ];
 const SUMS: &[&str] = &[
     "builds",
@@ -45,16 +46,24 @@ pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame
         since: filters.since.map(|since| midnight(since.date_naive())),
         ..filters.keeping(applies_to)
     };
-    let days =
-        filters.select(tables, Table::BuilderDays, by, &[SUMS, &["last_failure_url"]].concat())?;
+    let days = filters.select(
+        tables,
+        Table::BuilderDays,
+        by,
+        &[SUMS, &["last_failure_url", "explained_turns"]].concat(),
+    )?;
     let sums = SUMS.iter().map(|name| col(*name).sum());
+    let explained =
+        only_if(col("explained_turns").count().gt(lit(0)), col("explained_turns").sum())
+            .alias("explained_turns");
     let last_failure = col("last_failure_url").drop_nulls().last();
     Ok(days
         .group_by(cols_named(&columns(by)))
-        .agg(sums.chain([last_failure]).collect::<Vec<_>>())
+        .agg(sums.chain([last_failure, explained]).collect::<Vec<_>>())
         .with_columns([
             ratio(col("failed_builds"), col("rated_builds")).alias("failure_rate"),
             ratio(col("reported_turns"), col("turns_in_mail")).alias("reported_share"),
+            ratio(col("explained_turns"), col("turned_red")).alias("explained_share"),
         ])
         .select(cols_named(&[&columns(by), COLUMNS, &["last_failure_url"]].concat())))
 }

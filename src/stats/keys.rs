@@ -53,7 +53,7 @@ keys! {
     WORKER = "worker", Scope::Failure, ["worker", "", ""], "The machine that ran the build";
     ARCH = "arch", Scope::Failure, ["arch", "", "arch"], "The builder's architecture";
     OS = "os", Scope::Failure, ["os", "", "platform"], "The builder's operating system";
-    SOURCE = "source", Scope::Failure, ["source", "", ""], "comment or mail";
+    SOURCE = "source", Scope::Failure, ["source", "", ""], "comment, mail, or build for a failure known only from its log";
     STATUS = "status", Scope::Failure, ["status", "", ""], "\"new failure\", or what a direct mail says";
     STEP = "step", Scope::Failure, ["step", "", ""], "The step that failed";
     KIND = "kind", Scope::Failure, ["kind", "", "kind"], "The kind of cause";

@@ -5,6 +5,7 @@ mod evidence;
 pub mod expressions;
 mod failures;
 mod filters;
+pub mod flaky_tests;
 pub mod gaps;
 pub mod history;
 pub mod keys;
@@ -29,7 +30,7 @@ pub use order::{RATE_MINIMUM, sort_by};
 pub use pseudonyms::use_pseudonyms;
 
 use crate::tables::Tables;
-use keys::{AUTHOR, BUILDER, EVIDENCE, Scope, TARGET, VERDICT};
+use keys::{AUTHOR, BUILDER, EVIDENCE, Scope, TARGET, TEST, VERDICT};
 use order::in_order;
 
 /// The keys that have a `by_<key>` table in a dataset.
@@ -61,6 +62,9 @@ pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<DataFr
     }
     if by.contains(&BUILDER) {
         rows = builders::add_columns(rows, query)?;
+    }
+    if by.contains(&TEST) && flaky_tests::has_logs(tables)? {
+        rows = flaky_tests::add_columns(rows, query)?;
     }
     if by.iter().all(|key| history::applies_to(*key)) {
         rows = history::add_columns(rows, query)?;

@@ -17,6 +17,8 @@ const RATES: &[(&str, &str)] = &[
     ("fixed_rate", "judged_prs"),
     ("failure_rate", "rated_builds"),
     ("reported_share", "turned_red"),
+    ("explained_share", "turned_red"),
+    ("flakes_per_build", "rated_builds"),
     ("per_1000_builds", "build_span"),
 ];
 /// Scripts may count on the places of the other columns, so these come after them.

@@ -35,7 +35,11 @@ pub fn cell(row: &JsonRow, column: &str) -> String {
                         100.0 * high
                     )
                 }
-                (rate, ..) if column.ends_with("_rate") || column.ends_with("_share") => {
+                (rate, ..)
+                    if column.ends_with("_rate")
+                        || column.ends_with("_share")
+                        || column == "flakes_per_build" =>
+                {
                     percent(rate)
                 }
                 (value, ..) => format!("{value:.1}"),

@@ -5,7 +5,7 @@ use polars::prelude::DataFrame;
 use polars_lazy::prelude::{IntoLazy, col};
 
 use super::terminal;
-use crate::model::Kind;
+use crate::model::{Kind, Source};
 use crate::pipeline::Mined;
 use crate::stats::keys::BUILDER;
 use crate::stats::{Filters, SUMMARY_KEYS, merges};
@@ -33,6 +33,13 @@ pub fn render(mined: &Mined, summaries: &[DataFrame], name: &str) -> Result<Stri
             counted(manifest.duplicates, "duplicate"),
             thousands(unknown as u64),
             100.0 * unknown as f64 / failures.len() as f64
+        ));
+    }
+    let unreported = failures.iter().filter(|failure| failure.source == Source::Build).count();
+    if unreported > 0 {
+        lines.push(format!(
+            "Buildbot's logs gave {} of them, which notified nobody.",
+            thousands(unreported as u64)
         ));
     }
     if !resolved.rows.incidents.is_empty() {

@@ -10,23 +10,29 @@ use serde_json::{Value, json};
 use crate::World;
 use crate::containers::gzip;
 use crate::fleet::{BUILDERS, worker_of};
+use crate::logs::Cause;
 
 const SERVER: &str = "https://buildbot.example";
 const PAGE: usize = 5000;
+/// One file holds the logs of this many build ids.
+const LOGS_FILE: usize = 2000;
 
-struct Saved {
+struct Saved<'a> {
     builder: usize,
     number: i64,
     started: i64,
     finished: i64,
-    failed: bool,
+
     is_forced: bool,
-    /// Known for a failure and for the build after it.
-    commit: Option<usize>,
+
+    commit: usize,
+    /// Whether history has its revision, as it does for a failure and for the build after it.
+    has_revision: bool,
+    cause: Option<&'a Cause>,
 }
 
-/// Adds builders that never report, with `silent_builds` between them, as most of LLVM's are.
-pub fn write(world: &World, silent_builds: usize, folder: &Path) -> io::Result<()> {
+/// In the order of their ids.
+fn all_builds(world: &World, silent_builds: usize) -> Vec<Saved<'_>> {
     let follows_forced = |index: usize| index > 0 && world.builds[index - 1].is_forced;
     let mut builds: Vec<Saved> = (world.builds.iter().enumerate())
         .map(|(index, build)| Saved {
@@ -34,22 +40,24 @@ pub fn write(world: &World, silent_builds: usize, folder: &Path) -> io::Result<(
             number: build.number,
             started: build.started.timestamp(),
             finished: build.finished.timestamp(),
-            failed: build.failed(),
+            cause: build.cause.as_ref(),
             is_forced: build.is_forced,
-            commit: (build.failed() || !build.follows_green || follows_forced(index))
-                .then_some(build.commit),
+            commit: build.commit,
+            has_revision: build.failed() || !build.follows_green || follows_forced(index),
         })
         .collect();
     add_silent(world, silent_builds, &mut builds);
     builds.sort_by_key(|build| build.started);
+    builds
+}
+
+/// Adds builders that never report, with `silent_builds` between them, as most of LLVM's are.
+pub fn write(world: &World, silent_builds: usize, folder: &Path) -> io::Result<()> {
+    let builds = all_builds(world, silent_builds);
     fs::create_dir_all(folder)?;
     let save = |name: String, mut page: Value, first: usize, count: usize| {
         page["ids"] = json!([first, first + count - 1]);
-        // The version has to come first.
-        let text = format!(
-            "{{\"buildsift_history\":1,\"server\":\"{SERVER}\",{}\n",
-            &page.to_string()[1..]
-        );
+        let text = line_of(&page);
         fs::write(folder.join(format!("{name}-{first:010}.json.gz")), gzip(text.as_bytes()))
     };
     for (builds, first) in builds.chunks(PAGE).zip((1..).step_by(PAGE)) {
@@ -72,37 +80,82 @@ pub fn write(world: &World, silent_builds: usize, folder: &Path) -> io::Result<(
     Ok(())
 }
 
+/// The logs that `fetch --builds --logs` would save beside that history. Returns how many there are.
+pub fn write_logs(world: &World, silent_builds: usize, folder: &Path) -> io::Result<usize> {
+    let mut builds = Vec::from_iter(all_builds(world, silent_builds).into_iter().zip(1..));
+    builds.retain(|(build, _)| !build.is_forced);
+    builds.sort_by_key(|(build, _)| (build.builder, build.number));
+    let (mut rng, mut lines) = (Rng::with_seed(2), BTreeMap::new());
+    let revision = |build: &Saved<'_>| &world.commits[build.commit].hash;
+    for run in builds.chunk_by(|(a, _), (b, _)| a.builder == b.builder) {
+        let passes = |position: Option<usize>| {
+            position.and_then(|at| run.get(at)).is_some_and(|(build, _)| build.cause.is_none())
+        };
+        let mut last_pass = None;
+        for (position, (build, id)) in run.iter().enumerate() {
+            let turned_red = passes(position.checked_sub(1));
+            match build.cause {
+                None => last_pass = Some(revision(build)),
+                Some(cause) if turned_red || passes(Some(position + 1)) => {
+                    let text = cause.log(&BUILDERS[build.builder % BUILDERS.len()], &mut rng);
+                    let log = json!({
+                        "build": row(build, *id), "turned_red": turned_red, "revision": revision(build),
+                        "passed_revision": last_pass, "step_number": 6, "step": "build (stage 1)", "text": text,
+                    });
+                    let (number, builder) = (build.builder.to_string(), name(build.builder));
+                    let page = json!({ "workers": { &number: worker_of(&builder) }, "builders": { number: builder }, "log": log });
+                    lines.insert(*id, line_of(&page));
+                }
+                Some(_) => {}
+            }
+        }
+    }
+    fs::create_dir_all(folder)?;
+    let lines = Vec::from_iter(lines);
+    for file in lines.chunk_by(|(a, _), (b, _)| a / LOGS_FILE == b / LOGS_FILE) {
+        let text: String = file.iter().map(|(_, line)| line.as_str()).collect();
+        fs::write(folder.join(format!("logs-{:010}.json.gz", file[0].0)), gzip(text.as_bytes()))?;
+    }
+    Ok(lines.len())
+}
+
+/// The version has to come first.
+fn line_of(page: &Value) -> String {
+    format!("{{\"buildsift_history\":1,\"server\":\"{SERVER}\",{}\n", &page.to_string()[1..])
+}
+
+fn name(builder: usize) -> String {
+    BUILDERS.get(builder).map_or(format!("sim-silent-{builder}"), |known| known.name.to_owned())
+}
+
+fn row(build: &Saved<'_>, id: usize) -> Value {
+    let result = if build.cause.is_some() { 2 } else { 0 };
+    json!([id, build.builder, build.number, build.builder, build.started, build.finished, result])
+}
+
 fn builds_page(world: &World, builds: &[Saved], first: usize) -> Value {
-    let name = |id: usize| {
-        BUILDERS.get(id).map_or(format!("sim-silent-{id}"), |builder| builder.name.to_owned())
-    };
     let builders: BTreeMap<usize, String> =
         builds.iter().map(|build| (build.builder, name(build.builder))).collect();
     let workers: BTreeMap<usize, String> =
         builders.iter().map(|(id, name)| (*id, worker_of(name))).collect();
     let numbered = || builds.iter().zip(first..);
     let revisions: BTreeMap<usize, &String> = numbered()
-        .filter_map(|(build, id)| Some((id, &world.commits[build.commit?].hash)))
+        .filter(|(build, _)| build.has_revision)
+        .map(|(build, id)| (id, &world.commits[build.commit].hash))
         .collect();
     let schedulers: BTreeMap<usize, &str> = numbered()
-        .filter(|(build, _)| build.commit.is_some())
+        .filter(|(build, _)| build.has_revision)
         .map(|(build, id)| (id, if build.is_forced { "force-build-scheduler" } else { "main" }))
         .collect();
-    let rows = numbered().map(|(build, id)| {
-        json!([
-            id,
-            build.builder,
-            build.number,
-            build.builder,
-            build.started,
-            build.finished,
-            if build.failed { 2 } else { 0 }
-        ])
-    });
+    let rows = numbered().map(|(build, id)| row(build, id));
     json!({ "builders": builders, "workers": workers, "builds": rows.collect::<Vec<_>>(), "revisions": revisions, "schedulers": schedulers })
 }
 
-fn add_silent(world: &World, count: usize, builds: &mut Vec<Saved>) {
+fn add_silent<'a>(world: &'a World, count: usize, builds: &mut Vec<Saved<'a>>) {
+    // Each fails as a reporting builder last did.
+    let causes = BTreeMap::from_iter(
+        world.builds.iter().filter_map(|build| Some((build.commit, build.cause.as_ref()?))),
+    );
     const EACH: usize = 10_000;
     let (mut rng, mut failed) = (Rng::with_seed(1), false);
     for index in 0..count {
@@ -114,9 +167,10 @@ fn add_silent(world: &World, count: usize, builds: &mut Vec<Saved>) {
             number: (index % EACH) as i64 + 1,
             started,
             finished: started + rng.i64(600..3000),
-            failed,
+            cause: causes.range(..=commit).next_back().map(|(_, cause)| *cause).filter(|_| failed),
             is_forced: false,
-            commit: (failed || was_red).then_some(commit),
+            commit,
+            has_revision: failed || was_red,
         });
     }
 }

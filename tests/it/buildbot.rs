@@ -20,7 +20,7 @@ fn free_port() -> u16 {
 }
 
 impl Server {
-    fn start(folder: &Path, port: u16) -> Self {
+    fn start(configuration: &str, folder: &Path, port: u16) -> Self {
         let venv = PathBuf::from(
             std::env::var_os("BUILDSIFT_BUILDBOT").expect("BUILDSIFT_BUILDBOT is set"),
         );
@@ -29,12 +29,17 @@ impl Server {
             command
                 .args(arguments)
                 .arg(folder)
+                .current_dir(folder.parent().unwrap())
                 .env("BUILDSIFT_PORT", port.to_string())
                 .stdout(Stdio::null());
             command
         };
         assert!(buildbot(&["create-master", "-q"]).status().unwrap().success());
-        std::fs::copy(repository("tests/buildbot/master.cfg"), folder.join("master.cfg")).unwrap();
+        std::fs::copy(
+            repository(&format!("tests/buildbot/{configuration}.cfg")),
+            folder.join("master.cfg"),
+        )
+        .unwrap();
         let server = Server { process: buildbot(&["start", "--nodaemon"]).spawn().unwrap(), port };
         server.wait_for("builders", 1);
         server.wait_for("schedulers", 2);
@@ -67,9 +72,7 @@ impl Server {
 
     /// Merges PR `number`, whose build has that number too.
     fn merge(&self, number: usize, properties: Value) {
-        let encode =
-            |text: String| text.bytes().map(|byte| format!("%{byte:02X}")).collect::<String>();
-        let fields = [
+        self.add_change(&[
             ("author", format!("Dev {number} <dev{number}@example.org>")),
             ("branch", "main".to_owned()),
             ("revision", number.to_string().repeat(40)),
@@ -79,10 +82,16 @@ impl Server {
             ),
             ("files", format!("[\"llvm/lib/{number}.cpp\"]")),
             ("properties", properties.to_string()),
-        ];
-        let query = fields.map(|(name, value)| format!("{name}={}", encode(value))).join("&");
-        self.post(&format!("/change_hook/base?{query}"), "");
+        ]);
         self.wait_for("builds", number);
+    }
+
+    fn add_change(&self, fields: &[(&str, String)]) {
+        let encode =
+            |text: &str| text.bytes().map(|byte| format!("%{byte:02X}")).collect::<String>();
+        let query =
+            Vec::from_iter(fields.iter().map(|(name, value)| format!("{name}={}", encode(value))));
+        self.post(&format!("/change_hook/base?{}", query.join("&")), "");
     }
 
     fn force(&self, revision: &str) {
@@ -116,7 +125,7 @@ fn both_lives_of_a_server_are_kept_when_its_database_is_reset() {
     let (sandbox, port) = (Sandbox::new(), free_port());
     let fetch = format!("fetch --builds --since 1d --base-url http://127.0.0.1:{port}");
     for (life, codes) in [("first", &[0, 0, 0][..]), ("second", &[1, 1, 1, 0])] {
-        let server = Server::start(&sandbox.path(life), port);
+        let server = Server::start("master", &sandbox.path(life), port);
         for (number, code) in (1..).zip(codes) {
             server.merge(number, json!({ "rc": code }));
             server.wait_for("builds?complete=true", number);
@@ -135,7 +144,7 @@ fn both_lives_of_a_server_are_kept_when_its_database_is_reset() {
 #[ignore = "needs a Buildbot; docs/development.md says how to run it"]
 fn changes_go_in_builds_run_and_fetch_and_mine_give_the_known_answer() {
     let sandbox = Sandbox::new();
-    let server = Server::start(&sandbox.path("master"), free_port());
+    let server = Server::start("master", &sandbox.path("master"), free_port());
     for (number, code) in (1..).zip([0, 1, 0, 1, 1]) {
         server.merge(number, json!({ "rc": code }));
         server.wait_for("builds?complete=true", number);
@@ -192,4 +201,129 @@ fn changes_go_in_builds_run_and_fetch_and_mine_give_the_known_answer() {
     sandbox.ok("mine archives mail --strict");
     assert_eq!(column(&sandbox.table("buildsift-out/builds"), "forced")[6..], [false, true, false]);
     assert_eq!(sandbox.stats("--by builder")[0]["turned_red"], 3);
+}
+
+/// A small C project in git, whose commits are each a PR by another author.
+struct Project<'a> {
+    sandbox: &'a Sandbox,
+    server: Server,
+    commits: u64,
+    builds: usize,
+}
+
+const ADD: &str = "int add(int a, int b) { return a + b; }\n";
+
+impl Project<'_> {
+    fn git(&self, arguments: &[&str]) -> String {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=Dev", "-c", "user.email=dev@example.org"]).args(arguments);
+        let output = git.current_dir(self.sandbox.path("repository")).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+    }
+
+    /// Commits a file. The last commit of a batch is built.
+    fn push(&mut self, title: &str, file: &str, text: &str, is_built: bool) -> String {
+        self.commits += 1;
+        self.sandbox.write(&format!("repository/{file}"), text);
+        let message = format!("{title} (#{})", self.commits);
+        self.git(&["add", "."]);
+        self.git(&["commit", "-m", &message]);
+        let hash = self.git(&["rev-parse", "HEAD"]);
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+        self.server.add_change(&[
+            ("author", format!("Dev {}", self.commits)),
+            ("branch", "main".to_owned()),
+            ("revision", hash.clone()),
+            ("comments", message),
+            ("files", json!([file]).to_string()),
+            ("when", (now - 100 + 2 * self.commits).to_string()),
+            ("category", if is_built { "build" } else { "wait" }.to_owned()),
+        ]);
+        if is_built {
+            self.builds += 1;
+            self.server.wait_for("builds?complete=true", self.builds);
+        }
+        hash
+    }
+
+    /// Builds an innocent commit while a file on the worker makes something go wrong.
+    fn push_with_fault(&mut self, fault: &str) {
+        self.sandbox.write(fault, "");
+        self.push("Describe it", &format!("llvm/docs/{fault}.md"), "", true);
+        std::fs::remove_file(self.sandbox.path(fault)).unwrap();
+        self.push("Say more", &format!("llvm/docs/after-{fault}.md"), "", true);
+    }
+}
+
+#[test]
+#[ignore = "needs a Buildbot; docs/development.md says how to run it"]
+fn a_real_projects_logs_give_each_cause_the_culprits_the_flake_and_the_ends() {
+    let sandbox = Sandbox::new();
+    for (file, text) in [
+        (
+            "CMakeLists.txt",
+            "cmake_minimum_required(VERSION 3.13)\nproject(pond C)\nadd_executable(pond lib/add.c lib/main.c)\n",
+        ),
+        ("lib/main.c", "int add(int, int);\nint main(void) { return add(2, 2) != 4; }\n"),
+        (
+            "test/lit.cfg.py",
+            "import os, lit.formats\nconfig.name = 'LLVM'\nconfig.suffixes = ['.test']\nconfig.test_format = lit.formats.ShTest()\n\
+          config.substitutions = [('%built', os.getcwd()), ('%outside', os.environ['SANDBOX'])]\n",
+        ),
+        ("test/adds.test", "RUN: %built/pond\n"),
+        ("test/moody.test", "RUN: test ! -e %outside/flake\n"),
+    ] {
+        sandbox.write(&format!("repository/llvm/{file}"), text);
+    }
+    let server = Server::start("project", &sandbox.path("master"), free_port());
+    let root = format!("http://127.0.0.1:{}", server.port);
+    let mut project = Project { sandbox: &sandbox, server, commits: 0, builds: 0 };
+    project.git(&["init", "-b", "main"]);
+    project.push("Start", "llvm/lib/add.c", ADD, true);
+    project.push("Add notes", "llvm/docs/a.md", "", false);
+    project.push("Use lanes", "llvm/lib/add.c", &ADD.replace("+ b", "+ lanes"), false);
+    project.push("Add more notes", "llvm/docs/b.md", "", true);
+    project.push("Add the last notes", "llvm/docs/c.md", "", true);
+    let revert = project.push("Revert \"Use lanes (#3)\"", "llvm/lib/add.c", ADD, true);
+    project.push("Subtract", "llvm/lib/add.c", &ADD.replace('+', "-"), false);
+    project.push("Add a header", "llvm/lib/add.h", "", true);
+    project.push("Revert \"Subtract (#7)\"", "llvm/lib/add.c", ADD, true);
+    project.push_with_fault("flake");
+    project.push_with_fault("hang");
+
+    let fetch = format!("fetch --builds --logs --since 1d --base-url {root}");
+    sandbox.ok(&fetch).prints("5 new logs; 0 already gone");
+    sandbox.ok(&fetch).prints("0 new logs");
+    for bytes in sandbox.files("archives").values() {
+        let text = std::io::read_to_string(flate2::read::GzDecoder::new(&bytes[..])).unwrap();
+        assert!(!text.contains("planted-secret"));
+    }
+    sandbox.ok("mine archives --strict");
+    let columns = ["build", "kind", "file", "test", "verdict", "culprit_pr"];
+    let failures = sandbox.table("buildsift-out/failures");
+    assert_eq!(
+        failures.iter().map(|row| pick(row, &columns)).collect::<Value>(),
+        json!([
+            [2, "compile", "llvm/lib/add.c", null, "related", 3],
+            [3, "compile", "llvm/lib/add.c", null, "related", 3],
+            [5, "test", null, "LLVM :: adds.test", "related", 7],
+            [7, "test", null, "LLVM :: moody.test", "unrelated", null],
+            [9, "timeout", null, null, "unrelated", null],
+        ])
+    );
+    assert_eq!(failures[0]["suspects"].as_array().unwrap().len(), 3);
+    let incidents = sandbox.table("buildsift-out/incidents");
+    assert_eq!(column(&incidents, "pr"), [3, 7]);
+    assert_eq!(
+        pick(&incidents[0], &["failures", "state", "end_commit", "bystanders"]),
+        json!([2, "repaired", revert, []])
+    );
+    let moody = &sandbox.stats("--by test --verdict unrelated --kind test")[0];
+    assert_eq!(pick(moody, &["flakes", "flakes_per_build"]), json!([1, 0.1]));
+    let second = format!("{root}/#/builders/1/builds/2");
+    sandbox.ok(&format!("explain {second}")).prints("Use lanes (#3)").prints("Add notes (#2)");
+    sandbox.ok("explain 3").prints("Also broke").prints(&second);
+    sandbox.ok("digest").prints("PR 3");
+    sandbox.ok("report -o page.html");
 }

@@ -36,6 +36,7 @@ mod released;
 mod report;
 mod samples;
 mod stats;
+mod step_logs;
 mod stories;
 mod usage;
 mod verdicts;

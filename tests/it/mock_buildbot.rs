@@ -91,6 +91,7 @@ impl Database {
             parameters.entry(name).or_default().push(value);
         }
         let (order, limit) = (parameters.remove("order"), parameters.remove("limit"));
+        let offset = parameters.remove("offset").map_or(0, |offset| offset[0].parse().unwrap());
         parameters.retain(|name, _| !["field", "property"].contains(name));
         for (name, values) in parameters {
             let (field, test) = name.split_once("__").unwrap_or((name, "eq"));
@@ -106,12 +107,18 @@ impl Database {
         if order.is_some_and(|order| order[0].starts_with('-')) {
             rows.reverse();
         }
+        rows.drain(..rows.len().min(offset));
         rows.truncate(limit.map_or(usize::MAX, |limit| limit[0].parse().unwrap()));
         if path.ends_with("/changes") {
             rows.reverse();
         }
+        if path.ends_with("/contents") {
+            // A log is held as its lines.
+            rows =
+                vec![json!({ "content": String::from_iter(rows.iter().flat_map(Value::as_str)) })];
+        }
         let faulty = self.fault.as_mut().and_then(|fault| fault(request, &mut rows));
-        let plural = path.rsplit('/').next().unwrap();
+        let plural = path.rsplit('/').next().unwrap().replace("contents", "logchunks");
         faulty.unwrap_or_else(|| Answer::File(json!({ plural: rows }).to_string().into()))
     }
 }

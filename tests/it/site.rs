@@ -107,7 +107,10 @@ impl Site {
                 if answers.len() > 1 { answers.remove(0) } else { answers[0].clone() }
             });
         let file_head = |bytes: &[u8]| {
-            format!("HTTP/1.1 200 OK\r\nContent-Length: {0}\r\nETag: \"{0}\"\r\n\r\n", bytes.len())
+            format!(
+                "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {0}\r\nETag: \"{0}\"\r\n\r\n",
+                bytes.len()
+            )
         };
         let answer = match answer {
             Some(Answer::Computed(compute)) => compute(&whole),
@@ -116,7 +119,10 @@ impl Site {
         match &answer {
             Answer::Computed(_) => unreachable!("a function gives a plain answer"),
             Answer::Status(status) => {
-                write!(stream, "HTTP/1.1 {status}\r\nContent-Length: 4\r\n\r\nOops")
+                write!(
+                    stream,
+                    "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: 4\r\n\r\nOops"
+                )
             }
             Answer::Unsized(status, bytes) => stream.write_all(
                 &[format!("HTTP/1.1 {status}\r\nETag: \"same\"\r\n\r\n").as_bytes(), bytes]

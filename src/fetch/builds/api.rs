@@ -12,12 +12,14 @@ use super::held::Ids;
 use super::items::Item;
 use crate::fetch::client::{Client, Fault, Validators};
 
-const PAUSE: Duration = Duration::from_millis(250);
+pub const PAUSE: Duration = Duration::from_millis(250);
 const ANSWER_LIMIT: u64 = 256 << 20;
+/// A part of a log that is larger than this is asked for again, in fewer lines.
+const PART_LIMIT: u64 = 4 << 20;
 /// This many ids keep an address short enough for any proxy.
 const IDS_A_REQUEST: usize = 100;
 /// After an answer that is cut or short, the next request asks for this many times less.
-const SHRINK: u32 = 4;
+pub const SHRINK: u32 = 4;
 
 pub struct Api<'a> {
     client: &'a Client,
@@ -126,35 +128,75 @@ impl<'a> Api<'a> {
     /// By id, although the server sends some pages reversed. `None` if the answer was cut, and asking
     /// for less may help.
     fn items<T: Item>(&self, filter: &str, direction: &str, limit: u32) -> Result<Option<Vec<T>>> {
-        if self.has_asked.replace(true) {
-            std::thread::sleep(PAUSE);
-        }
-        let url = format!("{}/api/v2/{}", self.server, T::PLURAL);
         let query = format!("{filter}order={direction}{}&limit={limit}&{}", T::KEY, T::FIELDS);
-        let answer =
-            self.client.get(&format!("{url}?{query}"), &Validators::default(), |mut response| {
-                let mut bytes = Vec::new();
-                let read =
-                    response.body_mut().as_reader().take(ANSWER_LIMIT).read_to_end(&mut bytes);
-                let is_cut = read.is_err()
-                    || serde_json::from_slice::<serde::de::IgnoredAny>(&bytes)
-                        .is_err_and(|error| error.is_eof());
-                if is_cut && limit > 1 {
-                    return Ok(None);
-                }
-                read.map_err(Fault::broken_off)?;
-                rows::<T>(&bytes, T::PLURAL).map(Some)
-            });
-        let mut items = answer.map(Option::flatten).map_err(|fault| match fault {
-            Fault::NotFound => {
-                anyhow!("{url}: {fault}; --base-url has to be a Buildbot's web root")
-            }
-            fault => anyhow!("{url}: {fault}"),
-        })?;
+        let cut_at = (limit > 1).then_some(ANSWER_LIMIT);
+        let mut items = self
+            .ask::<T>(&format!("{}?{query}", T::PLURAL), T::PLURAL, cut_at)
+            .map_err(|fault| {
+                let hint = if matches!(fault, Fault::NotFound) {
+                    "; --base-url has to be a Buildbot's web root"
+                } else {
+                    ""
+                };
+                anyhow!("{}/api/v2/{}: {fault}{hint}", self.server, T::PLURAL)
+            })?;
         if let Some(items) = &mut items {
             items.sort_by_key(T::id);
         }
         Ok(items)
+    }
+
+    /// A short list. One that doesn't exist is empty.
+    pub fn all<T: DeserializeOwned>(&self, path: &str, plural: &str) -> Result<Vec<T>> {
+        Ok(self.unless_gone(path, self.ask(path, plural, None))?.unwrap_or_default())
+    }
+
+    /// A part of a log. `None` if the answer was cut or too large.
+    pub fn part<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: &str,
+        plural: &str,
+    ) -> Result<Option<Vec<T>>> {
+        self.unless_gone(path, self.ask(&format!("{path}?{query}"), plural, Some(PART_LIMIT)))
+    }
+
+    fn unless_gone<T>(
+        &self,
+        path: &str,
+        answer: Result<Option<Vec<T>>, Fault>,
+    ) -> Result<Option<Vec<T>>> {
+        match answer {
+            Err(Fault::NotFound) => Ok(Some(Vec::new())),
+            answer => answer.map_err(|fault| anyhow!("{}/api/v2/{path}: {fault}", self.server)),
+        }
+    }
+
+    /// With `cut_at`, an answer that breaks off or is longer gives `None`, and is not tried again.
+    fn ask<T: DeserializeOwned>(
+        &self,
+        request: &str,
+        plural: &str,
+        cut_at: Option<u64>,
+    ) -> Result<Option<Vec<T>>, Fault> {
+        if self.has_asked.replace(true) {
+            std::thread::sleep(PAUSE);
+        }
+        let url = format!("{}/api/v2/{request}", self.server);
+        let answer = self.client.get(&url, &Validators::default(), |mut response| {
+            let mut bytes = Vec::new();
+            let mut body = response.body_mut().as_reader().take(cut_at.unwrap_or(ANSWER_LIMIT));
+            let read = body.read_to_end(&mut bytes);
+            let is_cut = read.is_err()
+                || serde_json::from_slice::<serde::de::IgnoredAny>(&bytes)
+                    .is_err_and(|error| error.is_eof());
+            if is_cut && cut_at.is_some() {
+                return Ok(None);
+            }
+            read.map_err(Fault::broken_off)?;
+            rows::<T>(&bytes, plural).map(Some)
+        });
+        answer.map(Option::flatten)
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -16,7 +16,7 @@ use crate::files::{self, name_of, remove_abandoned};
 use crate::model::Build;
 use crate::{input, ui};
 
-const ENDING: &str = ".json.gz";
+pub const ENDING: &str = ".json.gz";
 /// The folders of a server's later lives are named this, and then a number.
 const AFTER_RESET: &str = "after-reset-";
 
@@ -112,16 +112,11 @@ impl Held {
             0 => server_folder.to_owned(),
             resets => server_folder.join(format!("{AFTER_RESET}{resets}")),
         };
-        remove_abandoned(&folder);
-        let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
-        let paths: BTreeSet<PathBuf> = entries.map(|entry| entry.path()).collect();
+        let paths = files_in(&folder);
         let mut held = Held { folder, ..Held::default() };
         let (mut settled, mut gone) = (BTreeSet::new(), BTreeSet::new());
-        for path in paths.iter().filter(|path| name_of(path).ends_with(ENDING)) {
-            let text = File::open(path)
-                .and_then(input::open)
-                .and_then(|opened| io::read_to_string(opened.text));
-            let Some(page) = text.ok().and_then(|text| history::parse(&text).ok()) else {
+        for path in &paths {
+            let Some(page) = pages_in(path).pop() else {
                 ui::warn(&format!(
                     "{}: it is damaged, so what it held is fetched again; delete it if it stays",
                     name_of(path)
@@ -181,13 +176,40 @@ impl Held {
 
     /// Writes the page whole or not at all.
     pub fn save(&self, name: &str, page: &Page) -> Result<()> {
-        let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
+        write(&self.folder.join(format!("{name}{ENDING}")), Vec::new(), page)
+    }
+}
+
+/// The saved files directly in a folder, in order.
+pub fn files_in(folder: &Path) -> BTreeSet<PathBuf> {
+    remove_abandoned(folder);
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).filter(|path| name_of(path).ends_with(ENDING)).collect()
+}
+
+/// The pages of a file, as far as they can be read.
+pub fn pages_in(path: &Path) -> Vec<Page> {
+    let Ok(opened) = File::open(path).and_then(input::open) else { return Vec::new() };
+    let lines = BufReader::new(opened.text).lines().map_while(Result::ok);
+    lines.map_while(|line| history::parse(&line).ok()).collect()
+}
+
+/// Writes a file anew with one more page, which also mends it if it was cut.
+pub fn add_page(path: &Path, page: &Page) -> Result<()> {
+    write(path, pages_in(path), page)
+}
+
+fn write(path: &Path, earlier: Vec<Page>, page: &Page) -> Result<()> {
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
+    for page in earlier.iter().chain([page]) {
         gzip.write_all(&serde_json::to_vec(page)?)?;
         gzip.write_all(b"\n")?;
-        std::fs::create_dir_all(&self.folder)
-            .with_context(|| format!("{}: can't write there", name_of(&self.folder)))?;
-        files::write(&self.folder.join(format!("{name}{ENDING}")), &gzip.finish()?)
     }
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("{}: can't write there", name_of(folder)))?;
+    }
+    files::write(path, &gzip.finish()?)
 }
 
 /// A server is the same over http and https.

@@ -3,6 +3,7 @@
 mod api;
 mod held;
 mod items;
+pub mod logs;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -37,6 +38,7 @@ pub struct Fetched {
     pub builds: usize,
     pub changes: usize,
     pub still_running: usize,
+    pub logs: Option<logs::Fetched>,
     /// What ended the run early.
     pub fault: Option<anyhow::Error>,
 }
@@ -54,6 +56,7 @@ pub fn fetch(
     folder: &Path,
     since: Time,
     until: Option<Time>,
+    with_logs: bool,
 ) -> Result<Fetched> {
     let mut fetcher = Fetcher {
         api: &Api::new(client, server),
@@ -68,7 +71,9 @@ pub fn fetch(
     };
     let fault = fetcher.run().err();
     fetcher.progress.finish_and_clear();
-    Ok(Fetched { fault, still_running: fetcher.held.running.len(), ..fetcher.fetched })
+    let wants_logs = with_logs && fault.is_none();
+    let logs = wants_logs.then(|| logs::fetch(fetcher.api, &fetcher.held.folder, since, until));
+    Ok(Fetched { fault, logs, still_running: fetcher.held.running.len(), ..fetcher.fetched })
 }
 
 impl Fetcher<'_> {

@@ -23,7 +23,7 @@ impl History {
         let is_in_mail = |build: &BuildRow| {
             let Some(time) = build.finished_at() else { return false };
             let is_covered = mail.is_some_and(|(first, last)| first <= time && time <= last);
-            build.failure_id().is_some()
+            build.is_reported()
                 || (is_covered
                     && monday(time.date_naive()).is_some_and(|week| !gaps.contains(&week)))
         };
@@ -32,7 +32,7 @@ impl History {
         let mut owners: HashMap<&str, (usize, &str)> = HashMap::new();
         for run in &runs {
             let claim = (
-                run.iter().filter(|build| build.failure_id().is_some()).count(),
+                run.iter().filter(|build| build.is_reported()).count(),
                 run[0].builder.server.as_str(),
             );
             let owner = owners.entry(&run[0].builder.name).or_insert(claim);
@@ -48,7 +48,11 @@ impl History {
             } else {
                 format!("{} ({})", builder.name, build_address(&builder.server))
             };
-            of_builder(&name, run, &is_in_mail)
+            let mut days = of_builder(&name, run, &is_in_mail);
+            for day in &mut days {
+                day.explained_turns = self.has_logs.then(|| day.explained_turns.unwrap_or(0));
+            }
+            days
         };
         runs.par_iter().flat_map_iter(of_run).collect()
     }
@@ -80,8 +84,9 @@ fn of_builder(
             match state {
                 Some((false, _)) if is_red => {
                     day.turned_red += 1;
+                    *day.explained_turns.get_or_insert(0) += i64::from(build.has_cause());
                     day.turns_in_mail += i64::from(is_in_mail(build));
-                    day.reported_turns += i64::from(build.failure_id().is_some());
+                    day.reported_turns += i64::from(build.is_reported());
                 }
                 Some((true, since))
                     if i64::from(finished.saturating_sub(since)) <= FAR.num_seconds() =>

@@ -86,7 +86,7 @@ fn add_builds(page: &Page, known: &mut BTreeSet<Arc<Builder>>, builds: &mut Vec<
             is_dated: true,
             forced: page.is_forced(build.buildid),
             links: revision.map(|revision| {
-                Box::new(BuildLinks { revision: Some(revision), failure_id: None })
+                Box::new(BuildLinks { revision: Some(revision), ..BuildLinks::default() })
             }),
         })
     }));

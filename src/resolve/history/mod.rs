@@ -3,16 +3,17 @@
 pub mod changes;
 mod days;
 pub mod next_builds;
+pub mod ranges;
 
 mod load;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::TimeDelta;
 
 use crate::bots::build_address;
-use crate::model::{BuildResult, BuildRow, Failure, Problem};
+use crate::model::{BuildResult, BuildRow, Failure, Kind, Problem, Source};
 use crate::resolve::dates::FAR;
 use crate::resolve::main_branch::Main;
 
@@ -25,13 +26,16 @@ pub struct History {
     /// By server and builder, and then in the order in which they ran.
     pub builds: Vec<BuildRow>,
     pub problems: Vec<Problem>,
+    has_logs: bool,
     /// The position of each failure's build, by `failure_id`.
     reported: HashMap<String, usize>,
 }
 
 impl History {
-    /// Gives each reported build its `failure_id`.
-    pub fn join(&mut self, failures: &[Failure]) {
+    /// Gives each failed build its `failure_id`. Returns the ids of the logs whose builds were reported
+    /// under another address of their server.
+    pub fn join(&mut self, failures: &[Failure]) -> HashSet<String> {
+        let mut repeated = HashSet::new();
         let number_of = |failure: &Failure| failure.builder_id.zip(failure.build);
         let mut numbered: HashMap<(i64, i64), Vec<usize>> =
             failures.iter().filter_map(|failure| Some((number_of(failure)?, Vec::new()))).collect();
@@ -48,7 +52,10 @@ impl History {
         }
         let servers: BTreeSet<String> =
             self.by_builder().map(|run| build_address(&run[0].builder.server)).collect();
-        for failure in failures {
+        let (logs, reports): (Vec<_>, Vec<_>) =
+            failures.iter().partition(|failure| failure.source == Source::Build);
+        self.has_logs = !logs.is_empty();
+        for failure in reports.into_iter().chain(logs) {
             let address = build_address(&failure.url);
             let root = address.split('#').next().unwrap_or_default().trim_end_matches('/');
             let delay =
@@ -73,11 +80,18 @@ impl History {
             if let Some(index) =
                 nearest.filter(|index| candidates.len() == 1 || delay(index).is_some())
             {
-                self.builds[index].links.get_or_insert_default().failure_id =
-                    Some(failure.failure_id.clone());
+                let links = self.builds[index].links.get_or_insert_default();
+                if failure.source == Source::Build && links.failure_id.is_some() {
+                    repeated.insert(failure.failure_id.clone());
+                    continue;
+                }
+                links.failure_id = Some(failure.failure_id.clone());
+                links.is_reported = failure.source != Source::Build;
+                links.has_cause = failure.kind != Kind::Unknown;
                 self.reported.insert(failure.failure_id.clone(), index);
             }
         }
+        repeated
     }
 
     pub fn by_builder(&self) -> impl Iterator<Item = &[BuildRow]> {

@@ -97,7 +97,7 @@ fn hits<'r, 'a>(
     let common = common_assertions(reports);
     let mut groups: Vec<Vec<(usize, &Report<'a>)>> = Vec::new();
     let mut by_mark: HashMap<(i64, Mark<'a>), usize> = HashMap::new();
-    for (position, report) in reports.iter().enumerate() {
+    for (position, report) in reports.iter().enumerate().filter(|(_, report)| report.was_sent()) {
         let marks = marks(report, &common).into_iter();
         let keys = Vec::from_iter(marks.filter_map(|mark| Some((report.failure.pr?, mark))));
         let index = keys.iter().find_map(|key| by_mark.get(key).copied()).unwrap_or(groups.len());
@@ -133,7 +133,7 @@ fn hits<'r, 'a>(
 }
 
 /// Builders are siblings if their names start alike or they run at one site on one platform.
-fn independent<'r, 'a: 'r>(reports: impl Iterator<Item = &'r Report<'a>>) -> Vec<Option<Time>> {
+pub fn independent<'r, 'a: 'r>(reports: impl Iterator<Item = &'r Report<'a>>) -> Vec<Option<Time>> {
     let (mut families, mut sites, mut times) = (HashSet::new(), HashSet::new(), Vec::new());
     for Report { failure, .. } in reports {
         families.insert(builder_family(&failure.builder));
@@ -178,8 +178,10 @@ fn marks<'a>(report: &Report<'a>, common_assertions: &HashSet<&str>) -> Vec<Mark
 /// The assertions that fire for longer than any breakage lasts, and so have many causes.
 fn common_assertions<'a>(reports: &[Report<'a>]) -> HashSet<&'a str> {
     let (mut first_seen, mut common) = (HashMap::new(), HashSet::new());
-    for (words, time) in
-        reports.iter().filter_map(|report| report.assertion().zip(report.failure.time))
+    for (words, time) in reports
+        .iter()
+        .filter(|report| report.was_sent())
+        .filter_map(|report| report.assertion().zip(report.failure.time))
     {
         if time - *first_seen.entry(words).or_insert(time) > LONGEST_BREAKAGE {
             common.insert(words);

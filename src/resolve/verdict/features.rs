@@ -202,7 +202,7 @@ impl<'a> Background<'a> {
     }
 }
 
-fn fault(report: &Report<'_>) -> Option<Evidence> {
+pub fn fault(report: &Report<'_>) -> Option<Evidence> {
     let named = [Evidence::DiskFull, Evidence::CompilerKilled, Evidence::CheckoutFailed];
     let fault = named.into_iter().find(|fault| fault.name() == report.cause.rule);
     (report.class == Class::Machine).then(|| fault.unwrap_or(Evidence::MachineFault))
@@ -223,8 +223,13 @@ fn late_builders<'a>(episodes: &[Episode<'_, 'a>]) -> HashSet<&'a str> {
             (*late, *all) = (*late + usize::from(is_late), *all + 1);
         }
     }
-    counts.retain(|_, (late, all)| *late > 1 && *late * LATE_ONE_IN >= *all);
+    counts.retain(|_, (late, all)| is_late(*late, *all));
     counts.into_keys().collect()
+}
+
+/// Whether a builder that showed a breakage late so many times, of all, makes a habit of it.
+pub fn is_late(late: usize, all: usize) -> bool {
+    late > 1 && late * LATE_ONE_IN >= all
 }
 
 /// Whether comments and merges fill two weeks. Other mail on a PR can be months older.

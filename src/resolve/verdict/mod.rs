@@ -8,6 +8,7 @@ mod episodes;
 mod features;
 mod rules;
 mod rulings;
+pub mod unreported;
 mod votes;
 
 use std::collections::{HashMap, HashSet};

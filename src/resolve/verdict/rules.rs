@@ -49,7 +49,7 @@ const RULES: &[(Evidence, Predicate)] = &[
 const CONFIRMING: &[Evidence] =
     &[NamedByRepair, Reverted, Fixed, StayedRed, OtherCulprit, PassedNextBuild];
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Judgement {
     pub verdict: Verdict,
     pub confidence: Option<Confidence>,

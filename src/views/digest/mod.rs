@@ -27,6 +27,8 @@ const FLAKES_NEEDED: i64 = 3;
 
 #[derive(Serialize)]
 pub struct Digest {
+    #[serde(skip)]
+    has_logs: bool,
     first_day: NaiveDate,
     last_day: NaiveDate,
     days: i64,
@@ -144,6 +146,7 @@ impl Digest {
         worst_incidents
             .sort_by_key(|incident| std::cmp::Reverse((incident.failures, incident.bystanders)));
         Ok(Digest {
+            has_logs: crate::stats::flaky_tests::has_logs(tables)?,
             first_day: start.date_naive(),
             last_day: (end - TimeDelta::seconds(1)).date_naive(),
             days: (end - start + TimeDelta::hours(12)).num_days(),

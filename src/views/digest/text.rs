@@ -26,8 +26,9 @@ impl Digest {
     fn post(&self, lines: usize) -> String {
         let mut post = format!("# Buildbot failures, {} to {}\n\n", self.first_day, self.last_day);
         post += &format!(
-            "This covers {}, in UTC, from the reports that Buildbot sent. Verdicts are a heuristic.",
-            counted(self.days, "day")
+            "This covers {}, in UTC, from the reports that Buildbot sent{}. Verdicts are a heuristic.",
+            counted(self.days, "day"),
+            if self.has_logs { " and from its logs" } else { "" }
         );
         if !self.filters.is_empty() {
             post += &format!(" Only failures with {} are counted.", quote(&self.filters));

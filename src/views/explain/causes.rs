@@ -7,7 +7,10 @@ use serde::Serialize;
 
 use crate::bots::premerge::test_key;
 
-use crate::model::{Cause, Confidence, Evidence, Excerpt, Failure, Kind, Log, Side, Time, Verdict};
+use crate::model::{
+    Cause, CommitRow, Confidence, Evidence, Excerpt, Failure, Kind, Log, Side, Source, Time,
+    Verdict,
+};
 use crate::tables::{Tables, is_among};
 use crate::text::strip_escapes;
 
@@ -37,12 +40,23 @@ pub struct Group {
     pub earlier_sightings: Vec<Sighting>,
     pub later_sightings: Vec<Sighting>,
     pub incident_id: Option<String>,
+    /// For a build that is known only from its log: the commits since its builder last passed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspects: Option<Suspects>,
     /// The first report's excerpt, if it was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log: Option<String>,
     /// The line of `log` that shows the cause, from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_line: Option<i64>,
+}
+
+#[derive(Serialize)]
+pub struct Suspects {
+    /// Null where they are unknown, or too many to list.
+    pub commits: Option<Vec<CommitRow>>,
+    pub culprit_commit: Option<String>,
+    pub culprit_pr: Option<i64>,
 }
 
 #[derive(Serialize)]
@@ -94,6 +108,14 @@ pub fn of(
             if first.test.as_ref() != Some(test) {
                 cause.other_tests.push(test.clone());
             }
+        }
+        if first.source == Source::Build {
+            let find = |hashes: &Vec<String>| tables.find("hash", |hash| is_among(hash, hashes));
+            cause.suspects = Some(Suspects {
+                commits: first.suspects.as_ref().map(find).transpose()?,
+                culprit_commit: first.culprit_commit.clone(),
+                culprit_pr: first.culprit_pr,
+            });
         }
         if with_logs {
             let excerpt =

@@ -10,14 +10,14 @@ use anyhow::Result;
 use polars_lazy::prelude::Expr;
 use serde::Serialize;
 
-pub use causes::{Group, Sighting};
+pub use causes::{Group, Sighting, Suspects};
 pub use subject::Subject;
 pub use text::render;
 
 use crate::bots::premerge::test_key;
 
 use crate::llvm::{REPOSITORY, pull_request_url};
-use crate::model::{CommitRow, Incident, Mention, PremergeResult, PullRequest, Time};
+use crate::model::{CommitRow, Failure, Incident, Mention, PremergeResult, PullRequest, Time};
 use crate::stats::expressions::sorted;
 use crate::stats::keys::BUILDER;
 use crate::stats::premerge::CAVEAT;
@@ -42,6 +42,9 @@ pub struct Explanation {
     /// What build history says of the builders that reported, in all its time.
     pub builders: Vec<JsonRow>,
     pub causes: Vec<Group>,
+    /// The builds that it broke, and that notified nobody.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unnoticed: Vec<Sighting>,
     /// The builds that people linked on the PR, or in speaking of its failures or its breakage.
     pub mentions: Vec<Mention>,
     pub premerge: Vec<PremergeResult>,
@@ -71,6 +74,15 @@ pub fn explain(subject: &Subject, tables: &Tables, with_logs: bool) -> Result<Op
         .as_ref()
         .and_then(|row| row.commit.as_ref())
         .or(commit.as_ref().map(|commit| &commit.hash));
+    let mut unnoticed: Vec<Failure> = Vec::new();
+    if !is_selection {
+        unnoticed = match &commit {
+            Some(commit) => tables.find("culprit_commit", |hash| {
+                is_among(hash, std::slice::from_ref(&commit.hash))
+            })?,
+            None => tables.find("culprit_pr", |prs| is_among(prs, &pr))?,
+        };
+    }
     let mut incidents: Vec<Incident> = tables.all()?;
     let met: BTreeSet<&String> = own
         .iter()
@@ -125,6 +137,7 @@ pub fn explain(subject: &Subject, tables: &Tables, with_logs: bool) -> Result<Op
         incidents,
         builders,
         causes,
+        unnoticed: unnoticed.iter().map(Sighting::of).collect(),
         mentions,
         premerge,
         premerge_note,

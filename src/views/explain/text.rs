@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Explanation, Group, Sighting};
+use super::{Explanation, Group, Sighting, Suspects};
 use crate::model::{
-    CulpritSource, Ending, Evidence, Incident, Kind, Mention, Named, PremergeResult, PullRequest,
-    Side, State, Verdict,
+    CommitRow, CulpritSource, Ending, Evidence, Incident, Kind, Mention, Named, PremergeResult,
+    PullRequest, Side, State, Verdict,
 };
 use crate::text::counted;
 use crate::views::cells::{cell, duration};
@@ -23,6 +23,9 @@ pub fn render(explanation: &Explanation) -> String {
         (Some(row), _) => format!("PR #{}: {}", row.pr, title(&row.title)),
         (None, Some(commit)) => format!("Commit {}: {}", short(&commit.hash), title(&commit.title)),
         (None, None) if causes.is_empty() => "A build that only people have linked".to_owned(),
+        (None, None) if explanation.is_selection && causes[0].suspects.is_some() => {
+            "A build that notified nobody".to_owned()
+        }
         (None, None) => "Failures that no one PR is known for".to_owned(),
     });
     page.field("Link", [explanation.url.clone()]);
@@ -48,6 +51,13 @@ pub fn render(explanation: &Explanation) -> String {
         (_, Some(pr)) if explanation.is_selection => format!("only this build's; `buildsift explain {pr}` shows all"),
         _ => format!("{}, with {}", counted(reports, "failure"), counted(causes.len(), "distinct cause")),
     }]);
+    page.field(
+        "Also broke",
+        explanation
+            .unnoticed
+            .iter()
+            .map(|build| format!("{}  {}  {}", build.builder, when(build.time), build.url)),
+    );
     let met: HashSet<&String> = causes.iter().flat_map(|cause| &cause.incident_id).collect();
     for incident in incidents.iter().filter(|incident| !met.contains(&incident.incident_id)) {
         page.field(
@@ -179,6 +189,7 @@ fn incident_lines(incident: &Incident, own_pr: Option<i64>) -> Vec<String> {
         Some(CulpritSource::Ending) => ", going by its revert or fix",
         Some(CulpritSource::ChangedFile) => ", the only recent PR to change what fails",
         Some(CulpritSource::Link) => ", whose revert or fix links the build",
+        Some(CulpritSource::Suspects) => ", singled out among the commits since the last pass",
         Some(CulpritSource::Corrected) => ", by a correction",
         _ => "",
     };
@@ -216,6 +227,9 @@ fn incident_lines(incident: &Incident, own_pr: Option<i64>) -> Vec<String> {
 
 fn describe(page: &mut Page, cause: &Group, number: usize, incident: Option<Vec<String>>) {
     let answer = match cause.verdict {
+        Verdict::Related if cause.suspects.is_some() => "probably caused by one of its commits",
+        Verdict::Unrelated if cause.suspects.is_some() => "probably caused by none of its commits",
+        Verdict::Unknown if cause.suspects.is_some() => "the evidence can't tell",
         Verdict::Related => "probably caused by this PR",
         Verdict::Unrelated => "probably not caused by this PR",
         Verdict::Unknown => "the mail can't tell",
@@ -238,6 +252,9 @@ fn describe(page: &mut Page, cause: &Group, number: usize, incident: Option<Vec<
     page.field("Verdict", [format!("{}{confidence}", cause.verdict)]);
     describe_evidence(page, cause);
     page.field("Reason", cause.correction.clone());
+    if let Some(suspects) = &cause.suspects {
+        describe_suspects(page, suspects);
+    }
     page.field("Incident", incident.unwrap_or_default());
     page.field(
         "Premerge",
@@ -267,6 +284,20 @@ fn describe(page: &mut Page, cause: &Group, number: usize, incident: Option<Vec<
             );
         }
         None => {}
+    }
+}
+
+fn describe_suspects(page: &mut Page, suspects: &Suspects) {
+    let line = |commit: &CommitRow| {
+        let pr = commit.pr.map(|pr| format!(" (#{pr})")).unwrap_or_default();
+        format!("{}  {}{pr}", short(&commit.hash), commit.title.as_deref().unwrap_or_default())
+    };
+    let mut commits = suspects.commits.iter().flatten();
+    let culprit = commits.find(|commit| Some(&commit.hash) == suspects.culprit_commit.as_ref());
+    page.field("Culprit", culprit.map(line).or(suspects.culprit_pr.map(|pr| format!("#{pr}"))));
+    match &suspects.commits {
+        Some(commits) => page.field("Suspects", commits.iter().map(line)),
+        None => page.field("Suspects", ["unknown, or too many to list".to_owned()]),
     }
 }
 

@@ -78,7 +78,9 @@ pub fn all(source: Source<'_>) -> Result<Vec<Section>> {
         let note = format!(
             "Builders rank by their failure rate, and last with under {RATE_MINIMUM} builds."
         );
-        let columns = ["builds", "failure_rate", "turned_red", "red_hours", "reported_share"];
+        let mut columns =
+            vec!["builds", "failure_rate", "turned_red", "red_hours", "reported_share"];
+        columns.extend(stats::flaky_tests::has_logs(tables)?.then_some("explained_share"));
         section("builders", "Builders", &note, table(BUILDER, &[&columns, &VERDICTS[..4]])?)
     } else {
         let note = "Fast builders test one commit at a time, and so send the most reports. This doesn't rank their health: that takes build history.";
