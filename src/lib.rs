@@ -31,7 +31,8 @@ use pipeline::Done;
 
 /// Runs the command line `args`, whose first item is the program's name.
 ///
-/// The code is 0 if all was done, 1 if part was, and 2 for wrong usage or if nothing was.
+/// The code is 0 if all was done, 1 if part was, 2 for wrong usage or if nothing was, and 3 if a
+/// limit such as `--fail-if` was passed.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let cli = match commands::Cli::try_parse_from(args) {
         Ok(cli) => cli,
@@ -44,6 +45,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         Ok(Done::Whole) => ExitCode::SUCCESS,
         Ok(Done::InPart) => ExitCode::from(1),
         Ok(Done::Nothing) => ExitCode::from(2),
+        Ok(Done::PastLimit) => ExitCode::from(3),
         Err(error) => {
             ui::error(&format!("{error:#}"));
             ExitCode::from(2)

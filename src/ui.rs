@@ -22,6 +22,11 @@ pub fn note(message: &str) {
     say(Style::new().cyan(), "note:", message);
 }
 
+/// Commands for the user to run next, each on a line that can be copied.
+pub fn commands(commands: &[&str]) {
+    commands.iter().for_each(|command| say(Style::new(), "  buildsift", command));
+}
+
 fn say(style: Style, label: &str, message: &str) {
     // With stderr closed there is nobody left to tell.
     writeln!(io::stderr(), "{} {}", style.bold().for_stderr().apply_to(label), printable(message))
@@ -56,7 +61,11 @@ pub fn print(bytes: &[u8]) -> Result<()> {
 /// Writes to the file, whole or not at all, or else to stdout.
 pub fn deliver(bytes: &[u8], path: Option<&Path>) -> Result<()> {
     match path {
-        Some(path) if path.as_os_str() != "-" => files::write(path, bytes),
+        Some(path) if path.as_os_str() != "-" => {
+            // If this fails, so does the writing, which then names the cause.
+            path.parent().map(std::fs::create_dir_all);
+            files::write(path, bytes)
+        }
         _ => print(bytes),
     }
 }

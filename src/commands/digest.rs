@@ -1,18 +1,23 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use chrono::TimeDelta;
 
-use super::filters::{load_filtered, warn_of_gaps};
+use super::filters::{load_filtered, parse_duration, warn_of_gaps};
+use super::limits::conclude;
 use super::output::check_destination;
-use crate::model::time::midnight;
-use crate::model::{Table, Time};
+use crate::model::Table;
+use crate::model::time::{midnight, now};
 use crate::pipeline::{Done, Inputs};
 use crate::stats::Filters;
-use crate::tables::columns::cells;
+use crate::stats::keys::Scope;
 use crate::tables::export::json_text;
 use crate::ui;
 use crate::views::digest::Digest;
+use crate::views::page::when;
+
+/// Mail in this last stretch of a day shows that all of the day is there.
+const LAST_HOUR: TimeDelta = TimeDelta::hours(1);
 
 /// Write a week's summary for a forum, in Markdown
 #[derive(Debug, clap::Args)]
@@ -21,7 +26,7 @@ Examples:
   buildsift digest -o week.md
   buildsift digest --days 30 --until 2025-04-01 --builder 'lldb-*'
 
-The period ends with the day of the newest mail, or before --until. It names no authors.")]
+The period ends with the last whole day of mail, or before --until. It names no authors.")]
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
@@ -37,6 +42,9 @@ pub struct Args {
     /// Leave out what people said, which can name someone
     #[arg(long)]
     pseudonyms: bool,
+    /// Exit with 3 if the newest mail is older than this, such as 2d
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    fail_if_older: Option<TimeDelta>,
     #[command(flatten)]
     filters: Filters,
 }
@@ -48,25 +56,25 @@ enum Format {
     Json,
 }
 
-pub fn run(Args { inputs, days, format, output, pseudonyms, mut filters }: Args) -> Result<Done> {
+pub fn run(
+    Args { inputs, days, format, output, pseudonyms, fail_if_older, mut filters }: Args,
+) -> Result<Done> {
     output.iter().try_for_each(|path| check_destination(path, &inputs))?;
+    take_period(&mut filters)?;
     let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, false)? else {
         return Ok(Done::Nothing);
     };
-    let last_build = cells::<Time>(&loaded.tables.frame(Table::BuilderDays, &["start"])?, "start")?
-        .into_iter()
-        .flatten()
-        .max();
-    let newest = loaded
-        .manifest
-        .totals
-        .last_message
-        .or(last_build)
-        .map(|time| midnight(time.date_naive()) + TimeDelta::days(1));
-    let until = filters
-        .until
-        .or(newest)
-        .context("no mail in the input has a date, so no period can be told")?;
+    let (first, last) =
+        loaded.span()?.context("no mail in the input has a date, so no period can be told")?;
+    // A day that is only partly there can't be compared with whole ones, unless it is all that there is.
+    let last_whole = midnight((last + LAST_HOUR).date_naive());
+    let newest = if last_whole > first { last_whole } else { last_whole + TimeDelta::days(1) };
+    let until = filters.until.unwrap_or(newest);
+    let until = if filters.until.is_none() && filters.since >= Some(until) {
+        until + TimeDelta::days(1)
+    } else {
+        until
+    };
     let since = filters.since.unwrap_or(until - TimeDelta::days(days.into()));
     ensure!(since < until, "--since comes after the newest mail");
     warn_of_gaps(
@@ -85,8 +93,35 @@ pub fn run(Args { inputs, days, format, output, pseudonyms, mut filters }: Args)
     let text = if format.map_or(ends_in_json, |format| format == Format::Json) {
         json_text(&digest)?
     } else {
-        digest.markdown()
+        digest.markdown()?
     };
     ui::deliver(text.as_bytes(), output.as_deref())?;
-    Ok(loaded.done)
+    let newest_mail = loaded.manifest.totals.last_message;
+    let is_stale = fail_if_older.is_some_and(|age| newest_mail < Some(now() - age));
+    let alarm =
+        is_stale.then(|| format!("the mail is stale: the newest is from {}", when(newest_mail)));
+    Ok(conclude(alarm.as_slice(), loaded.done))
+}
+
+/// A filter such as `--week` names the period itself, and must not hide the one before.
+fn take_period(filters: &mut Filters) -> Result<()> {
+    for filter in Vec::from_iter(
+        filters.matches.extract_if(.., |filter| filter.key.is_time() && !filter.is_negated),
+    ) {
+        let (Scope::Time(period), [wanted], None) =
+            (filter.key.scope, &filter.wanted[..], filters.since.or(filters.until))
+        else {
+            bail!(
+                "a digest has one period: give one --{}, or else --since and --until",
+                filter.key.name()
+            );
+        };
+        let start = period
+            .named(wanted)
+            .with_context(|| format!("--{} {wanted}: write it as 2025-03-10", filter.key.name()))?;
+        filters.since = Some(midnight(start));
+        filters.until =
+            start.iter_days().find(|day| period.start(*day) != Some(start)).map(midnight);
+    }
+    Ok(())
 }

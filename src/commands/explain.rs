@@ -37,6 +37,18 @@ pub enum Format {
 }
 
 pub fn run(Args { what, inputs, log, format }: Args) -> Result<Done> {
+    if inputs.lack_a_dataset() {
+        ui::error(
+            "buildsift-out: No such file or directory. These commands get the last four weeks of mail. For an older PR, give --since and --until two weeks either side of its merge.",
+        );
+        let subject = what.as_argument();
+        ui::commands(&[
+            "fetch --list all --since 4w",
+            "mine archives",
+            &format!("explain {subject}"),
+        ]);
+        return Ok(Done::Nothing);
+    }
     let Some(loaded) = pipeline::load(&inputs)? else { return Ok(Done::Nothing) };
 
     let Some(explanation) = explain::explain(&what, &loaded.tables, log)? else {

@@ -9,7 +9,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, Error, FromArgMatches};
 use crate::model::time::now;
 use crate::model::{Confidence, Evidence, Kind, Named, Table, Time, Verdict};
 use crate::pipeline::{self, Inputs, Loaded};
-use crate::stats::keys::{CONFIDENCE, EVIDENCE, KEYS, KIND, VERDICT};
+use crate::stats::keys::{CONFIDENCE, EVIDENCE, FLAKY, KEYS, KIND, VERDICT};
 use crate::stats::{Filters, Key, Match, gaps, use_pseudonyms};
 use crate::text::{closest, regex, wildcards};
 use crate::ui;
@@ -56,6 +56,7 @@ impl ValueParser {
             KIND => of::<Kind>(None),
             VERDICT => of::<Verdict>(None),
             CONFIDENCE => of::<Confidence>(Some("-")),
+            FLAKY => Some(PossibleValuesParser::new(["yes", "no"])),
             EVIDENCE => of::<Evidence>(Some("-")),
             _ => None,
         }
@@ -119,10 +120,18 @@ impl Args for Filters {
         };
         let filter = |key: &Key| {
             let flag = flag(key.name(), key.help).value_name("VALUE").action(ArgAction::Append);
-            flag.value_parser(ValueParser(*key)).hide_possible_values(*key == VERDICT)
+            let flag = flag.value_parser(ValueParser(*key)).hide_possible_values(*key == VERDICT);
+            if *key == FLAKY {
+                flag.num_args(0..=1).default_missing_value("yes")
+            } else {
+                flag.hide_short_help(true)
+            }
         };
-        let exclusion =
-            flag("not".to_owned(), "Leave out rows with this value").value_name("KEY=VALUE");
+        let exclusion = flag(
+            "not".to_owned(),
+            "Leave out rows with this value; --help lists the keys, each also a filter",
+        )
+        .value_name("KEY=VALUE");
         command
             .arg(date(
                 "since",
@@ -167,15 +176,10 @@ pub fn key_parser() -> impl TypedValueParser<Value = Key> {
 
 /// A month, a day or a time, in UTC unless it names a zone; or so many hours, days or weeks ago.
 pub fn parse_time(text: &str) -> Result<Time, &'static str> {
-    if let Some(found) = regex!(r"^([0-9]{1,5})([hdwHDW])$").captures(text.trim()) {
-        let hours = match found[2].to_lowercase().as_str() {
-            "h" => 1,
-            "d" => 24,
-            _ => 7 * 24,
-        };
-        return Ok(now() - TimeDelta::hours(hours * found[1].parse::<i64>().unwrap_or_default()));
+    if let Ok(ago) = parse_duration(text) {
+        return Ok(now() - ago);
     }
-    let text = text.trim().replacen(' ', "T", 1);
+    let text = text.trim().trim_end_matches(" UTC").replacen(' ', "T", 1);
     let endings = ["-01T00:00:00Z", "T00:00:00Z", ":00Z", "Z", ""];
     let time =
         endings.into_iter().find_map(|ending| format!("{text}{ending}").parse::<Time>().ok());
@@ -184,4 +188,17 @@ pub fn parse_time(text: &str) -> Result<Time, &'static str> {
         Some(time) if text.find('-') == Some(4) => Ok(time),
         _ => Err("write it as 2025-01-31, 2025-01, 2025-01-31T12:00:00Z, 7d or 4w"),
     }
+}
+
+/// So many hours, days or weeks.
+pub fn parse_duration(text: &str) -> Result<TimeDelta, &'static str> {
+    let found = regex!(r"^([0-9]{1,5})([hdwHDW])$")
+        .captures(text.trim())
+        .ok_or("write it as 12h, 2d or 1w")?;
+    let hours = match found[2].to_lowercase().as_str() {
+        "h" => 1,
+        "d" => 24,
+        _ => 7 * 24,
+    };
+    Ok(TimeDelta::hours(hours * found[1].parse::<i64>().unwrap_or_default()))
 }

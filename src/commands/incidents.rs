@@ -1,10 +1,15 @@
 use anyhow::Result;
 
-use super::filters::{load_filtered, warn_of_gaps};
+use super::filters::{key_parser, load_filtered, warn_of_gaps};
+use super::limits::{Limits, conclude};
 use super::output::Output;
 use crate::model::Table;
 use crate::pipeline::{Done, Inputs};
-use crate::stats::{Filters, selections};
+use crate::stats::keys::ALL;
+use crate::stats::{self, Filters, Key, Note, selections};
+use crate::tables::export::json_rows;
+use crate::views::cells::cell;
+use crate::views::terminal::Layout;
 
 const TOP: usize = 20;
 const COLUMNS: &[&str] = &[
@@ -20,6 +25,8 @@ const COLUMNS: &[&str] = &[
     "hours_broken",
     "cause",
 ];
+const NEEDED: &[&str] =
+    &["incident_id", "first_seen", "pr", "failures", "bystanders", "state", "hours_broken"];
 const END_MAY_BE_UNSEEN: &str = "These were seen in the last 7 days of the data and have no known end, but an end may be unseen: a fix that names no culprit, or whose mail wasn't read, shows only in build history.";
 
 /// Show real breakages: the culprit, who else was notified, and how each ended
@@ -28,6 +35,7 @@ const END_MAY_BE_UNSEEN: &str = "These were seen in the last 7 days of the data 
 Examples:
   buildsift incidents --sort bystanders
   buildsift incidents --open --since 7d
+  buildsift incidents --by month
   buildsift incidents --failing-target AMDGPU -o amdgpu.csv
 
 --author, --target and --project choose by the culprit. The other filters choose the incidents
@@ -38,8 +46,13 @@ pub struct Args {
     /// Only those seen in the last 7 days of the data, with no known repair or recovery
     #[arg(long)]
     open: bool,
+    /// Count them by a key, with the time that they took to repair
+    #[arg(long, value_name = "KEY", value_parser = key_parser(), hide_possible_values = true)]
+    by: Option<Key>,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    limits: Limits,
     /// Sort by this column, largest first [default: first_seen]
     #[arg(long, value_name = "COLUMN")]
     sort: Option<String>,
@@ -47,18 +60,19 @@ pub struct Args {
     filters: Filters,
 }
 
-pub fn run(Args { inputs, open, mut output, sort, mut filters }: Args) -> Result<Done> {
+pub fn run(Args { inputs, open, by, limits, mut output, sort, mut filters }: Args) -> Result<Done> {
+    by.iter().try_for_each(|key| key.check(Table::Failures))?;
     output.check(&inputs)?;
     let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, false)? else {
         return Ok(Done::Nothing);
     };
     warn_of_gaps(&loaded, &filters)?;
     let rows = selections::incidents(&loaded.tables, &filters)?;
-    let mut rows = if open { rows.filter(selections::is_open()) } else { rows }.collect()?;
-    if let Some(column) = sort {
-        output.sort(&mut rows, &column)?;
-    }
-    let mut notes = Vec::new();
+    let incidents = if open { rows.filter(selections::is_open()) } else { rows };
+    let by_key = |key| stats::incidents::by(&loaded.tables, incidents.clone(), key, &filters);
+    let mut rows = by.map_or_else(|| incidents.clone().collect(), by_key)?;
+    let mut notes: Vec<String> = Vec::new();
+    let sorted = sort.map(|column| output.sort(&mut rows, &column)).transpose()?.flatten();
     if loaded.manifest.failures == 0 && rows.height() == 0 {
         notes.push(loaded.manifest.what_was_there_instead());
     } else if rows.height() == 0 {
@@ -68,6 +82,27 @@ pub fn run(Args { inputs, open, mut output, sort, mut filters }: Args) -> Result
         ));
     }
     notes.extend(open.then(|| END_MAY_BE_UNSEEN.to_owned()));
-    output.write_top(&rows, TOP, COLUMNS, &notes)?;
-    Ok(loaded.done)
+    let mut layout = Layout { below: &["cause"], ..Layout::new(COLUMNS, NEEDED) };
+    if let Some(key) = by {
+        let columns = [
+            key.column,
+            "incidents",
+            "repaired",
+            "median_hours",
+            "p90_hours",
+            "no_known_end",
+            "bystanders",
+        ];
+        layout = Layout::new(&columns, &[&columns[..2], &columns[3..6]].concat());
+        for all in json_rows(&by_key(ALL)?)? {
+            let [median, p90, timed] =
+                ["median_hours", "p90_hours", "timed"].map(|name| cell(&all, name));
+            notes.push(format!("Over all rows, the median is {median} hours and the 90th percentile {p90}. They are of the {timed} with a known merge and repair, so the others may have lasted longer."));
+        }
+    }
+    let alarms = limits.passed_by(&rows)?;
+    let notes = Vec::from_iter(notes.into_iter().map(Note::from).chain(sorted));
+    let top = if by.is_some_and(|key| key.is_time()) { super::stats::TOP_BY_TIME } else { TOP };
+    output.write_top(&rows, top, layout, &notes)?;
+    Ok(conclude(&alarms, loaded.done))
 }

@@ -5,9 +5,11 @@ use super::filters::{load_filtered, warn_of_gaps};
 use super::output::Output;
 use crate::model::{Failure, Table};
 use crate::pipeline::{Done, Inputs};
-use crate::stats::{Filters, selections};
+use crate::stats::{Filters, Note, selections};
+use crate::views::terminal::Layout;
 
 const TOP: usize = 20;
+const COLUMNS: [&str; 6] = ["time", "builder", "pr", "verdict", "cause", "url"];
 
 /// Show the failures that the filters select, newest first
 #[derive(Debug, clap::Args)]
@@ -46,8 +48,8 @@ pub fn run(Args { inputs, grep, output, mut filters }: Args) -> Result<Done> {
     output.write(
         &rows,
         positions.len(),
-        &["time", "builder", "pr", "verdict", "cause", "url"],
-        note.as_slice(),
+        Layout { below: &["cause", "url"], ..Layout::new(&COLUMNS, &COLUMNS[..4]) },
+        note.map(Note::from).as_slice(),
     )?;
     Ok(loaded.done)
 }

@@ -7,6 +7,7 @@ mod explain;
 mod fetch;
 mod filters;
 mod incidents;
+mod limits;
 mod list;
 mod mine;
 mod output;
@@ -34,7 +35,8 @@ Examples:
   buildsift report archives
   buildsift mine archives && buildsift incidents && buildsift explain 144947
 
-Exit codes: 0 all was read; 1 done in part; 2 wrong usage, or nothing could be read or written."
+Exit codes: 0 all was read; 1 done in part; 2 wrong usage, or nothing could be read or written;
+3 a limit such as --fail-if was passed."
 )]
 pub struct Cli {
     #[command(subcommand)]

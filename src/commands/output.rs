@@ -11,7 +11,9 @@ use polars::prelude::DataFrame;
 use crate::files::name_of;
 use crate::mail::sniff::Container;
 use crate::pipeline::Inputs;
+use crate::stats::{Note, RATE_MINIMUM};
 use crate::tables::export::{self, Csv};
+use crate::views::terminal::Layout;
 use crate::views::{markdown, terminal};
 use crate::{dataset, input, stats, ui};
 
@@ -32,6 +34,9 @@ pub struct Output {
     /// In CSV and TSV, keep formulas and escape sequences as the mail has them
     #[arg(long)]
     verbatim: bool,
+    /// Show only these columns, with commas between
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    columns: Vec<String>,
     #[arg(skip)]
     sorted_by: Option<String>,
 }
@@ -77,12 +82,12 @@ impl Output {
 
     /// Sorts by a column that the user named, which a table then always shows. Returns a note if
     /// it is a rate.
-    pub fn sort(&mut self, rows: &mut DataFrame, column: &str) -> Result<Option<String>> {
-        let column = column.to_lowercase().replace('-', "_");
-        let (sorted, note) = stats::sort_by(rows.clone(), &column)?;
-        *rows = sorted;
+    pub fn sort(&mut self, rows: &mut DataFrame, column: &str) -> Result<Option<Note>> {
+        let column = stats::column_named(rows, column)?;
+        *rows = stats::sort_by(rows.clone(), &column)?;
+        let note = stats::denominator_of(&column).map(|whole| format!("Sorted by {column}, with a minimum of {RATE_MINIMUM} {whole}: rows with fewer come last."));
         self.sorted_by = Some(column);
-        Ok(note)
+        Ok(note.map(Note::from))
     }
 
     /// How many rows will be written. `top` is a table's default.
@@ -90,24 +95,49 @@ impl Output {
         self.top.unwrap_or(if self.format() == Format::Table { top } else { usize::MAX })
     }
 
-    /// Writes the first of `total` rows. Tables and Markdown show only `columns`. The notes follow a
+    /// Writes the first of `total` rows. Tables and Markdown follow the layout. The notes follow a
     /// table, and go to stderr beside any other format.
     pub fn write(
         &self,
         rows: &DataFrame,
         total: usize,
-        columns: &[&str],
-        notes: &[String],
+        mut layout: Layout,
+        notes: &[Note],
     ) -> Result<()> {
-        let sorted_by = self.sorted_by.as_deref();
-        let mut columns = columns.to_vec();
-        columns.extend(sorted_by.filter(|name| !columns.contains(name)));
+        let is_for_people = matches!(self.format(), Format::Table | Format::Markdown);
+        let mut rows = rows.clone();
+        if self.columns.is_empty() {
+            self.sorted_by.iter().for_each(|name| layout.need(name));
+        } else {
+            // People are shown `cause`, which is made of other columns.
+            let is_made = |name: &&String| is_for_people && layout.columns.contains(name);
+            let named = |name| {
+                if is_made(&name) { Ok(name.clone()) } else { stats::column_named(&rows, name) }
+            };
+            let names: Vec<String> = self.columns.iter().map(named).collect::<Result<_>>()?;
+            layout = Layout::default();
+            names.iter().for_each(|name| layout.need(name));
+            if !is_for_people {
+                rows = rows.select(&layout.columns)?;
+            }
+        }
+        let rows = &rows;
+        let columns = Vec::from_iter(layout.columns.iter().map(String::as_str));
+        let about = |shown: &[&str]| {
+            let is_wanted = |note: &&Note| note.about.is_none_or(|column| shown.contains(&column));
+            Vec::from_iter(notes.iter().filter(is_wanted).map(|note| &note.text))
+        };
         let delimited = |separator| Csv { separator, verbatim: self.verbatim }.bytes(rows, true);
         let bytes = match self.format() {
             Format::Table => {
                 let width = if self.output.is_none() { ui::width() } else { None };
-                let mut text = terminal::table(rows, total, &columns, sorted_by, width)?;
-                text.extend(notes.iter().map(|note| format!("\n{}", terminal::wrap(note, width))));
+                let (mut text, shown) = match export::json_rows(&rows.head(Some(1)))?.first() {
+                    Some(row) if layout.is_of_totals => (terminal::totals(row, &layout), columns),
+                    _ => terminal::table(rows, total, &layout, width)?,
+                };
+                text.extend(
+                    about(&shown).iter().map(|note| format!("\n{}", terminal::wrap(note, width))),
+                );
                 return ui::deliver(text.as_bytes(), self.output.as_deref());
             }
             Format::Csv => delimited(b',')?,
@@ -121,7 +151,8 @@ impl Output {
             Format::Markdown => markdown::table(rows, &columns)?.into_bytes(),
         };
         ui::deliver(&bytes, self.output.as_deref())?;
-        notes.iter().for_each(|note| ui::note(note));
+        let all = Vec::from_iter(rows.columns().iter().map(|column| column.name().as_str()));
+        about(if is_for_people { &columns } else { &all }).iter().for_each(|note| ui::note(note));
         Ok(())
     }
 
@@ -130,13 +161,13 @@ impl Output {
         &self,
         rows: &DataFrame,
         top: usize,
-        columns: &[&str],
-        notes: &[String],
+        layout: Layout,
+        notes: &[Note],
     ) -> Result<()> {
         self.write(
             &rows.head(Some(self.limit(top).min(rows.height()))),
             rows.height(),
-            columns,
+            layout,
             notes,
         )
     }

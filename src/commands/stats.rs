@@ -1,22 +1,27 @@
-use anyhow::{Result, ensure};
-use polars::prelude::DataFrame;
+use anyhow::{Context, Result, ensure};
+use chrono::TimeDelta;
 
 use super::filters::{key_parser, load_filtered, warn_of_gaps};
+use super::limits::{Limits, conclude};
 use super::output::Output;
 use crate::model::Table;
+use crate::model::time::iso;
 use crate::pipeline::{Done, Inputs, Loaded};
-use crate::stats::{self, Filters, Key, Query, history};
+use crate::stats::keys::{ALL, TEST};
+use crate::stats::{self, Filters, Key, Note, Query, Ranking};
+use crate::views::layouts;
 
 const TOP: usize = 20;
 /// A year of weeks.
-const TOP_BY_TIME: usize = 60;
+pub const TOP_BY_TIME: usize = 60;
 
-/// Count failures by one key or two
+/// Count failures, in all or by one key or two
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
-  buildsift stats --by builder --not kind=timeout
-  buildsift stats --by test --verdict unrelated --sort prs
+  buildsift stats --by builder --fail-if 'flake_rate>0.05'
+  buildsift stats --flaky
+  buildsift stats --since 4w --against previous
   buildsift stats --by week --target AMDGPU -o amdgpu.csv
   buildsift stats --premerge --by check
 
@@ -25,14 +30,19 @@ shows that row's failures.")]
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
-    /// One key, or two with a comma between
-    #[arg(long, value_name = "KEY", required = true, value_delimiter = ',', value_parser = key_parser())]
+    /// One key, or two with a comma between. Each filter is a key [default: totals, or test with --flaky]
+    #[arg(long, value_name = "KEY", hide_possible_values = true, value_delimiter = ',', value_parser = key_parser())]
     by: Vec<Key>,
     /// Count premerge results instead of failures
     #[arg(long)]
     premerge: bool,
+    /// Set each count and rate beside that of the period of the same length before --since
+    #[arg(long, value_name = "PERIOD", value_parser = ["previous"], requires = "since")]
+    against: Option<String>,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    limits: Limits,
     /// Sort by this column, largest first
     #[arg(long, value_name = "COLUMN")]
     sort: Option<String>,
@@ -44,9 +54,16 @@ pub struct Args {
 }
 
 pub fn run(
-    Args { inputs, by, premerge, mut output, sort, pseudonyms, mut filters }: Args,
+    Args { inputs, mut by, against, limits, premerge, mut output, sort, pseudonyms, mut filters }: Args,
 ) -> Result<Done> {
     let table = if premerge { Table::Premerge } else { Table::Failures };
+    ensure!(
+        against.is_none() || !by.iter().any(Key::is_time),
+        "--against compares two periods, so it takes no key of time"
+    );
+    if by.is_empty() {
+        by.push(if filters.wants_only_flakes() { TEST } else { ALL });
+    }
     ensure!(
         by.len() == 1 || (by.len() == 2 && by[0] != by[1]),
         "--by takes one key, or two different ones"
@@ -57,53 +74,59 @@ pub fn run(
         return Ok(Done::Nothing);
     };
     warn_of_gaps(&loaded, &filters)?;
-    let Loaded { tables, manifest, done } = loaded;
-
-    let mut notes = Vec::new();
-    let mut rows = if premerge {
-        notes.push(stats::premerge::CAVEAT.to_owned());
-        stats::premerge::by(&tables, &by, &filters)?
-    } else {
-        if manifest.failures == 0 {
-            notes.push(manifest.what_was_there_instead());
+    let (tables, manifest) = (&loaded.tables, &loaded.manifest);
+    let query = Query { tables, by: &by, filters: &filters };
+    let count = |filters: &Filters| {
+        if premerge {
+            stats::premerge::by(tables, &by, filters)
+        } else {
+            stats::by(tables, &by, filters)
         }
-        let rows = stats::by(&tables, &by, &filters)?;
-        notes.extend(stats::notes(&rows, Query { tables: &tables, by: &by, filters: &filters })?);
-        rows
     };
-    if let Some(column) = sort {
-        notes.extend(output.sort(&mut rows, &column)?);
+
+    let mut rows = count(&filters)?;
+    let mut notes = Vec::new();
+    if premerge {
+        notes.push(stats::premerge::CAVEAT.to_owned().into());
+    } else {
+        notes.extend((manifest.failures == 0).then(|| manifest.what_was_there_instead().into()));
+        notes.extend(stats::notes(&rows, query)?);
     }
+    if against.is_some() {
+        let (before, note) = period_before(&loaded, &filters)?;
+        notes.push(note);
+        rows = stats::previous::beside(rows, before.as_ref().map(count).transpose()?, &by)?;
+    }
+    match sort {
+        Some(column) => notes.extend(output.sort(&mut rows, &column)?),
+        None => notes.extend(Ranking::of(query)?.map(|ranking| ranking.in_words().into())),
+    }
+    if by == [ALL] {
+        rows = rows.drop(ALL.column)?;
+    }
+    let alarms = limits.passed_by(&rows)?;
     let top = if by.iter().any(Key::is_time) { TOP_BY_TIME } else { TOP };
-    output.write_top(&rows, top, &terminal_columns(&rows, &by), &notes)?;
-    Ok(done)
+    output.write_top(&rows, top, layouts::of_statistics(&rows, query), &notes)?;
+    Ok(conclude(&alarms, loaded.done))
 }
 
-/// The columns that fit a terminal: rates carry their intervals, and the rarely needed are left out.
-fn terminal_columns<'a>(rows: &'a DataFrame, by: &[Key]) -> Vec<&'a str> {
-    let has_rates = rows.column("notified_rate").is_ok();
-    let is_known =
-        |name: &str| rows.column(name).is_ok_and(|column| column.null_count() < column.len());
-    let has_history = is_known("builds");
-    let is_shown = |name: &&str| match *name {
-        "rate_low" | "rate_high" | "rated_builds" => false,
-        "build_span" | "per_1000_builds" | "top_kind" | "first_seen" | "last_seen"
-            if has_history =>
-        {
-            false
-        }
-        "explained_share" => is_known(name),
-        name if history::COLUMNS.contains(&name) => has_history,
-        "first_seen" | "last_seen" | "prs" => !has_rates,
-        "builders" | "authors" => {
-            !has_rates && !by.iter().any(|key| name.strip_suffix('s') == Some(key.column))
-        }
-        _ => true,
-    };
-    let names = rows.columns().iter().map(|column| column.name().as_str());
-    let mut names: Vec<&str> = names.filter(is_shown).filter(|name| *name != "unknown").collect();
-    if let Some(unrelated) = names.iter().position(|name| *name == "unrelated") {
-        names.insert(unrelated + 1, "unknown");
+/// The filters for the period before, if the input reaches back over it, and a note that says which it is.
+fn period_before(loaded: &Loaded, filters: &Filters) -> Result<(Option<Filters>, Note)> {
+    let (first, last) = loaded.span()?.context("nothing in the input has a date to compare by")?;
+    let since = filters.since.unwrap_or(first);
+    // Days that the input doesn't reach would make this period the shorter.
+    let end = filters.until.map_or(last, |until| until.min(last));
+    ensure!(since < end, "--since comes after all of the input");
+    let start = since - (end - since);
+    let before = Filters { since: Some(start), until: Some(since), ..filters.clone() };
+    if first > start + TimeDelta::days(1) {
+        let note = format!(
+            "The input doesn't reach back to {}, so the period before is unknown.",
+            start.date_naive()
+        );
+        return Ok((None, note.into()));
     }
-    names
+    warn_of_gaps(loaded, &before)?;
+    let note = format!("The period before runs from {} to {}.", iso(start), iso(since));
+    Ok((Some(before), note.into()))
 }

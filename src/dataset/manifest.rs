@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::facts::{Facts, Input, MessageKind, Tally};
 use crate::files::cause;
+use crate::llvm::PROJECTS_OF_LISTS;
 use crate::model::Time;
 use crate::resolve::Resolved;
 use crate::text::{counted, short_hash, shorten, thousands};
@@ -169,6 +170,20 @@ impl Manifest {
             text += &format!(", and the history of {}", counted(self.builds, "build"));
         }
         text
+    }
+
+    /// Says which of LLVM's projects the mail leaves out, if it is LLVM's mail at all.
+    pub fn missing_lists(&self) -> Option<String> {
+        let is_read = |list: &str| self.totals.lists.iter().any(|read| read == list);
+        let (read, missing): (Vec<_>, Vec<_>) =
+            PROJECTS_OF_LISTS.iter().partition(|(list, _)| is_read(list));
+        let projects = Vec::from_iter(missing.iter().map(|(_, projects)| *projects));
+        let since = self
+            .totals
+            .first_message
+            .map_or("4w".to_owned(), |first| first.date_naive().to_string());
+        (!read.is_empty() && !missing.is_empty()).then(|| format!(
+ "The lists of {} were not read, so rates leave out most of their PRs. `buildsift fetch --list all --since {since}` gets them.", projects.join(", ")))
     }
 
     /// For an input with no failures.

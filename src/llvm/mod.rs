@@ -12,6 +12,18 @@ pub use projects::REPOSITORY;
 use crate::model::Time;
 use crate::text::regex;
 
+/// The main project that each commit list carries.
+pub const PROJECTS_OF_LISTS: &[(&str, &str)] = &[
+    ("llvm-commits", "LLVM"),
+    ("cfe-commits", "Clang"),
+    ("flang-commits", "Flang"),
+    ("libc-commits", "libc"),
+    ("libcxx-commits", "libc++"),
+    ("lldb-commits", "LLDB"),
+    ("mlir-commits", "MLIR"),
+    ("openmp-commits", "OpenMP"),
+];
+
 /// llvm-ci began to comment in mid-June 2024, so earlier merges could draw no report.
 pub const BOT_BEGAN: Time = Time::from_timestamp(1_718_409_600, 0).expect("2024-06-15 is a date");
 
@@ -48,7 +60,9 @@ pub fn pull_request_url(pr: i64) -> String {
 
 /// The number in `123`, `#123` or a PR's URL.
 pub fn pull_request_number(text: &str) -> Option<i64> {
-    let found = regex!(r"^(?:(?:llvm/llvm-project)?#|.*/pull/)?([0-9]+)(?:[/#?].*)?$")
-        .captures(text.trim())?;
+    let number = regex!(
+        r"(?i-u)^\(?(?:PR ?#?|(?:llvm/llvm-project)?#|[!-~]*llvm/llvm-project/pull/)?([0-9]+)(?:[/#?][!-~]*|\)?[.,]?)$"
+    );
+    let found = number.captures(text.trim())?;
     found[1].parse().ok()
 }

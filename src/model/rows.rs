@@ -64,6 +64,7 @@ row! {
         pub suspects: Option<Vec<String>>,
         pub culprit_commit: Option<String>,
         pub culprit_pr: Option<i64>,
+        pub flaky: bool,
     }
 }
 
@@ -258,6 +259,8 @@ row! {
         pub last_failure_url: Option<String>,
         /// Null unless the input has logs from Buildbot.
         pub explained_turns: Option<i64>,
+        pub builds_after_pass: i64,
+        pub flakes: i64,
     }
 }
 

@@ -6,6 +6,7 @@ mod rules;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use chrono::TimeDelta;
 
 pub use mine::{Mined, mine};
 pub use rules::{note_unused_rules, read_rules};
@@ -13,7 +14,9 @@ pub use rules::{note_unused_rules, read_rules};
 use crate::dataset::{self, Dataset, Manifest};
 use crate::files::name_of;
 use crate::input::discover::{Discovered, discover};
+use crate::model::{Table, Time};
 use crate::tables::Tables;
+use crate::tables::columns::cells;
 use crate::text::counted;
 use crate::ui;
 
@@ -39,6 +42,8 @@ pub enum Done {
     Whole,
     InPart,
     Nothing,
+    /// A limit that the user set was passed.
+    PastLimit,
 }
 
 pub struct Loaded {
@@ -47,7 +52,23 @@ pub struct Loaded {
     pub done: Done,
 }
 
+impl Loaded {
+    /// The first and the last time of the mail, or else the days of build history.
+    pub fn span(&self) -> Result<Option<(Time, Time)>> {
+        let totals = &self.manifest.totals;
+        let days = cells::<Time>(&self.tables.frame(Table::BuilderDays, &["start"])?, "start")?;
+        let days = days.into_iter().flatten();
+        let end = days.clone().max().map(|last| last + TimeDelta::days(1) - TimeDelta::seconds(1));
+        Ok(totals.first_message.zip(totals.last_message).or(days.min().zip(end)))
+    }
+}
+
 impl Inputs {
+    /// Whether no input was named, and the usual dataset isn't there.
+    pub fn lack_a_dataset(&self) -> bool {
+        self.paths == [Path::new(DEFAULT_DATASET)] && !self.paths[0].exists()
+    }
+
     /// `output` is skipped where a folder holds it.
     pub fn discover(&self, output: Option<&Path>) -> Discovered {
         discover(&self.paths, output, dataset::is_dataset)
@@ -59,7 +80,7 @@ impl Inputs {
 /// This alone decides whether stored tables are current. Those of a lone dataset are, if this
 /// release wrote them under the same rules and they are sound. Any others are derived again.
 pub fn load(inputs: &Inputs) -> Result<Option<Loaded>> {
-    if inputs.paths == [Path::new(DEFAULT_DATASET)] && !inputs.paths[0].exists() {
+    if inputs.lack_a_dataset() {
         bail!(
             "{DEFAULT_DATASET}: No such file or directory; name an INPUT, or run `buildsift mine ARCHIVES` first"
         );

@@ -26,7 +26,8 @@ const LIVES_COMPARED: usize = 64;
 #[derive(Default)]
 pub struct Parsed {
     /// By time, then id.
-    pub failures: Vec<FailedBuild>,
+    #[expect(clippy::vec_box, reason = "they are large, and come boxed from the threads")]
+    pub failures: Vec<Box<FailedBuild>>,
     pub premerge: Vec<PremergeResult>,
     pub problems: Vec<Problem>,
     pub duplicates: u64,
@@ -171,7 +172,7 @@ impl Parsed {
             }
             kept.said.failure.complete_from(copy.said.failure);
         }
-        self.failures.push(*kept.said);
+        self.failures.push(kept.said);
     }
 
     fn add_unparsed(&mut self, input: &Input, message: &BotMessage, reason: &str) {

@@ -20,7 +20,7 @@ mod reports;
 mod reverts;
 mod verdict;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -36,7 +36,9 @@ use crate::corrections::{Corrections, Ruled};
 use crate::diagnose::Rules;
 use crate::facts::{Facts, PROBLEM_LIMIT, Tally, UnreadFile};
 use crate::model::time::{dated_first, hours_between};
-use crate::model::{Cause, Ending, Failure, Incident, Problem, PullRequest, Rows, Source, Time};
+use crate::model::{
+    Cause, Ending, Failure, Incident, Kind, Problem, PullRequest, Rows, Source, Time, Verdict,
+};
 
 #[derive(Debug)]
 pub struct Resolved {
@@ -88,7 +90,7 @@ pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Resul
     let (coverage, tally) = (coverage::of(&census), census.tally.clone());
     let now =
         history.builds.iter().filter_map(|build| build.finished_at()).max().max(tally.last_message);
-    let incidents = judge(&mut failures, &diagnostics, &corrected, &mut main, &history, now);
+    let incidents = judge(&mut failures, &diagnostics, &corrected, &mut main, &mut history, now);
     let mentions = mentions::join(&main, &failures, &incidents, &history, odd_dates);
     let Main { pull_requests, commits, problems, .. } = main;
 
@@ -126,7 +128,7 @@ fn judge(
     diagnostics: &[Cause],
     corrected: &HashMap<usize, &Ruled>,
     main: &mut Main,
-    history: &History,
+    history: &mut History,
     now: Option<Time>,
 ) -> Vec<Incident> {
     let reports = reports::all(failures, diagnostics, main);
@@ -135,6 +137,18 @@ fn judge(
     let mut verdicts = verdict::judge(&reports, corrected, &next_builds);
     let suspects = verdict::unreported::judge(&reports, corrected, &next_builds, &mut verdicts);
     let incidents = incidents::find(&reports, &verdicts, &next_builds, now);
+
+    let members = HashSet::<&usize>::from_iter(incidents.iter().flat_map(|(_, members)| members));
+    let is_flake = |position: usize| match verdicts.judged[position].judgement.verdict {
+        _ if members.contains(&position) => Some(false),
+        Verdict::Unknown => None,
+        verdict => Some(verdict == Verdict::Unrelated),
+    };
+    let settled = failures
+        .iter()
+        .enumerate()
+        .filter_map(|(position, failure)| Some((failure.failure_id.as_str(), is_flake(position)?)));
+    let flakes = next_builds.flakes(&settled.collect());
 
     // A fix that names only a build or a test is known to be a PR's through that PR's incident.
     let ends = incidents.iter().filter(|(incident, _)| incident.ended_by == Some(Ending::Fix));
@@ -161,6 +175,14 @@ fn judge(
         for position in members {
             failures[*position].incident_id = Some(incident.incident_id.clone());
         }
+    }
+    for failure in failures {
+        failure.flaky = failure.kind == Kind::Test
+            && failure.verdict == Verdict::Unrelated
+            && failure.incident_id.is_none();
+    }
+    for position in flakes {
+        history.builds[position].links.get_or_insert_default().is_flake = true;
     }
     for (pr, commit) in fixes {
         if let Some(row) = main.pull_requests.get_mut(&pr).filter(|row| row.fix_commit.is_none()) {

@@ -3,6 +3,7 @@
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
+use super::statistic::{Format, Statistic};
 use crate::model::{Named, Time, Verdict};
 
 pub fn cols_named(names: &[&str]) -> Vec<Expr> {
@@ -72,6 +73,12 @@ pub fn join(left: LazyFrame, right: LazyFrame, keys: &[&str], how: JoinType) -> 
 }
 
 /// A count is 0, and not null, where a join found nothing to count.
-pub fn zero_if_null(names: &[&str]) -> Vec<Expr> {
-    names.iter().map(|name| col(*name).fill_null(lit(0_i64))).collect()
+pub fn with_zeros(mut rows: LazyFrame) -> PolarsResult<LazyFrame> {
+    let schema = rows.collect_schema()?;
+    let is_count = |name: &&PlSmallStr| {
+        Statistic::named(name).is_some_and(|statistic| statistic.format == Format::Count)
+    };
+    let counts = schema.iter_names().filter(is_count);
+    Ok(rows
+        .with_columns(Vec::from_iter(counts.map(|name| col(name.clone()).fill_null(lit(0_i64))))))
 }

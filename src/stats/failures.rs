@@ -1,19 +1,21 @@
 //! The columns that every statistic on failures has.
 
+use chrono::TimeDelta;
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
-use super::expressions::{cols_named, count_all, count_distinct, count_where, is, join, sorted};
+use super::expressions::{
+    cols_named, count_all, count_distinct, count_where, is, is_from, join, sorted,
+};
 use super::keys::{KIND, Key, SIGNATURE, columns};
 use super::{Filters, Query};
-use crate::model::{Table, Verdict};
+use crate::model::{Table, Time, Verdict};
+use crate::tables::columns::cells;
 
-/// The columns that are 0 for a row with no failures.
-pub const COUNTS: &[&str] =
-    &["failures", "prs", "builders", "authors", "related", "unrelated", "unknown"];
+const RECENT: TimeDelta = TimeDelta::days(14);
 
 pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame> {
-    let names = ["time", "pr", "builder", "pr_author", "verdict", "kind"];
+    let names = ["time", "pr", "builder", "pr_author", "verdict", "kind", "incident_id"];
     let failures = filters.select(tables, Table::Failures, by, &names)?;
     let mut keys_and_kind = columns(by);
     if !by.contains(&KIND) {
@@ -34,7 +36,23 @@ pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame
             col("time").min().alias("first_seen"),
             col("time").max().alias("last_seen"),
             col("kind").first().alias("top_kind"),
+            count_where(is("verdict", Verdict::Unrelated).and(col("incident_id").is_null()))
+                .alias("false_alarms"),
         ]))
+}
+
+/// A test that flaked often, but stopped weeks ago, needs no attention now.
+pub fn add_recent(
+    rows: LazyFrame,
+    Query { tables, by, filters }: Query<'_>,
+) -> PolarsResult<LazyFrame> {
+    let times = cells::<Time>(&tables.frame(Table::Failures, &["time"])?, "time")?;
+    let last = times.into_iter().flatten().max();
+    let end = last.into_iter().chain(filters.until).min().unwrap_or_default();
+    let counts = (filters.select(tables, Table::Failures, by, &["time"])?)
+        .group_by(cols_named(&columns(by)))
+        .agg([count_where(is_from("time", end - RECENT)).alias("recent")]);
+    Ok(join(rows, counts, &columns(by), JoinType::Left))
 }
 
 /// `--since` clips `first_seen`, which would make an old failure look new.

@@ -5,10 +5,10 @@ use polars::prelude::*;
 use polars_lazy::prelude::*;
 
 use super::expressions::{cols_named, is, is_from};
-use super::keys::{DAY, INCIDENT, KIND, Key, Scope, VERDICT, columns};
+use super::keys::{DAY, FLAKY, Key, Scope, columns};
 use super::matching::Match;
 use crate::model::time::iso;
-use crate::model::{Kind, Source, Table, Time, Verdict};
+use crate::model::{Source, Table, Time};
 use crate::tables::Tables;
 use crate::text::counted;
 
@@ -74,9 +74,13 @@ impl Filters {
 
     /// These filters, for failures that are flakes: tests that no PR broke.
     pub fn flakes(&self) -> Filters {
-        self.and(Match::is(VERDICT, Verdict::Unrelated))
-            .and(Match::is(KIND, Kind::Test))
-            .and(Match::is_null(INCIDENT))
+        self.and(Match::is(FLAKY, "yes"))
+    }
+
+    pub fn wants_only_flakes(&self) -> bool {
+        self.matches
+            .iter()
+            .any(|filter| filter.key == FLAKY && filter.wanted == ["yes"] && !filter.is_negated)
     }
 
     /// `since 2025-01-01, builder a or b, not kind test`.

@@ -3,12 +3,14 @@
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
-use super::expressions::{cols_named, join, only_if, ratio, zero_if_null};
+use super::expressions::{cols_named, join, only_if, ratio};
 use super::keys::{BUILDER, Key, columns};
-use super::{Filters, Query, failures};
+use super::merges::wilson;
+use super::{Filters, Query};
 use crate::model::time::midnight;
 use crate::model::{Named, Table, Verdict};
-use crate::tables::Tables;
+use crate::tables::columns::cells;
+use crate::tables::{Tables, is_among};
 use crate::text::{counted, thousands};
 
 pub const COLUMNS: &[&str] = &[
@@ -20,6 +22,12 @@ pub const COLUMNS: &[&str] = &[
     "reported_share",
     "rated_builds",
     "explained_share",
+    "flakes",
+    "flake_rate",
+    "flake_low",
+    "flake_high",
+    "builds_after_pass",
+    "turns_in_mail",
 ];
 const SUMS: &[&str] = &[
     "builds",
@@ -29,11 +37,18 @@ const SUMS: &[&str] = &[
     "red_hours",
     "turns_in_mail",
     "reported_turns",
+    "flakes",
+    "builds_after_pass",
 ];
 
 /// Builds have only a builder and a time.
 pub fn applies_to(key: Key) -> bool {
     key == BUILDER || key.is_time()
+}
+
+/// Whether the filters choose among builds as they do among failures.
+pub fn applies_under(filters: &Filters) -> bool {
+    filters.matches.iter().all(|filter| applies_to(filter.key))
 }
 
 pub fn is_present(tables: &Tables) -> PolarsResult<bool> {
@@ -56,26 +71,38 @@ pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame
     let explained =
         only_if(col("explained_turns").count().gt(lit(0)), col("explained_turns").sum())
             .alias("explained_turns");
+    let (low, high) = wilson(col("flake_rate"), col("builds_after_pass"));
+    // A builder that never comments has no share to speak of.
+    let mut comments = lit(true);
+    if by.contains(&BUILDER) {
+        let reported = tables
+            .lazy(Table::BuilderDays, &["builder", "reported_turns"])?
+            .filter(col("reported_turns").gt(lit(0)))
+            .select([col("builder").unique()]);
+        let names =
+            Vec::from_iter(cells::<String>(&reported.collect()?, "builder")?.into_iter().flatten());
+        comments = is_among(col("builder"), &names);
+    }
     let last_failure = col("last_failure_url").drop_nulls().last();
     Ok(days
         .group_by(cols_named(&columns(by)))
         .agg(sums.chain([last_failure, explained]).collect::<Vec<_>>())
         .with_columns([
             ratio(col("failed_builds"), col("rated_builds")).alias("failure_rate"),
-            ratio(col("reported_turns"), col("turns_in_mail")).alias("reported_share"),
+            only_if(comments, ratio(col("reported_turns"), col("turns_in_mail")))
+                .alias("reported_share"),
+            ratio(col("flakes"), col("builds_after_pass")).alias("flake_rate"),
             ratio(col("explained_turns"), col("turned_red")).alias("explained_share"),
         ])
+        .with_columns([low.alias("flake_low"), high.alias("flake_high")])
         .select(cols_named(&[&columns(by), COLUMNS, &["last_failure_url"]].concat())))
 }
 
 pub fn add_columns(rows: LazyFrame, query: Query<'_>) -> PolarsResult<LazyFrame> {
     let counts = count(query)?.drop(cols(["last_failure_url"]));
     // A builder with no reports has a row, unless the question is about some reports only.
-    if !query.filters.matches.iter().all(|filter| applies_to(filter.key)) {
-        return Ok(join(rows, counts, &columns(query.by), JoinType::Left));
-    }
-    Ok(join(rows, counts, &columns(query.by), JoinType::Full)
-        .with_columns(zero_if_null(failures::COUNTS)))
+    let how = if applies_under(query.filters) { JoinType::Full } else { JoinType::Left };
+    Ok(join(rows, counts, &columns(query.by), how))
 }
 
 /// `Of 120 failures that both judge, the mail and build history agree on 117 (97.5%).`

@@ -7,6 +7,7 @@ use polars_lazy::prelude::*;
 use crate::model::time::monday;
 use crate::model::{Cell, Table, Time};
 use crate::tables::columns::{column_of, to_values};
+use crate::text::regex;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Key {
@@ -30,6 +31,9 @@ pub enum Period {
     Day,
     Week,
     Month,
+    Quarter,
+    /// All time, and what has none.
+    All,
 }
 
 macro_rules! keys {
@@ -49,6 +53,7 @@ keys! {
     DAY = "day", Scope::Time(Period::Day), TIMES, "The day, in UTC";
     WEEK = "week", Scope::Time(Period::Week), TIMES, "The week, by its Monday";
     MONTH = "month", Scope::Time(Period::Month), TIMES, "The month, by its first day";
+    QUARTER = "quarter", Scope::Time(Period::Quarter), TIMES, "The quarter, by its first day";
     BUILDER = "builder", Scope::Failure, ["builder", "", ""], "The builder";
     WORKER = "worker", Scope::Failure, ["worker", "", ""], "The machine that ran the build";
     ARCH = "arch", Scope::Failure, ["arch", "", "arch"], "The builder's architecture";
@@ -72,12 +77,17 @@ keys! {
     VERDICT = "verdict", Scope::Failure, ["verdict", "", ""], "related, unrelated or unknown";
     CONFIDENCE = "confidence", Scope::Failure, ["confidence", "", ""], "How sure the verdict is: confirmed or likely";
     EVIDENCE = "evidence", Scope::Failure, ["evidence", "", ""], "A kind of evidence behind the verdict";
+    FLAKY = "flaky", Scope::Failure, ["flaky", "", ""], "Only tests that failed with no PR to blame, in no incident";
     MAIL_VERDICT = "mail_verdict", Scope::Failure, ["mail_verdict", "", ""], "The verdict without build history";
     HISTORY_VERDICT = "history_verdict", Scope::Failure, ["history_verdict", "", ""], "What the builder's next build says alone";
     CHECK = "check", Scope::Failure, ["", "", "check"], "With --premerge: tests, format, lint or abi";
     PLATFORM = "platform", Scope::Failure, ["", "", "platform"], "With --premerge: linux or windows";
     OUTCOME = "outcome", Scope::Failure, ["", "", "outcome"], "With --premerge: failure or success";
 }
+
+/// Has one value for every row, and so gives totals.
+pub const ALL: Key =
+    Key { column: "all", scope: Scope::Time(Period::All), sources: TIMES, help: "" };
 
 impl Key {
     /// Takes the name of the key or of its column.
@@ -114,6 +124,7 @@ impl Key {
     pub fn expression(&self, source: &str) -> Expr {
         let values = match self.scope {
             Scope::Time(period) => period.of(col(source)),
+            _ if *self == FLAKY => when(col(source)).then(lit("yes")).otherwise(lit("no")),
             _ => col(source),
         };
         values.alias(self.column)
@@ -139,13 +150,28 @@ impl Period {
             Period::Day => Some(day),
             Period::Week => monday(day),
             Period::Month => day.with_day(1),
+            Period::Quarter => NaiveDate::from_ymd_opt(day.year(), day.month0() / 3 * 3 + 1, 1),
+            Period::All => Some(NaiveDate::default()),
         }
+    }
+
+    /// The period that a date, a month such as 2025-03, or a quarter such as 2025-Q1 lies in.
+    pub fn named(self, text: &str) -> Option<NaiveDate> {
+        let quarter = regex!(r"^([0-9]{4})-?[Qq]([1-4])$").captures(text).and_then(|found| {
+            NaiveDate::from_ymd_opt(
+                found[1].parse().ok()?,
+                3 * found[2].parse::<u32>().ok()? - 2,
+                1,
+            )
+        });
+        self.start(quarter.or_else(|| text.parse().or_else(|_| format!("{text}-01").parse()).ok())?)
     }
 
     /// The first day of the period that holds each time.
     pub fn of(self, times: Expr) -> Expr {
         let starts = move |times: Column| {
-            let start = |time| self.start(Time::from_value(time)?.date_naive());
+            let undated = (self == Period::All).then(Time::default);
+            let start = |time| self.start(Time::from_value(time).or(undated)?.date_naive());
             Ok(column_of(times.name(), &Vec::from_iter(to_values(&times)?.into_iter().map(start))))
         };
         times.map(starts, |_, times| Ok(Field::new(times.name().clone(), DataType::Date)))

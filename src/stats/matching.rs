@@ -5,7 +5,7 @@ use polars::prelude::*;
 use polars_lazy::prelude::*;
 
 use super::Filters;
-use super::keys::{AUTHOR, KIND, Key, PR, Scope, VERDICT};
+use super::keys::{AUTHOR, FLAKY, KIND, Key, PR, Scope, VERDICT};
 use crate::llvm::pull_request_number;
 use crate::model::Table;
 use crate::tables::export::{as_text, json_values};
@@ -40,10 +40,6 @@ impl Match {
         Match { values: values.clone(), ..Match::typed(key, values, false) }
     }
 
-    pub fn is_null(key: Key) -> Self {
-        Match { takes_null: true, ..Match::typed(key, Vec::new(), false) }
-    }
-
     /// Whether nothing in the input has any of the values.
     pub fn finds_nothing(&self) -> bool {
         self.values.is_empty() && !self.takes_null
@@ -51,16 +47,15 @@ impl Match {
 
     /// Finds the values that are meant. Returns a warning for each that is nowhere in the input.
     pub fn resolve(&mut self, tables: &Tables, table: Table) -> PolarsResult<Vec<String>> {
-        let known = known_values(tables, table, self.key)?;
+        let mut known = known_values(tables, table, self.key)?;
+        known.extend(["yes", "no"].map(str::to_owned).into_iter().filter(|_| self.key == FLAKY));
         let mut warnings = Vec::new();
         for typed in &self.wanted {
             let wanted = match self.key {
                 PR => pull_request_number(typed).map_or(typed.clone(), |pr| pr.to_string()),
                 AUTHOR if !known.contains(typed) => typed.trim_start_matches('@').to_owned(),
                 Key { scope: Scope::Time(period), .. } => {
-                    let day = typed.parse().or_else(|_| format!("{typed}-01").parse()).ok();
-                    day.and_then(|day| period.start(day))
-                        .map_or(typed.clone(), |start| start.to_string())
+                    period.named(typed).map_or(typed.clone(), |start| start.to_string())
                 }
                 _ => typed.clone(),
             };

@@ -4,10 +4,10 @@ use polars::prelude::*;
 use polars_lazy::prelude::*;
 
 use super::expressions::{
-    cols_named, count_all, count_where, is_from, join, only_if, ratio, verdict_rank, zero_if_null,
+    cols_named, count_all, count_where, is_from, join, only_if, ratio, verdict_rank,
 };
 use super::keys::{Scope, columns};
-use super::{Filters, Query, failures};
+use super::{Filters, Query};
 use crate::llvm::BOT_BEGAN;
 use crate::model::{Table, Verdict};
 use crate::tables::Tables;
@@ -70,15 +70,10 @@ pub fn add_columns(rows: LazyFrame, query: Query<'_>) -> PolarsResult<LazyFrame>
         "reverted_prs",
     ];
     let counts = counts.select(cols_named(&[&keys[..], &order].concat()));
-    let count_columns = [
-        failures::COUNTS,
-        &["merged_prs", "notified_prs", "related_prs", "reverted_prs", "unseen_merges"],
-    ]
-    .concat();
     let unseen =
         unseen(query)?.group_by(cols_named(&keys)).agg([count_all().alias("unseen_merges")]);
     let rows = join(join(rows, counts, &keys, JoinType::Full), unseen, &keys, JoinType::Left);
-    Ok(rows.with_columns(zero_if_null(&count_columns)))
+    Ok(rows)
 }
 
 /// The PRs that drew a report, and so were merged, but have no commit mail. Each comes once for
@@ -99,7 +94,7 @@ pub fn unseen_note(tables: &Tables, filters: &Filters) -> PolarsResult<Option<St
     Ok(match unseen(Query { tables, by: &[], filters })?.collect()?.height() {
         0 => None,
         count => Some(format!(
-            "No commit mail was read for {} with a report, so no rate counts them; unseen_merges does. The mailer skips some commits, and a list may be missing.",
+            "No commit mail was read for {} with a report, so no rate counts them. The mailer skips some commits, and a list may be missing.",
             counted(count, "PR")
         )),
     })

@@ -8,15 +8,19 @@ mod filters;
 pub mod flaky_tests;
 pub mod gaps;
 pub mod history;
+pub mod incidents;
 pub mod keys;
 mod matching;
 pub mod merges;
 mod notes;
 mod order;
 pub mod premerge;
+pub mod previous;
 mod pseudonyms;
 pub mod quiet_days;
+mod ranking;
 pub mod selections;
+pub mod statistic;
 pub mod totals;
 mod verdicts;
 
@@ -25,12 +29,13 @@ use polars::prelude::*;
 pub use filters::{Filters, ROW};
 pub use keys::Key;
 pub use matching::Match;
-pub use notes::notes;
-pub use order::{RATE_MINIMUM, sort_by};
+pub use notes::{Note, notes};
+pub use order::{RATE_MINIMUM, column_named, denominator_of, sort_by};
 pub use pseudonyms::use_pseudonyms;
+pub use ranking::Ranking;
 
 use crate::tables::Tables;
-use keys::{AUTHOR, BUILDER, EVIDENCE, Scope, TARGET, TEST, VERDICT};
+use keys::{ALL, AUTHOR, BUILDER, EVIDENCE, Scope, TARGET, TEST, VERDICT};
 use order::in_order;
 
 /// The keys that have a `by_<key>` table in a dataset.
@@ -54,6 +59,9 @@ pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<DataFr
     if let [Key { scope: Scope::Time(period), .. }] = by {
         rows = quiet_days::add_column(rows, query, *period)?;
     }
+    if by == [ALL] {
+        rows = totals::complete(rows, query)?;
+    }
     if by.contains(&VERDICT) {
         rows = verdicts::add_columns(rows, query)?;
     }
@@ -69,13 +77,15 @@ pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<DataFr
     if by.iter().all(|key| history::applies_to(*key)) {
         rows = history::add_columns(rows, query)?;
     }
-    let rows = in_order(failures::add_first_ever(failures::add_example(rows, query)?, query)?, by)?;
-    // Reports rank the fast builders as the worst, so the true rate ranks them where it is known.
-    if by == [BUILDER]
-        && filters.matches.iter().all(|filter| history::applies_to(filter.key))
-        && history::is_present(tables)?
-    {
-        return order::by_rate(rows, "failure_rate", "rated_builds");
+    let is_of_flakes = filters.wants_only_flakes() && !by.iter().any(Key::is_time);
+    if is_of_flakes {
+        rows = failures::add_recent(rows, query)?;
     }
-    Ok(rows)
+    let rows = failures::add_first_ever(failures::add_example(rows, query)?, query)?;
+    let rows = in_order(expressions::with_zeros(rows)?, by)?;
+    match Ranking::of(query)? {
+        Some(ranking) => ranking.apply(rows),
+        None if is_of_flakes => sort_by(sort_by(rows, "prs")?, "recent"),
+        None => Ok(rows),
+    }
 }

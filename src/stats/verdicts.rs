@@ -5,7 +5,7 @@ use polars_lazy::prelude::*;
 
 use super::Query;
 use super::expressions::{
-    cols_named, count_all, count_where, join, only_if, ratio, sorted, verdict_rank, zero_if_null,
+    cols_named, count_all, count_where, join, only_if, ratio, sorted, verdict_rank,
 };
 use super::keys::columns;
 use crate::model::Table;
@@ -37,10 +37,8 @@ pub fn add_columns(
             count_where(col("fix_commit").is_not_null()).alias("fixed_prs"),
         ]);
     let rate = |part: &str| only_if(lit(has_commits), ratio(col(part), col("judged_prs")));
-    Ok(join(rows, counts, &keys, JoinType::Left)
-        .with_columns(zero_if_null(&["judged_prs", "reverted_prs", "fixed_prs"]))
-        .with_columns([
-            rate("reverted_prs").alias("reverted_rate"),
-            rate("fixed_prs").alias("fixed_rate"),
-        ]))
+    Ok(join(rows, counts, &keys, JoinType::Left).with_columns([
+        rate("reverted_prs").alias("reverted_rate"),
+        rate("fixed_prs").alias("fixed_rate"),
+    ]))
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::stats::statistic::{BEFORE, Format, Statistic};
 use crate::tables::export::{JsonRow, as_text};
 use crate::text::thousands;
 
@@ -20,40 +21,29 @@ pub fn cell(row: &JsonRow, column: &str) -> String {
             parts.join(": ")
         };
     }
-    match row.get(column).unwrap_or(&Value::Null) {
-        Value::Null => "-".to_owned(),
-        Value::Number(pr) if column == "pr" => format!("#{pr}"),
-        Value::Number(value) if value.is_f64() => {
-            match (number(column).unwrap_or_default(), number("rate_low"), number("rate_high")) {
-                (rate, Some(low), Some(high)) if column == "notified_rate" => {
-                    let digits =
-                        if high - low < 0.005 { 2 } else { usize::from(high - low < 0.05) };
-                    format!(
-                        "{} ({:.digits$}-{:.digits$})",
-                        percent(rate),
-                        100.0 * low,
-                        100.0 * high
-                    )
-                }
-                (rate, ..)
-                    if column.ends_with("_rate")
-                        || column.ends_with("_share")
-                        || column == "flakes_per_build" =>
-                {
-                    percent(rate)
-                }
-                (value, ..) => format!("{value:.1}"),
-            }
+    let format = Statistic::named(column).map(|statistic| statistic.format);
+    match (row.get(column).unwrap_or(&Value::Null), format) {
+        (Value::Null, _) => "-".to_owned(),
+        (Value::Number(pr), _) if column == "pr" || column == "culprit_pr" => format!("#{pr}"),
+        (Value::Number(rate), Some(Format::Rate(_, interval))) => {
+            let period = if column.ends_with(BEFORE) { BEFORE } else { "" };
+            let ends = interval.map(|ends| ends.map(|end| number(&format!("{end}{period}"))));
+            let rate = percent(rate.as_f64().unwrap_or_default());
+            let Some([Some(low), Some(high)]) = ends else { return rate };
+            let digits = if high - low < 0.005 { 2 } else { usize::from(high - low < 0.05) };
+            format!("{rate} ({:.digits$}-{:.digits$})", 100.0 * low, 100.0 * high)
         }
-        Value::Number(count) => count.as_u64().map_or_else(|| count.to_string(), thousands),
-        Value::String(time) if column == "time" => {
+        (Value::Number(end), Some(Format::Bound)) => percent(end.as_f64().unwrap_or_default()),
+        (Value::Number(value), _) if value.is_f64() => {
+            format!("{:.1}", value.as_f64().unwrap_or_default())
+        }
+        (Value::Number(count), _) => count.as_u64().map_or_else(|| count.to_string(), thousands),
+        (Value::String(time), _) if column == "time" => {
             time.replace('T', " ").chars().take(16).collect()
         }
-        Value::String(time) if column.ends_with("_seen") || column == "first_ever" => {
-            time.chars().take(10).collect()
-        }
-        Value::Array(prs) if column == "bystanders" => prs.len().to_string(),
-        other => as_text(other, ", "),
+        (Value::String(time), Some(Format::Day)) => time.chars().take(10).collect(),
+        (Value::Array(items), Some(Format::Count)) => items.len().to_string(),
+        (other, _) => as_text(other, ", "),
     }
 }
 

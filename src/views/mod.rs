@@ -1,11 +1,12 @@
 //! Tables as people read them.
 
-mod cells;
+pub mod cells;
 pub mod diagnosis;
 pub mod digest;
 pub mod explain;
+pub mod layouts;
 pub mod markdown;
-mod page;
+pub mod page;
 pub mod report;
 mod said;
 pub mod summary;

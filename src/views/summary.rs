@@ -4,11 +4,11 @@ use anyhow::Result;
 use polars::prelude::DataFrame;
 use polars_lazy::prelude::{IntoLazy, col};
 
-use super::terminal;
+use super::{layouts, terminal};
 use crate::model::{Kind, Source};
 use crate::pipeline::Mined;
-use crate::stats::keys::BUILDER;
-use crate::stats::{Filters, SUMMARY_KEYS, merges};
+
+use crate::stats::{Filters, Query, Ranking, SUMMARY_KEYS, merges};
 use crate::tables::Tables;
 use crate::text::{counted, thousands};
 use crate::ui;
@@ -20,6 +20,7 @@ pub fn render(mined: &Mined, summaries: &[DataFrame], name: &str) -> Result<Stri
     let Mined { manifest, resolved, .. } = mined;
     let failures = &resolved.rows.failures;
     let mut lines = vec![format!("Read {}.", manifest.what_was_read())];
+    lines.extend(manifest.missing_lists());
     if manifest.skipped_files > 0 {
         lines.push(format!("Skipped {} with no mail.", counted(manifest.skipped_files, "file")));
     }
@@ -54,7 +55,8 @@ pub fn render(mined: &Mined, summaries: &[DataFrame], name: &str) -> Result<Stri
     if undated > 0 {
         lines.push(format!("The date is unknown for {}.", counted(undated, "failure")));
     }
-    lines.extend(merges::unseen_note(&Tables::mined(resolved.rows.clone()), &Filters::default())?);
+    let (tables, filters) = (&Tables::mined(resolved.rows.clone()), &Filters::default());
+    lines.extend(merges::unseen_note(tables, filters)?);
     if !resolved.rows.premerge.is_empty() {
         lines.push(format!(
             "Found {}, probably only each check's first.",
@@ -80,27 +82,16 @@ pub fn render(mined: &Mined, summaries: &[DataFrame], name: &str) -> Result<Stri
         return Ok(text);
     }
     for (key, rows) in SUMMARY_KEYS.into_iter().zip(summaries) {
-        let rates: &[&str] = if key == BUILDER && manifest.builds > 0 {
-            &["builds", "failure_rate"]
-        } else if key == BUILDER {
-            &["top_kind"]
-        } else {
-            &["merged_prs", "notified_prs", "notified_rate"]
-        };
-        let columns =
-            [&[key.column, "failures", "related", "unrelated", "unknown"], rates].concat();
+        let query = Query { tables, by: &[key], filters };
+        let mut layout = layouts::of_statistics(rows, query);
+        layout.columns.retain(|name| layout.needed.contains(name));
         let named = rows.clone().lazy().filter(col(key.column).is_not_null()).collect()?;
         if named.height() > 0 {
-            text += &format!(
-                "\n{}\n{}",
-                ui::heading(&format!("Top {}s", key.column)),
-                terminal::table(
-                    &named.head(Some(TOP)),
-                    named.height(),
-                    &columns,
-                    None,
-                    ui::width()
-                )?
+            let (table, _) =
+                terminal::table(&named.head(Some(TOP)), named.height(), &layout, ui::width())?;
+            text += &format!("\n{}\n{table}", ui::heading(&format!("Top {}s", key.column)));
+            text.extend(
+                Ranking::of(query)?.map(|ranking| terminal::wrap(&ranking.in_words(), ui::width())),
             );
         }
     }

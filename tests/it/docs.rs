@@ -47,7 +47,7 @@ fn every_example_prints_what_is_shown() {
                 .args(["-c", command])
                 .current_dir(sandbox.path(""))
                 .env("PATH", &path)
-                .env("COLUMNS", "100")
+                .env("COLUMNS", "80")
                 .env_remove("CLICOLOR_FORCE");
             let run = finish(&mut shell).exits(0);
             assert!(!shown.is_empty(), "{}: `{command}` shows no output", page.display());

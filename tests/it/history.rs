@@ -55,14 +55,15 @@ fn rates_count_each_build_once_and_never_mix_servers() {
     assert_eq!(
         rows("saved mail"),
         json!([
-            ["b (buildbot.example/staging)", 0, 2, 2, 1.0, 0, 1.0, null],
             ["b", 1, 8, 3, 0.5, 2, 4.0, 0.5],
-            ["other", 1, null, null, null, null, null, null]
+            ["other", 1, null, null, null, null, null, null],
+            ["b (buildbot.example/staging)", 0, 2, 2, 1.0, 0, 1.0, null]
         ])
     );
     assert_eq!(rows("saved/a"), json!([["b", 0, 8, 3, 0.5, 2, 4.0, null]]));
     sandbox.ok("explain 2 saved mail").prints("b: 50.0% of 6 builds failed");
-    sandbox.ok("digest saved mail").prints("50.0% of 6 builds failed");
+    let failing = &sandbox.json("digest saved mail")["failing_builders"];
+    assert_eq!(column(failing.as_array().unwrap(), "failure_rate"), [1.0, 0.5]);
     sandbox.write("cut", &page[..100]);
     sandbox
         .run("mine mail cut")

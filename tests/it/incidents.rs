@@ -151,7 +151,7 @@ fn the_digest_tells_new_worse_and_gone_flaky_tests_apart() {
         hours.iter().map(move |hour| report(*hour, "b", &format!("FAIL: S :: {test} (1 of 1)")))
     });
     sandbox.write("mail", volume(&flakes.collect::<Vec<_>>()));
-    let digest = sandbox.json("digest mail");
+    let digest = sandbox.json("digest mail --until 2025-01-22");
     let names = |list: &str| column(digest[list].as_array().unwrap(), "name");
     assert_eq!(
         json!(["new_flaky_tests", "worse_flaky_tests", "gone_flaky_tests"].map(names)),

@@ -106,7 +106,7 @@ fn a_files_ending_gives_its_format_and_a_spreadsheets_is_refused() {
 }
 
 #[test]
-fn tables_fit_the_width_and_say_what_they_dropped() {
+fn tables_fit_the_width() {
     let sandbox = sample();
     for line in [
         "list",
@@ -114,9 +114,18 @@ fn tables_fit_the_width_and_say_what_they_dropped() {
         "stats --by builder,test",
         "stats --by author",
         "stats --by signature",
+        "stats",
+        "stats --flaky",
+        "stats --by week",
+        "stats --by verdict",
+        "stats --by evidence",
+        "stats --by builder",
+        "stats --by target,month",
+        "stats --by author --since 2025-03-25 --against previous",
+        "incidents --by builder",
         "mine ~/data",
     ] {
-        let run = finish(sandbox.command(line).env("COLUMNS", "80")).prints("no room for");
+        let run = finish(sandbox.command(line).env("COLUMNS", "80")).exits(0);
         assert!(
             run.out.lines().count() > 1 && run.out.lines().all(|line| line.chars().count() <= 80),
             "{}",

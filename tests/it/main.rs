@@ -32,6 +32,7 @@ mod mentions;
 mod other_bots;
 #[cfg(unix)]
 mod output;
+mod questions;
 mod released;
 mod report;
 mod samples;

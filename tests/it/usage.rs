@@ -15,7 +15,7 @@ fn what_cant_be_read_or_written_gets_one_line_naming_the_path() {
         ("mine notes", "error: notes: no mail is there"),
         ("mine -", "error: -: it is empty"),
         ("mine mail -o mail/out", "error: mail/out: can't write there"),
-        ("stats mail --by kind -o nowhere/a.csv", "error: nowhere/a.csv: can't write there"),
+        ("stats mail --by kind -o mail/a.csv", "error: mail/a.csv: can't write there"),
         ("stats mail --by kind -o mail", "error: mail: this is an archive"),
         ("mine mail --rules none.toml", "error: none.toml: No such file"),
     ] {

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -66,7 +67,7 @@ def opened(page, link):
             break
         following.click()
         steps += 1
-        expect(page.locator("nav")).to_contain_text(f"Page {steps} of")
+        expect(page.locator("#failures nav")).to_contain_text(f"Page {steps} of")
     page.evaluate("steps => history.go(-steps)", steps)
     expect(page.locator("#overview")).to_be_visible()
     assert shown == stated
@@ -193,3 +194,83 @@ def test_an_incident_shows_what_people_said_as_text(report, tmp_path):
     expect(page.locator("#said")).to_contain_text("<img src=x> [link] hangs on Windows")
     assert page.get_by_role("link", name="The build", exact=True).get_attribute("href") == link
     assert page.locator("img").count() == 0
+
+
+def listed(buildsift, dataset, *filters):
+    return json.loads(buildsift("list", dataset, *filters, "--format", "json"))
+
+
+def test_search_prefers_exact_names_and_combines_words(report, dataset, buildsift):
+    page = report(dataset)
+    for query in ("PR 93090", "pr#93090", "(#93090)", "6882", "build 6882"):
+        assert found(page, query) == 1, query
+    assert found(page, "sim-dev-1") == len(listed(buildsift, dataset, "--author", "sim-dev-1"))
+    builder = "sim-lldb-aarch64-ubuntu"
+    for verdict in ("related", "unrelated"):
+        both = listed(buildsift, dataset, "--builder", builder, "--verdict", verdict)
+        assert found(page, f"{builder} {verdict}") == len(both) > 0
+
+
+def test_an_opened_row_narrows_and_back_keeps_each_place(report, dataset):
+    page = report(dataset, viewport=PHONE)
+    page.get_by_role("navigation").get_by_role("link", name="Builders").click()
+    expect(page.locator("#builders h2")).to_be_in_viewport()
+    top = page.evaluate("scrollY")
+    page.locator("#builders tbody th a").first.click()
+    expect(page.locator("#failures h2")).to_be_in_viewport()
+    whole = number(page.inner_text("#failures h2"))
+    commonest = page.locator(".commonest li").first
+    count = number(commonest.inner_text())
+    commonest.locator("a").click()
+    expect(page.locator("#failures h2")).to_contain_text(f"{count} failure")
+    page.go_back()
+    expect(page.locator("#failures h2")).to_contain_text(f"{whole} failures")
+    assert 0 < found(page, "unrelated") < whole
+    page.get_by_role("searchbox").blur()
+    page.evaluate("history.go(-2)")
+    expect(page.locator("#builders h2")).to_be_in_viewport()
+    assert page.evaluate("scrollY") == top
+
+
+def test_incidents_keep_their_state_and_order_in_the_address(report, dataset, buildsift):
+    page = report(dataset)
+    section = page.locator("#incidents")
+    section.get_by_role("button", name="repaired").click()
+    section.get_by_role("button", name="Bystanders").click()
+    page.reload()
+    assert set(column(section, "End")) == {"fixed", "reverted"}
+    worst = json.loads(buildsift("incidents", dataset, "--sort", "bystanders", "--format", "json"))[
+        0
+    ]
+    section.locator("tbody th a").first.click()
+    story = page.locator("#incident")
+    for words in (worst["end_commit"][:12], worst["ended_at"][:10], f"#{worst['bystanders'][0]}"):
+        expect(story).to_contain_text(words)
+    expect(story).to_contain_text(re.compile(r"Why: \w"))
+
+
+def test_a_filtered_or_empty_page_claims_only_what_it_shows(report, dataset):
+    page = report(dataset, "--target", "AMDGPU")
+    assert "rank" not in page.inner_text("#builders")
+    tile = number(page.locator(".tiles li", has_text="incidents").inner_text())
+    assert f"all ({tile})" in page.inner_text("#incidents .states")
+    page = report(dataset, "--kind", "docs")
+    assert not re.search("chart|column|bar ", page.inner_text("body"))
+
+
+def test_a_rate_out_of_few_sorts_last(report, dataset):
+    section = report(dataset).locator("#authors")
+    section.get_by_role("button", name="Notified rate").click()
+    assert min(int(merged) for merged in column(section, "Merged PRs")) >= 10
+
+
+def test_charts_have_axes_and_values_and_can_be_saved(report, dataset):
+    page = report(dataset, "--since", "2025-03-05")
+    charts = page.locator("figure")
+    expect(charts.last).to_contain_text("Median time to repair")
+    assert charts.first.locator(".tick").count() >= 3
+    assert charts.first.locator(".week").first.get_attribute("class") == "week partial"
+    with page.expect_download() as saved:
+        charts.first.get_by_role("link", name="Save as SVG").click()
+    texts = ElementTree.parse(saved.value.path()).iter("{http://www.w3.org/2000/svg}text")
+    assert charts.first.locator(".value").first.text_content() in [text.text for text in texts]

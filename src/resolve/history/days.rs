@@ -81,6 +81,8 @@ fn of_builder(
             if build.leaves_red().is_none() {
                 continue;
             }
+            day.builds_after_pass += i64::from(matches!(state, Some((false, _))));
+            day.flakes += i64::from(build.is_flake());
             match state {
                 Some((false, _)) if is_red => {
                     day.turned_red += 1;

@@ -2,6 +2,7 @@
 
 pub mod changes;
 mod days;
+mod flakes;
 pub mod next_builds;
 pub mod ranges;
 

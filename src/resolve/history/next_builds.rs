@@ -64,7 +64,7 @@ impl NextBuilds<'_> {
     }
 
     /// A revision that names no known commit may be old, unless the scheduler chose it.
-    fn source_time(&self, build: &BuildRow) -> Option<Time> {
+    pub fn source_time(&self, build: &BuildRow) -> Option<Time> {
         let is_of_newest = build.revision().is_none() || build.forced == Some(false);
         let known = build.revision().and_then(|hash| self.main.time_of(hash));
         known.or(build.started_at().filter(|_| is_of_newest))

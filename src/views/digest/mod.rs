@@ -15,7 +15,9 @@ use crate::model::{Ending, Incident, Kind, State, Table, Time, Verdict, row};
 use crate::stats::expressions::{count_all, count_distinct, sorted};
 use crate::stats::keys::{AUTHOR, BUILDER, TEST, VERDICT};
 use crate::stats::totals::{Totals, totals};
-use crate::stats::{self, Filters, Key, Match, Query, gaps, history, quiet_days, selections};
+use crate::stats::{
+    self, Filters, Key, Match, Query, Ranking, gaps, history, quiet_days, selections,
+};
 use crate::tables::Tables;
 use crate::tables::columns::to_rows;
 use crate::tables::export::{JsonRow, json_rows};
@@ -27,8 +29,9 @@ const FLAKES_NEEDED: i64 = 3;
 
 #[derive(Serialize)]
 pub struct Digest {
-    #[serde(skip)]
     has_logs: bool,
+    lists: Vec<String>,
+    missing_lists: Option<String>,
     first_day: NaiveDate,
     last_day: NaiveDate,
     days: i64,
@@ -45,6 +48,22 @@ pub struct Digest {
     builders: Vec<Count>,
     /// From build history, by `failure_rate`.
     failing_builders: Vec<JsonRow>,
+    /// How `noisy_builders` are ranked.
+    ranking: String,
+    noisy_builders: Vec<NoisyBuilder>,
+}
+
+row! {
+    #[derive(Serialize)]
+    pub struct NoisyBuilder {
+        pub builder: String,
+        pub false_alarms: i64,
+        pub flakes: Option<i64>,
+        pub flake_rate: Option<f64>,
+        pub builds_after_pass: Option<i64>,
+        /// Its latest unrelated failure.
+        pub url: Option<String>,
+    }
 }
 
 #[derive(Serialize, Clone)]
@@ -124,6 +143,22 @@ impl Digest {
             BUILDER,
             &counts(tables, &unrelated(&before), BUILDER, &[])?,
         )?;
+        let mut noisy_builders: Vec<NoisyBuilder> = to_rows(&stats::by(tables, &[BUILDER], &now)?)?;
+        let ranking = Ranking::of(Query { tables, by: &[BUILDER], filters: &now })?;
+        for noisy in &mut noisy_builders {
+            noisy.builder = without_home_names(&noisy.builder).into_owned();
+            noisy.url = builders
+                .iter()
+                .find(|other| other.name == noisy.builder)
+                .map(|other| other.url.clone());
+            if ranking != Some(Ranking::FlakeRate) {
+                (noisy.flakes, noisy.flake_rate, noisy.builds_after_pass) = (None, None, None);
+            }
+        }
+        noisy_builders.retain(|noisy| noisy.false_alarms > 0 || noisy.flakes > Some(0));
+        if ranking.is_none() {
+            noisy_builders.sort_by_key(|noisy| std::cmp::Reverse(noisy.false_alarms));
+        }
         builders.retain(|builder| builder.prs > 0);
 
         let failing = history::count(Query { tables, by: &[BUILDER], filters: &now })?
@@ -147,6 +182,10 @@ impl Digest {
             .sort_by_key(|incident| std::cmp::Reverse((incident.failures, incident.bystanders)));
         Ok(Digest {
             has_logs: crate::stats::flaky_tests::has_logs(tables)?,
+            lists: manifest.totals.lists.clone(),
+            missing_lists: manifest.missing_lists(),
+            ranking: ranking.unwrap_or(Ranking::FalseAlarms).in_words(),
+            noisy_builders,
             first_day: start.date_naive(),
             last_day: (end - TimeDelta::seconds(1)).date_naive(),
             days: (end - start + TimeDelta::hours(12)).num_days(),
@@ -161,7 +200,7 @@ impl Digest {
                 .collect(),
             new_flaky_tests: flaky
                 .iter()
-                .filter(|test| has_previous && !is_among(&earlier, test))
+                .filter(|test| has_previous && test.failures > 1 && !is_among(&earlier, test))
                 .cloned()
                 .collect(),
             worse_flaky_tests: flaky
@@ -178,7 +217,7 @@ impl Digest {
                 })
                 .collect(),
             builders,
-            failing_builders: json_rows(&stats::sort_by(failing, "failure_rate")?.0)?,
+            failing_builders: json_rows(&stats::sort_by(failing, "failure_rate")?)?,
         })
     }
 }

@@ -1,6 +1,7 @@
 //! What a user asks about, and the PR and reports that it leads to.
 
 use std::fmt;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use polars_lazy::prelude::{Expr, lit};
@@ -36,6 +37,21 @@ pub struct Found {
 impl Subject {
     pub fn parse(text: &str) -> Result<Self, &'static str> {
         let lower = text.trim().to_lowercase();
+        if lower.contains('\n')
+            || lower.contains("buildbot has detected")
+            || Path::new(text).is_file()
+        {
+            return Err(
+                "that is a comment or a log; `buildsift diagnose FILE` finds its cause, and `explain` takes its PR's number",
+            );
+        }
+        let repository =
+            regex!(r"([\w.-]+/[\w.-]+)(?:/(?:pull|commit)/|#[0-9]+$)").captures(&lower);
+        if repository.is_some_and(|found| &found[1] != "llvm/llvm-project") {
+            return Err(
+                "that is of another repository; only llvm/llvm-project's PRs and commits are known",
+            );
+        }
         let hash = regex!(r"^(?:.*/commit/|llvm/llvm-project@)?([0-9a-f]{7,64})(?:[./#?].*)?$")
             .captures(&lower);
         let subject = Subject {
@@ -45,10 +61,16 @@ impl Subject {
         };
         if subject.pr.is_none() && subject.build.is_none() && subject.hash.is_none() {
             return Err(
-                "give a PR's number or URL, a build's URL, a commit or a failure_id, before the inputs",
+                "give a PR's number or URL, a build's URL, a commit or a failure_id, before the inputs; a shell needs quotes around #",
             );
         }
         Ok(subject)
+    }
+
+    /// As a shell takes it.
+    pub fn as_argument(&self) -> String {
+        let url = self.build.as_ref().map(|url| format!("'{}'", url.replace('\'', "%27")));
+        url.or(self.pr.map(|pr| pr.to_string())).or(self.hash.clone()).unwrap_or_default()
     }
 
     /// `None` if no mail speaks of it.

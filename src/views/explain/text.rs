@@ -7,11 +7,13 @@ use crate::model::{
     CommitRow, CulpritSource, Ending, Evidence, Incident, Kind, Mention, Named, PremergeResult,
     PullRequest, Side, State, Verdict,
 };
-use crate::text::counted;
+use crate::text::{counted, shorten};
 use crate::views::cells::{cell, duration};
 use crate::views::page::{Page, log_line, place, when};
 use crate::views::said::source_of;
 
+/// `--log` shows all of a command.
+const COMMAND_LENGTH: usize = 160;
 const SIGHTINGS_SHOWN: usize = 5;
 
 pub fn render(explanation: &Explanation) -> String {
@@ -272,7 +274,8 @@ fn describe(page: &mut Page, cause: &Group, number: usize, incident: Option<Vec<
     );
     page.field("Earlier", sightings(cause.earlier_sightings.iter().rev()));
     page.field("Later", sightings(cause.later_sightings.iter()));
-    page.field("Command", cause.command.clone());
+    let length = if cause.log.is_some() { usize::MAX } else { COMMAND_LENGTH };
+    page.field("Command", cause.command.as_ref().map(|command| shorten(command, length)));
     match cause.log.as_deref() {
         Some("") => page.field("Log", ["the report has no excerpt".to_owned()]),
         Some(log) => {

@@ -3,36 +3,103 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use chrono::NaiveDate;
+use chrono::{NaiveDate, TimeDelta};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Source;
 use super::sections::with_known;
+use crate::model::row;
+use crate::model::time::earliest;
 use crate::stats::keys::{FAILING_TARGET, TARGET, WEEK};
-use crate::stats::{self, RATE_MINIMUM, gaps};
+use crate::stats::{self, RATE_MINIMUM, gaps, history, selections};
+use crate::tables::columns::to_rows;
 use crate::tables::export::{JsonRow, json_rows};
 use crate::text::counted;
-use crate::views::cells::cell;
+use crate::views::cells::percent;
 
 /// Ten years. One mail with a wild date would otherwise stretch the charts without end.
 const WEEK_LIMIT: usize = 520;
 /// The rows and columns of the matrix.
 const MATRIX_SIZE: usize = 12;
 
+row! {
+    #[derive(Default)]
+    pub struct Week {
+        pub week: Option<NaiveDate>,
+        pub failures: i64,
+        pub related: i64,
+        pub unknown: i64,
+        pub unrelated: i64,
+        pub merged_prs: i64,
+        pub notified_rate: Option<f64>,
+        pub rate_low: Option<f64>,
+        pub rate_high: Option<f64>,
+        pub builds_after_pass: Option<i64>,
+        pub flake_rate: Option<f64>,
+        pub flake_low: Option<f64>,
+        pub flake_high: Option<f64>,
+    }
+}
+
+row! {
+    pub struct Repairs {
+        pub week: Option<NaiveDate>,
+        pub median_hours: Option<f64>,
+        pub p90_hours: Option<f64>,
+        pub timed: i64,
+    }
+}
+
+/// A week's value on a chart, with its range and its words.
+#[derive(Serialize)]
+struct Mark {
+    low: f64,
+    value: f64,
+    high: f64,
+    short: String,
+    long: String,
+}
+
+impl Mark {
+    /// `None` for a rate out of too few.
+    fn of_rate([low, rate, high]: [Option<f64>; 3], whole: i64, noun: &str) -> Option<Self> {
+        let rate = rate.filter(|_| whole >= RATE_MINIMUM)?;
+        let long = format!("{} of {}", percent(rate), counted(whole, noun));
+        Some(Mark {
+            low: 100.0 * low?,
+            value: 100.0 * rate,
+            high: 100.0 * high?,
+            short: percent(rate),
+            long,
+        })
+    }
+
+    fn of_repairs(repairs: &Repairs) -> Option<Self> {
+        let (median, high) = repairs.median_hours.zip(repairs.p90_hours)?;
+        let long = format!("{median:.1} hours, of {}", counted(repairs.timed, "repair"));
+        Some(Mark { low: median, value: median, high, short: format!("{median:.1}"), long })
+    }
+}
+
 /// Every week from the first to the last, so that missing ones don't close up.
-pub fn weeks(Source { tables, filters, .. }: Source<'_>) -> Result<Value> {
-    let rows = json_rows(&stats::by(tables, &[WEEK], filters)?)?;
-    let undated = rows
-        .iter()
-        .find(|row| row["week"].is_null())
-        .and_then(|row| row["failures"].as_u64())
-        .filter(|count| *count > 0);
-    let is_used = |row: &&JsonRow| row["failures"] != 0 || row["merged_prs"] != 0;
-    let by_week: BTreeMap<NaiveDate, &JsonRow> = rows
-        .iter()
-        .filter(is_used)
-        .filter_map(|row| Some((row["week"].as_str()?.parse().ok()?, row)))
-        .collect();
+pub fn weeks(Source { tables, manifest, filters, .. }: Source<'_>) -> Result<Value> {
+    let rows: Vec<Week> = to_rows(&stats::by(tables, &[WEEK], filters)?)?;
+    let repairs: Vec<Repairs> = to_rows(&stats::incidents::by(
+        tables,
+        selections::incidents(tables, filters)?,
+        WEEK,
+        filters,
+    )?)?;
+    let undated =
+        rows.iter().find(|row| row.week.is_none() && row.failures > 0).map(|row| row.failures);
+    let used = rows.iter().filter(|row| row.failures > 0 || row.merged_prs > 0);
+    let by_week: BTreeMap<NaiveDate, &Week> =
+        used.filter_map(|row| Some((row.week?, row))).collect();
+    // Mail that starts on a Monday or ends on a Sunday fills its week.
+    let day = TimeDelta::days(1);
+    let first = filters.since.max(manifest.totals.first_message.map(|first| first - day));
+    let last = earliest(filters.until, manifest.totals.last_message.map(|last| last + day));
     let gaps = gaps::missing_reports(tables, filters)?;
     let span = by_week.keys().next().zip(by_week.keys().next_back());
     let all: Vec<NaiveDate> = span
@@ -40,18 +107,20 @@ pub fn weeks(Source { tables, filters, .. }: Source<'_>) -> Result<Value> {
         .flat_map(|(first, last)| first.iter_weeks().take_while(move |week| week <= last))
         .collect();
     let (earlier, shown) = all.split_at(all.len().saturating_sub(WEEK_LIMIT));
+    let nothing = Week::default();
     let week = |week: &NaiveDate| {
-        let row = by_week.get(week);
-        let rated = row.filter(|row| {
-            row["merged_prs"].as_i64() >= Some(RATE_MINIMUM) && !row["notified_rate"].is_null()
-        });
+        let row = by_week.get(week).copied().unwrap_or(&nothing);
+        let (start, end) = gaps::span(*week);
+        let builds = row.builds_after_pass.filter(|_| history::applies_under(filters)).unwrap_or(0);
         json!({
             "week": week,
             "is_gap": gaps.contains(week),
-            "verdicts": (["related", "unknown", "unrelated"].map(|name| row.map_or(json!(0), |row| row[name].clone()))),
-            "failures": row.map_or(json!(0), |row| row["failures"].clone()),
-            "rate": rated.map(|row| [&row["rate_low"], &row["notified_rate"], &row["rate_high"]]),
-            "rate_text": rated.map(|row| format!("{} of {} merged PRs", cell(row, "notified_rate"), cell(row, "merged_prs"))),
+            "is_partial": first > Some(start) || last.is_some_and(|last| last < end),
+            "verdicts": [row.related, row.unknown, row.unrelated],
+            "failures": row.failures,
+            "notified": Mark::of_rate([row.rate_low, row.notified_rate, row.rate_high], row.merged_prs, "merged PR"),
+            "flakes": Mark::of_rate([row.flake_low, row.flake_rate, row.flake_high], builds, "build"),
+            "repair": repairs.iter().find(|repairs| repairs.week == Some(*week)).and_then(Mark::of_repairs),
         })
     };
     Ok(json!({

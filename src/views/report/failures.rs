@@ -7,12 +7,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Source;
+use super::incidents::{Story, evidence_on_culprits};
 use crate::model::time::monday;
-use crate::model::{Ending, Failure, Incident, Kind, Named, State, Table, Verdict};
+use crate::model::{Failure, Incident, Named, Table};
 use crate::stats::{Query, merges, selections};
 use crate::tables::columns::{cells, to_rows};
 use crate::text::thousands;
-use crate::views::cells::duration;
+
 use crate::views::page::place;
 use crate::views::said::{self, Said};
 
@@ -27,8 +28,7 @@ pub struct Held {
     failures: Vec<Value>,
     /// Each notified PR's author, title and targets.
     prs: BTreeMap<i64, Value>,
-    /// A sentence on each incident.
-    incidents: BTreeMap<String, String>,
+    incidents: BTreeMap<String, Option<Story>>,
     /// What people said of each incident.
     said: BTreeMap<String, Vec<Said>>,
     /// The merged PRs that pass the filters, each as the step from the one before.
@@ -65,15 +65,17 @@ pub fn hold(source: Source<'_>) -> Result<Held> {
     for failure in to_rows::<Failure>(&frame)? {
         add(&mut held, &failure, source);
     }
+    let shown =
+        cells::<String>(&selections::incidents(tables, filters)?.collect()?, "incident_id")?;
+    held.incidents.extend(shown.iter().flatten().map(|id| (id.clone(), None)));
+    let evidence = evidence_on_culprits(tables)?;
     for incident in tables.all::<Incident>()? {
-        if let Some(sentence) = held.incidents.get_mut(&incident.incident_id) {
-            *sentence = describe(&incident);
+        if let Some(story) = held.incidents.get_mut(&incident.incident_id) {
+            *story = Some(Story::of(&incident, evidence.get(&incident.incident_id)));
         }
     }
     // People's own words can name anyone.
     if !source.pseudonyms {
-        let shown =
-            cells::<String>(&selections::incidents(tables, filters)?.collect()?, "incident_id")?;
         let mut all = said::by_incident(tables)?;
         held.said = shown.into_iter().flatten().filter_map(|id| all.remove_entry(&id)).collect();
         held.said.values_mut().flatten().for_each(|said| said.text = source.tidy(&said.text));
@@ -118,18 +120,15 @@ fn add(held: &mut Held, failure: &Failure, source: Source<'_>) {
         failure.incident_id.as_deref(),
         Some(link_start),
     ];
-    let is_flake = failure.kind == Kind::Test
-        && failure.verdict == Verdict::Unrelated
-        && failure.incident_id.is_none();
     let mut row = vec![
         json!(failure.time.map(|time| time.timestamp() / 60)),
         json!(failure.pr),
         json!(link_end),
-        json!(u8::from(is_flake)),
+        json!(u8::from(failure.flaky)),
     ];
     row.extend(texts.map(|text| json!(held.text(source, text))));
     held.failures.push(row.into());
-    held.incidents.extend(failure.incident_id.clone().map(|id| (id, String::new())));
+    held.incidents.extend(failure.incident_id.clone().map(|id| (id, None)));
     if let Some(pr) = failure.pr.filter(|pr| !held.prs.contains_key(pr)) {
         // A title can name a person.
         let title = failure
@@ -140,26 +139,5 @@ fn add(held: &mut Held, failure: &Failure, source: Source<'_>) {
         let about =
             json!([held.text(source, failure.pr_author.as_deref()), title, failure.pr_targets]);
         held.prs.insert(pr, about);
-    }
-}
-
-fn describe(incident: &Incident) -> String {
-    let culprit = incident.pr.map_or("A breakage with an unknown culprit".to_owned(), |pr| {
-        format!("The breakage of #{pr}")
-    });
-    let length = incident
-        .hours_broken
-        .map(|hours| format!(" after {}", duration(hours)))
-        .unwrap_or_default();
-    format!("{culprit}: {}{length}", ending(incident))
-}
-
-pub fn ending(incident: &Incident) -> &'static str {
-    match (incident.ended_by, incident.state) {
-        (Some(Ending::Revert), _) => "reverted",
-        (Some(Ending::Fix), _) => "fixed",
-        (None, State::Recovered) => "went green",
-        (None, State::Open) => "open",
-        (None, _) => "no known end",
     }
 }

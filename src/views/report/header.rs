@@ -25,6 +25,7 @@ pub fn of(source: Source<'_>) -> Result<Value> {
     Ok(json!({
         "read": manifest.what_was_read(),
         "filters": source.tidy(&filters.in_words()),
+        "missing_lists": manifest.missing_lists().map(|words| words.replace('`', "\"")),
         "pseudonyms": pseudonyms,
         "nothing": (totals.failures == 0).then(|| why_nothing(source, &totals)),
         "gaps": gaps::notes(tables, filters)?,
@@ -57,10 +58,10 @@ fn why_nothing(source: Source<'_>, totals: &Totals) -> String {
 
 fn tiles(source: Source<'_>, totals: &Totals) -> Result<Vec<Value>> {
     let tile = |figure: String, words: String, link: &str| json!({ "figure": figure, "words": words, "link": link });
-    let share = |part: u64, words: &str, link| {
+    let share = |part: i64, words: &str, link| {
         tile(
             percent(part as f64 / totals.failures as f64),
-            format!("of failures {words} ({})", thousands(part)),
+            format!("of failures {words} ({})", thousands(part as u64)),
             link,
         )
     };
@@ -84,24 +85,29 @@ fn tiles(source: Source<'_>, totals: &Totals) -> Result<Vec<Value>> {
         let words = format!(
             "of {} drew a report{passing} ({})",
             counted(totals.merged_prs, "merged PR"),
-            thousands(totals.notified_prs)
+            thousands(totals.notified_prs as u64)
         );
         tile(percent(totals.notified_prs as f64 / totals.merged_prs as f64), words, "")
     };
     Ok(vec![
         tile(
-            thousands(totals.failures),
+            thousands(totals.failures as u64),
             format!(
-                "failures were reported, by {} on {}",
+                "failures, on {} and {}",
                 counted(totals.builders, "builder"),
                 counted(totals.prs, "PR")
             ),
             "all",
         ),
         tile(
-            thousands(totals.incidents),
-            "incidents, or real breakages, lie behind some of them".to_owned(),
-            "in_incident=yes",
+            thousands(totals.incidents as u64),
+            if source.filters.on(Scope::PullRequest).matches.is_empty() {
+                "incidents, or real breakages, lie behind some of them"
+            } else {
+                "incidents, or real breakages, have one of these PRs as their culprit"
+            }
+            .to_owned(),
+            "section=incidents",
         ),
         notified,
         share(

@@ -3,9 +3,10 @@
 //! Every figure is worked out and worded here. The page's scripts only choose, sort and draw.
 
 mod charts;
-mod columns;
+
 mod failures;
 mod header;
+mod incidents;
 mod sections;
 mod table;
 
@@ -20,13 +21,14 @@ use crate::text::{printable, shorten, without_home_names};
 
 const TEXT_LENGTH: usize = 300;
 /// Each uses what those before it define.
-const SCRIPTS: [&str; 8] = [
+const SCRIPTS: [&str; 9] = [
     include_str!("scripts/dom.js"),
     include_str!("scripts/address.js"),
     include_str!("scripts/data.js"),
     include_str!("scripts/search.js"),
     include_str!("scripts/table.js"),
     include_str!("scripts/charts.js"),
+    include_str!("scripts/matrix.js"),
     include_str!("scripts/results.js"),
     include_str!("scripts/main.js"),
 ];

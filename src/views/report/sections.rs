@@ -11,7 +11,7 @@ use super::table::Table;
 use crate::model;
 use crate::stats::expressions::sorted;
 use crate::stats::keys::*;
-use crate::stats::{self, Filters, RATE_MINIMUM, history, merges, quiet_days, selections};
+use crate::stats::{self, Filters, Query, Ranking, merges, quiet_days, selections};
 
 const VERDICTS: &[&str] = &["failures", "verdicts", "related", "unrelated", "unknown"];
 const MERGES: &[&str] = &[
@@ -74,23 +74,19 @@ pub fn all(source: Source<'_>) -> Result<Vec<Section>> {
         )
         .map(Some)
     };
-    let builders = if history::is_present(tables)? {
-        let note = format!(
-            "Builders rank by their failure rate, and last with under {RATE_MINIMUM} builds."
-        );
-        let mut columns =
-            vec!["builds", "failure_rate", "turned_red", "red_hours", "reported_share"];
+    let ranking = Ranking::of(Query { tables, by: &[BUILDER], filters })?;
+    let mut columns = [VERDICTS, &["false_alarms", "prs", "last_seen"]].concat();
+    if ranking == Some(Ranking::FlakeRate) {
+        columns = vec!["builds", "flake_rate", "failure_rate", "red_hours", "reported_share"];
         columns.extend(stats::flaky_tests::has_logs(tables)?.then_some("explained_share"));
-        section("builders", "Builders", &note, table(BUILDER, &[&columns, &VERDICTS[..4]])?)
-    } else {
-        let note = "Fast builders test one commit at a time, and so send the most reports. This doesn't rank their health: that takes build history.";
-        section(
-            "builders",
-            "Builders",
-            note,
-            table(BUILDER, &[VERDICTS, &["prs", "top_kind", "per_1000_builds"]])?,
-        )
-    };
+        columns.extend(["failures", "verdicts", "false_alarms"]);
+    }
+    let note = ranking.map_or(
+        "By the failures that pass the filters, which says nothing of a builder's health."
+            .to_owned(),
+        Ranking::in_words,
+    );
+    let builders = section("builders", "Builders", &note, table(BUILDER, &[&columns])?);
     let incidents =
         sorted(selections::incidents(tables, filters)?, &[("failures", true)]).collect()?;
     if selections::failures(tables, filters, None)?.is_empty() && incidents.height() == 0 {
@@ -100,16 +96,10 @@ pub fn all(source: Source<'_>) -> Result<Vec<Section>> {
 
     let is_filtered = !filters.in_words().is_empty();
     let flaky = |filters: &Filters| {
-        anyhow::Ok(
-            sorted(
-                with_known(stats::by(tables, &[TEST], &filters.flakes())?, TEST),
-                &[("prs", true)],
-            )
-            .collect()?,
-        )
+        anyhow::Ok(with_known(stats::by(tables, &[TEST], &filters.flakes())?, TEST).collect()?)
     };
     let flaky_columns =
-        ["test", "prs", "authors", "builders", "failures", "first_seen", "last_seen"];
+        ["test", "recent", "failures", "prs", "builders", "first_seen", "last_seen"];
     let unseen = merges::unseen_note(tables, filters)?;
     let mut sections = vec![
         section("incidents", "Incidents", "An incident is one real breakage, however many PRs it was reported on. The most reported come first.", Some(Table::of_incidents(source, &incidents)?))
@@ -117,7 +107,7 @@ pub fn all(source: Source<'_>) -> Result<Vec<Section>> {
             .or_say(source, || Ok(selections::incidents(tables, &everything)?.collect()?.height() > 0))?,
         section("weeks", "Week by week", "", None).with(quiet_days::note(tables, filters)?),
         builders,
-        section("flaky", "Flaky tests", "Tests that failed with no PR to blame and no incident behind them, by the PRs that they hit.", Some(Table::of_statistics(source, &flaky(filters)?, &flaky_columns, Some(json!({ "flake": "yes" })))?))
+        section("flaky", "Flaky tests", "Tests that failed with no PR to blame and no incident behind them. Those that failed most in the last 14 days come first.", Some(Table::of_statistics(source, &flaky(filters)?, &flaky_columns, Some(json!({ "flake": "yes" })))?))
             .or_say(source, || Ok(flaky(&everything)?.height() > 0))?,
         section("failing-targets", "Where it failed", "By the backend that holds the failing file or test. This shows what broke a backend.", table(FAILING_TARGET, &[VERDICTS, &["prs", "builders", "top_kind"]])?),
         section("targets", "What the PR changed", "By the backend that the notified PR is about, wherever it failed. A PR with two counts under both.", table(TARGET, &[MERGES])?).with(unseen.clone()),

@@ -6,9 +6,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Source;
-use super::columns::label_and_meaning;
-use super::failures::ending;
-use crate::model::Incident;
+use super::incidents::ending;
+use crate::model::{Incident, State};
+use crate::stats::statistic::Statistic;
+use crate::stats::{Key, RATE_MINIMUM, denominator_of};
 use crate::tables::columns::to_rows;
 use crate::tables::export::{JsonRow, json_rows};
 use crate::text::thousands;
@@ -25,8 +26,13 @@ pub struct Table {
     left_out: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Row {
+    /// The places of its rates that are out of too few.
+    thin: Vec<usize>,
+    /// Of an incident.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    state: Option<State>,
     /// The fields and values that choose its failures. Null for a row that has none to open.
     opens: Option<Value>,
     /// Each is its text, then what it sorts by, and then any more fields that it opens with.
@@ -42,6 +48,7 @@ impl Table {
     ) -> Self {
         let heading = |name: &&str| {
             let (label, meaning) = label_and_meaning(name);
+            let label = label[..1].to_uppercase() + &label[1..];
             json!({ "name": name, "label": label, "meaning": meaning, "is_number": is_number(name) })
         };
         let left_out = (total > rows.len())
@@ -67,8 +74,15 @@ impl Table {
                 opens[columns[0]] =
                     source.tidy(row[columns[0]].as_str().unwrap_or_default()).into();
             }
+            let is_thin = |place: &usize| {
+                denominator_of(columns[*place]).is_some_and(|whole| {
+                    row.get(&whole).and_then(Value::as_i64) < Some(RATE_MINIMUM)
+                })
+            };
             Row {
                 opens,
+                state: None,
+                thin: (0..columns.len()).filter(is_thin).collect(),
                 cells: columns.iter().map(|column| statistic(source, &row, column)).collect(),
             }
         };
@@ -104,7 +118,12 @@ impl Table {
                 ]),
                 json!([ending(&incident)]),
             ]);
-            Row { opens: Some(json!({ "incident": incident.incident_id })), cells }
+            Row {
+                opens: Some(json!({ "incident": incident.incident_id })),
+                cells,
+                state: Some(incident.state),
+                ..Row::default()
+            }
         };
         let rows =
             to_rows::<Incident>(&shown)?.into_iter().zip(json_rows(&shown)?).map(row).collect();
@@ -119,6 +138,35 @@ impl Table {
             "ending",
         ];
         Ok(Table::new(&columns, |name| columns[3..7].contains(&name), rows, incidents.height()))
+    }
+}
+
+fn label_and_meaning(column: &str) -> (&str, &'static str) {
+    match column {
+        "target" => (
+            "Backend the PR changed",
+            "The backend that the PR is about, wherever its failures are.",
+        ),
+        "failing_target" => (
+            "Backend that failed",
+            "The backend that holds the failing file or test, whatever the PR changed.",
+        ),
+        "verdicts" => {
+            ("Verdicts", "The row's failures by verdict: related, unknown, then unrelated.")
+        }
+        "cause" => ("Cause", "The failing test or file, and the error."),
+        "culprit" => (
+            "Culprit",
+            "The PR that caused the breakage, with its author, where the evidence names one.",
+        ),
+        "ending" => (
+            "End",
+            "A revert or a fix that names the culprit, or builders going green. An end may be unseen.",
+        ),
+        _ => Statistic::named(column).map_or_else(
+            || (column, Key::named(column).map_or("", |key| key.help)),
+            |statistic| (statistic.label, statistic.meaning),
+        ),
     }
 }
 

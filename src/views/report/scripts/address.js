@@ -1,4 +1,4 @@
-// The view lives in the address, as in #q=123 or #builder=b&verdict=related&page=2.
+// The view lives in the address, as in #q=123, #builder=b&page=2 or #state=open&sort.incidents=-failures.
 
 function currentView() {
   return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
@@ -10,4 +10,10 @@ function addressOf(view) {
 
 function viewLink(view, attributes, ...children) {
   return element("a", { href: addressOf(view), ...attributes }, ...children);
+}
+
+// Changes a part of the address, as no step for Back. An empty value takes that part out.
+function rememberInAddress(name, value) {
+  const { [name]: _, ...others } = currentView();
+  history.replaceState(history.state, "", addressOf(value ? { ...others, [name]: value } : others));
 }

@@ -1,77 +1,97 @@
-// The weekly charts and the matrix. They are made of links, so a finger or a key opens any part.
+// The weekly charts. Each is an SVG that holds its own colours and words, so that it can be saved.
 
-function legend(hasGaps) {
-  const names = VERDICTS.map((verdict) => element("span", { class: `swatch ${verdict}` }, verdict));
-  return element("p", { class: "legend" }, names, hasGaps && element("span", { class: "swatch gap" }, "mail missing"));
+const COLOURS = { related: "#d9622b", unknown: "#9aa3b0", unrelated: "#2f7fd1", mark: "#8a63d2", faint: "#8884" };
+const PLOT = { left: 44, right: 472, top: 40, bottom: 210, width: 480, height: 256 };
+// With more weeks than this, values would overlap, and only the table below the charts has them.
+const LABELLED_WEEKS = 14;
+
+function shape(tag, attributes, ...children) {
+  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-// `top` labels the top of the scale, and `draw` gives a week's mark.
-function weeklyChart(caption, top, draw, below) {
+function label(x, y, words, attributes = {}) {
+  return shape("text", { x, y, "text-anchor": "middle", fill: "currentColor", ...attributes }, words);
+}
+
+// Round steps from 0 to at least `most`.
+function ticksTo(most) {
+  const power = 10 ** Math.floor(Math.log10(most / 4));
+  const step = [1, 2, 5, 10].map((factor) => factor * power).find((size) => 4 * size >= most);
+  return Array.from({ length: Math.ceil(most / step) + 1 }, (_, index) => Number((index * step).toPrecision(3)));
+}
+
+// `topOf` gives the highest point of a week's mark or null, `draw` the mark, and `words` its value.
+function weeklyChart({ title, unit, least, topOf, draw, words, key }) {
   const { rows } = DATA.weeks;
-  const column = (week) => {
-    const gap = week.is_gap ? `Mail is missing in the week of ${week.week}` : null;
-    return element("div", { class: week.is_gap ? "week gap" : "week", title: gap, "aria-label": gap, role: gap && "group" }, draw(week));
+  if (rows.every((week) => topOf(week) === null)) return null;
+  const ticks = ticksTo(Math.max(least, ...rows.map(topOf)));
+  const y = (value) => PLOT.bottom - ((PLOT.bottom - PLOT.top) * value) / ticks.at(-1);
+  const width = (PLOT.right - PLOT.left) / rows.length;
+  const axis = ticks.map((tick) => shape("g", { class: "tick" },
+    shape("line", { x1: PLOT.left, x2: PLOT.right, y1: y(tick), y2: y(tick), stroke: COLOURS.faint }),
+    label(PLOT.left - 5, y(tick) + 4, `${tick.toLocaleString("en")}${unit}`, { "text-anchor": "end" })));
+  const column = (week, index) => {
+    const middle = PLOT.left + width * (index + 0.5);
+    const state = week.is_gap ? "gap" : week.is_partial ? "partial" : "";
+    const remark = { gap: ", in which mail is missing", partial: ", of which only a part was read" }[state] ?? "";
+    const area = shape("rect", { x: middle - width / 2, y: PLOT.top, width, height: PLOT.bottom - PLOT.top, fill: state ? COLOURS.faint : "transparent" });
+    const hasValue = topOf(week) !== null;
+    const description = `Week of ${week.week}${remark}: ${hasValue ? words(week).long : "no value"}`;
+    const mark = hasValue && shape("a", { href: addressOf({ week: week.week }), "aria-label": description },
+      area, draw(week, middle, Math.min(0.8 * width, 56), y),
+      rows.length <= LABELLED_WEEKS && label(middle, y(topOf(week)) - 4, words(week).short, { class: "value" }));
+    const isDated = index % Math.ceil(rows.length / 6) === 0;
+    return shape("g", { class: `week ${state}` }, shape("title", {}, description), mark || area,
+      isDated && label(middle, PLOT.bottom + 15, week.week));
   };
-  return element("figure", {},
-    element("figcaption", {}, caption),
-    element("div", { class: "scale" }, top),
-    element("div", { class: "chart" }, rows.map(column)),
-    element("div", { class: "scale" }, element("span", {}, rows[0].week), rows.length > 1 && element("span", {}, rows.at(-1).week)),
-    below);
+  const isShaded = rows.some((week) => week.is_gap || week.is_partial);
+  const chart = shape("svg", { class: "chart", viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, "font-family": "sans-serif", "font-size": 11 },
+    label(0, 14, title, { "text-anchor": "start", "font-size": 14, "font-weight": 600 }),
+    axis, rows.map(column),
+    label(PLOT.width / 2, PLOT.height - 8, [key, isShaded && " Shaded weeks are incomplete."].flat()));
+  const file = `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(chart))}`;
+  return element("figure", {}, chart, element("a", { class: "legend", href: file, download: `${title}.svg` }, "Save as SVG"));
 }
 
 function failuresChart() {
-  const { rows } = DATA.weeks;
-  const most = Math.max(1, ...rows.map((week) => week.failures));
-  const draw = (week) => {
-    const label = `Week of ${week.week}: ${counted(week.failures, "failure")}`;
-    const parts = VERDICTS.map((verdict, index) => element("span", { class: verdict, style: `flex-grow:${week.verdicts[index]}` }));
-    const details = VERDICTS.map((verdict, index) => `${week.verdicts[index]} ${verdict}`).join(", ");
-    const stack = element("span", { class: "stack", style: `height:${(100 * week.failures) / most}%` }, parts);
-    return week.failures > 0 && viewLink({ week: week.week }, { title: `${label} (${details})`, "aria-label": label }, stack);
-  };
-  return weeklyChart("Failures, by verdict", most.toLocaleString("en"), draw, legend(rows.some((week) => week.is_gap)));
+  const draw = (week, middle, width, y) => VERDICTS.map((verdict, index) => {
+    const below = week.verdicts.slice(0, index).reduce((sum, count) => sum + count, 0);
+    const top = y(below + week.verdicts[index]);
+    return shape("rect", { x: middle - width / 2, y: top, width, height: y(below) - top, fill: COLOURS[verdict] });
+  });
+  return weeklyChart({
+    title: "Failures, by verdict", unit: "", least: 4, draw,
+    topOf: (week) => week.failures || null,
+    words: (week) => ({ short: week.failures.toLocaleString("en"), long: counted(week.failures, "failure") }),
+    key: VERDICTS.map((verdict) => shape("tspan", {}, shape("tspan", { fill: COLOURS[verdict] }, " ■ "), verdict, ".")),
+  });
 }
 
-function rateChart() {
-  const rated = DATA.weeks.rows.filter((week) => week.rate);
-  if (!rated.length) return null;
-  const top = Math.ceil(100 * Math.max(...rated.map((week) => week.rate[2])));
-  const draw = (week) => {
-    if (!week.rate) return null;
-    const [low, rate, high] = week.rate.map((share) => (10000 * share) / top);
-    const label = `Week of ${week.week}: ${week.rate_text}`;
-    return viewLink({ week: week.week }, { title: label, "aria-label": label },
-      element("span", { class: "interval", style: `bottom:${low}%;height:${high - low}%` }),
-      element("span", { class: "point", style: `bottom:${rate}%` }));
-  };
-  const words = `The line is the 95% interval. Weeks with under ${DATA.weeks.rate_minimum} merges have no mark.`;
-  return weeklyChart("Merged PRs that drew one of these reports", `${top}%`, draw, element("p", { class: "legend" }, words));
+// A week's `field` has a value within a range.
+function rangeChart({ field, title, unit, key }) {
+  const draw = (week, middle, _, y) => [
+    shape("line", { x1: middle, x2: middle, y1: y(week[field].low), y2: y(week[field].high), stroke: COLOURS.unknown, "stroke-width": 2 }),
+    shape("circle", { cx: middle, cy: y(week[field].value), r: 3.5, fill: COLOURS.mark }),
+  ];
+  return weeklyChart({ title, unit, key, least: 1, draw, topOf: (week) => week[field]?.high ?? null, words: (week) => week[field] });
 }
 
 function drawWeeks() {
-  const { rows, undated, left_out: leftOut } = DATA.weeks;
+  const { rows, undated, left_out: leftOut, rate_minimum: minimum } = DATA.weeks;
+  const interval = (noun) => `Lines are 95% intervals. A mark takes ${minimum} ${noun}.`;
+  const ranges = [
+    { field: "notified", title: "Merged PRs that drew one of these reports", unit: "%", key: interval("merges") },
+    { field: "repair", title: "Median time to repair", unit: " h", key: "Lines reach the 90th percentile." },
+    { field: "flakes", title: "Flake rate", unit: "%", key: interval("builds") },
+  ].filter(({ field }) => rows.some((week) => week[field]));
+  const values = element("table", {},
+    element("tr", {}, ["Week", "Failures", ...ranges.map(({ title }) => title)].map((name) => element("th", { scope: "col" }, name))),
+    rows.map((week) => element("tr", {}, element("th", { scope: "row" }, week.week),
+      [week.failures, ...ranges.map(({ field }) => week[field]?.long ?? "–")].map((value) => element("td", {}, value)))));
   return [
-    rows.length ? element("div", { class: "pair" }, failuresChart(), rateChart()) : note("These reports have no dates."),
+    rows.length ? element("div", { class: "pair" }, failuresChart(), ranges.map(rangeChart)) : note("These reports have no dates."),
+    rows.length > 0 && element("details", {}, element("summary", {}, "The values"), element("div", { class: "scroll", tabindex: 0 }, values)),
     undated && note("The charts leave out ", viewLink({ week: "" }, {}, undated), "."),
     leftOut && note(leftOut),
   ].filter(Boolean);
-}
-
-function drawMatrix() {
-  const { targets, failing, counts, left_out: leftOut } = DATA.matrix;
-  if (!targets.length) return [];
-  const most = Math.max(...counts.flat());
-  const cell = (target, count, index) => element("td", { style: `--shade:${55 * Math.sqrt(count / most)}%` },
-    count > 0 && viewLink({ target, failing_target: failing[index] }, {}, count.toLocaleString("en")));
-  const row = (target, index) => element("tr", {},
-    element("th", { scope: "row" }, target || "(no backend)"),
-    counts[index].map((count, column) => cell(target, count, column)));
-  const head = element("tr", {}, element("td"), failing.map((name) => element("th", { scope: "col" }, name)));
-  return [
-    element("h3", {}, "Whose PRs fail where"),
-    note("Failures by the backend that the PR changed (down) and the backend that failed (across). ", leftOut,
-      element("span", { class: "narrow" }, " Scroll sideways for more.")),
-    element("div", { class: "scroll", tabindex: 0 }, element("table", { class: "matrix" }, element("thead", {}, head), element("tbody", {}, targets.map(row)))),
-  ];
 }

@@ -10,6 +10,7 @@ const FAILURES = DATA.held.failures.map(([minute, pr, linkEnd, isFlake, ...posit
   return {
     minute, pr, isFlake, week, builder, verdict, reason, kind, test, file, message, failingTarget, incident,
     url: linkStart + linkEnd,
+    build: linkEnd,
     author: text(author),
     title: title ?? "",
     targets: targets?.length ? targets : [""],
@@ -27,6 +28,7 @@ const FIELDS = new Map([
   ["target", ["backend the PR changed", (failure, value) => failure.targets.includes(value)]],
   ["failing_target", ["backend that failed", (failure, value) => failure.failingTarget === value]],
   ["test", ["test", (failure, value) => failure.test === value]],
+  ["message", ["error", (failure, value) => failure.message === value]],
   ["kind", ["kind of cause", (failure, value) => failure.kind === value]],
   ["week", ["week", (failure, value) => failure.week === value]],
   ["verdict", ["verdict", (failure, value) => failure.verdict === value]],

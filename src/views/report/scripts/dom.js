@@ -1,11 +1,14 @@
 // Builds elements. Strings become text nodes, so text from mail or from the address is never markup.
 
 function element(tag, attributes = {}, ...children) {
-  const made = document.createElement(tag);
+  return filled(document.createElement(tag), attributes, children);
+}
+
+function filled(made, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value !== null && value !== undefined && value !== false) made.setAttribute(name, value);
   }
-  made.append(...children.flat().filter((child) => child || child === 0));
+  made.append(...children.flat(2).filter((child) => child || child === 0));
   return made;
 }
 

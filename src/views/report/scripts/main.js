@@ -1,13 +1,14 @@
-// Draws the overview once, and then shows whatever the address asks for.
+// Shows whatever the address asks for.
 
 const [searchBox, overview, results] = ["search", "overview", "results"].map((id) => document.getElementById(id));
-// Where the reader left the overview, so that Back returns there.
+// What had the focus when the reader left the overview, so that Back returns it there.
 let departure = null;
+const tables = new Map();
 
 function drawOverview() {
   for (const { id, table } of DATA.sections) {
     const section = document.getElementById(id);
-    if (table) section.append(drawTable(table));
+    if (table) section.append(tables.set(id, drawTable(table, id)).get(id));
     if (id === "weeks") section.append(...drawWeeks());
     if (id === "targets") section.append(...drawMatrix());
   }
@@ -17,27 +18,41 @@ function showView() {
   const view = currentView();
   const isOpen = Boolean(view.q?.trim()) || "all" in view || fieldsOf(view).length > 0;
   const isTyping = document.activeElement === searchBox;
-  if (isOpen && !overview.hidden) departure = { top: scrollY, focus: document.activeElement };
+  if (isOpen && !overview.hidden) departure = document.activeElement;
   if (searchBox.value !== (view.q ?? "")) searchBox.value = view.q ?? "";
   results.replaceChildren(...(isOpen ? drawResults(view) : []));
+  if (!isOpen) tables.forEach((table) => table.followAddress());
   [results.hidden, overview.hidden] = [!isOpen, isOpen];
   if (isTyping) return;
-  if (isOpen) {
-    results.querySelector("#failures h2").focus({ preventScroll: true });
-    scrollTo(0, 0);
-  } else if (departure) {
-    departure.focus.focus({ preventScroll: true });
-    scrollTo(0, departure.top);
-  }
+  (isOpen ? results.querySelector("#failures h2") : departure)?.focus({ preventScroll: true });
+  if (history.state?.top !== undefined) scrollTo(0, history.state.top);
+  else if (isOpen) searchBox.scrollIntoView();
+  else (tables.has(view.section) || view.section === "weeks" ? document.getElementById(view.section) : document.body).scrollIntoView();
 }
 
-// A search is one step for Back, however many keys it takes.
+// Each step keeps its place on the page for Back.
+function keepPlace() {
+  history.replaceState({ top: scrollY }, "");
+}
+
+// A search narrows what is open, and is one step for Back however many keys it takes.
 searchBox.addEventListener("input", () => {
-  const address = searchBox.value ? addressOf({ q: searchBox.value }) : "#";
-  history[searchBox.value && "q" in currentView() ? "replaceState" : "pushState"](null, "", address);
+  const view = currentView();
+  const address = addressOf({ ...Object.fromEntries(fieldsOf(view)), ...(searchBox.value && { q: searchBox.value }) });
+  keepPlace();
+  history[searchBox.value && "q" in view ? "replaceState" : "pushState"](null, "", address);
   showView();
 });
 searchBox.form.addEventListener("submit", (event) => event.preventDefault());
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#']");
+  if (!link) return;
+  keepPlace();
+  // A link to a section keeps the order and the choice of the rows.
+  const section = link.dataset.section;
+  if (section) link.href = addressOf({ ...currentView(), section });
+  if (section && section === currentView().section) document.getElementById(section).scrollIntoView();
+});
 addEventListener("hashchange", showView);
 history.scrollRestoration = "manual";
 drawOverview();

@@ -1,6 +1,7 @@
 // The failures of a search or of an opened row, a page at a time.
 
 const PAGE_LENGTH = 25;
+const COMMONEST = 5;
 const PULL_REQUESTS = "https://github.com/llvm/llvm-project/pull/";
 
 function drawFailure(failure) {
@@ -12,13 +13,13 @@ function drawFailure(failure) {
       viewLink({ builder }, {}, builder),
       webLink(url, "Open the build")),
     element("p", {},
-      pr === null ? "Mailed to the builder's owner, with no PR" : webLink(PULL_REQUESTS + pr, `#${pr}`),
+      pr === null ? "No PR was notified" : webLink(PULL_REQUESTS + pr, `#${pr}`),
       title && ` ${title}`,
       author && [" by ", viewLink({ author }, {}, author)]),
     (test || file) && element("b", {}, `${kind}: ${test || file}`),
     element("code", {}, message || "The excerpt shows no cause."),
     element("p", {}, element("strong", { class: `swatch ${verdict}` }, verdict), `: ${reason}.`),
-    incident && element("p", {}, viewLink({ incident }, {}, DATA.held.incidents[incident])));
+    incident && element("p", {}, viewLink({ incident }, {}, DATA.held.incidents[incident].summary)));
 }
 
 function drawSaid(incident) {
@@ -26,7 +27,30 @@ function drawSaid(incident) {
   const item = ({ time, text, url, source }) => element("li", {},
     element("p", { class: "facts" }, webLink(source, time ? `${time.slice(0, 16).replace("T", " ")} UTC` : "undated"), webLink(url, "The build")),
     element("q", {}, text));
-  return all.length ? [element("section", { id: "said" }, element("h2", {}, "What people said"), element("ul", { class: "said" }, all.map(item)))] : [];
+  return all.length ? [element("div", { id: "said" }, element("h3", {}, "What people said"), element("ul", { class: "said" }, all.map(item)))] : [];
+}
+
+function drawIncident(id) {
+  if (!Object.hasOwn(DATA.held.incidents, id)) return [];
+  const { culprit, reason, end, commit, bystanders } = DATA.held.incidents[id];
+  const prLink = (pr) => [viewLink({ q: `#${pr}` }, {}, `#${pr}`), " "];
+  const line = (name, ...value) => [element("dt", {}, name), element("dd", {}, ...value)];
+  return [element("dl", { id: "incident" },
+    line("Culprit", culprit ? prLink(culprit) : "unknown. ", reason),
+    line("End", end, commit && [", by ", webLink(commit, commit.split("/").at(-1).slice(0, 12))]),
+    line("Bystanders", bystanders.length ? bystanders.map(prLink) : "none"))];
+}
+
+// The commonest tests, errors and builders among some failures, each a link that narrows the view.
+function drawCommonest(view, failures) {
+  const list = ([field, title]) => {
+    const groups = [...Map.groupBy(failures.filter((failure) => failure[field]), (failure) => failure[field])];
+    const top = groups.sort(([, one], [, other]) => other.length - one.length).slice(0, COMMONEST);
+    const item = ([value, all]) => element("li", {}, `${all.length.toLocaleString("en")} × `, viewLink({ ...view, page: 1, [field]: value }, {}, value));
+    return groups.length > 1 && element("div", {}, element("h3", {}, title), element("ul", {}, top.map(item)));
+  };
+  const lists = [["test", "Commonest tests"], ["message", "Commonest causes"], ["builder", "Commonest builders"]];
+  return failures.length > COMMONEST && element("div", { class: "commonest" }, lists.map(list));
 }
 
 function pager(view, page, pages) {
@@ -36,7 +60,7 @@ function pager(view, page, pages) {
 
 // The rows that were opened or that the search names, which may have no failure of their own.
 function matchingRows(view, words, failures) {
-  const isOfPr = words.some((word) => word.pr !== null);
+  const isOfPr = words.some((word) => word.field === "pr");
   const met = new Set(isOfPr ? failures.map((failure) => failure.incident) : []);
   const isWanted = (row) => {
     if (words.length) return met.has(row.opens?.incident) || words.every((word) => rowMatches(row, word));
@@ -45,14 +69,14 @@ function matchingRows(view, words, failures) {
   const sections = DATA.sections.filter(({ id, table }) => table && (!words.length || ["incidents", "builders", "authors"].includes(id)));
   return sections.flatMap(({ title, table }) => {
     const rows = table.rows.filter(isWanted);
-    return rows.length ? [element("section", {}, element("h2", {}, title), drawTable({ columns: table.columns, rows }))] : [];
+    return rows.length ? [element("h3", {}, title), drawTable({ columns: table.columns, rows })] : [];
   });
 }
 
 function whyNone(words) {
-  const merged = words.length === 1 && MERGED.has(words[0].pr);
+  const merged = words.length === 1 && words[0].field === "pr" && MERGED.has(Number(words[0].text));
   const filtered = DATA.held.is_filtered ? " This page holds only what passes its filters." : "";
-  return `No failure matches.${merged ? ` #${words[0].pr} was merged, and drew none of these reports.` : ""}${filtered}`;
+  return `No failure matches.${merged ? ` #${words[0].text} was merged, and drew none of these reports.` : ""}${filtered}`;
 }
 
 function drawResults(view) {
@@ -66,10 +90,9 @@ function drawResults(view) {
   const shown = failures.slice((page - 1) * PAGE_LENGTH, page * PAGE_LENGTH);
   return [
     element("p", {}, element("a", { href: "#" }, "← Overview")),
-    ...(page === 1 ? matchingRows(view, words, failures) : []),
-    ...(page === 1 ? drawSaid(view.incident) : []),
     element("section", { id: "failures" },
       element("h2", { tabindex: -1, "aria-live": "polite" }, heading),
+      page === 1 && [drawIncident(view.incident), drawSaid(view.incident), drawCommonest(view, failures), matchingRows(view, words, failures)],
       failures.length ? element("ol", { class: "failures" }, shown.map(drawFailure)) : note(whyNone(words)),
       pager(view, page, pages)),
   ];

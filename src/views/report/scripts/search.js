@@ -1,38 +1,44 @@
-// The search. Every word has to match.
+// The search. Every word has to match, and a word that is exactly a name matches only that name.
 
+const valuesOf = (field) => new Set(FAILURES.map((failure) => String(failure[field]).toLowerCase()));
 const NOTIFIED = new Set(FAILURES.map((failure) => failure.pr));
+const BUILD_NUMBERS = valuesOf("build");
+const NAMES = ["author", "builder", "verdict"].map((field) => [field, valuesOf(field)]);
 
 function searchable(failure) {
   const { author, builder, test, file, message, title, kind, incident, url } = failure;
   return (failure.searchable ??= [author, builder, test, file, message, title, kind, incident, url].join("\n").toLowerCase());
 }
 
-// Bare digits are a PR only if there is such a PR. Otherwise they may be part of a message.
-function prIn(word) {
-  const [, mark, digits] = word.match(/^(#|llvm\/llvm-project#|.*\/pull\/)?(\d+)(?:[/#?].*)?$/) ?? [];
-  const pr = Number(digits);
-  return digits && (mark || NOTIFIED.has(pr) || MERGED.has(pr) || digits.length > 4) ? pr : null;
+function plainAddress(url) {
+  return url.toLowerCase().replace(/^(https?:\/\/)?|\/$/g, "").replace("#/", "#");
+}
+
+// Bare digits are a PR or a build only if there is such a one. Otherwise they may be part of a message.
+function wordOf(text) {
+  const [, mark, digits] = text.match(/^\(?(#|llvm\/llvm-project#|.*llvm\/llvm-project\/pull\/|build:)?(\d+)(?:[/#?].*|\)?[.,]?)$/) ?? [];
+  const number = Number(digits);
+  const isPr = mark ? mark !== "build:" : NOTIFIED.has(number) || MERGED.has(number);
+  if (digits && !isPr && (mark || BUILD_NUMBERS.has(digits))) return { text: digits, field: "build" };
+  if (digits && (isPr || digits.length > 4)) return { text: digits, field: "pr" };
+  if (/\/builds\/\d+\/?$/.test(text)) return { text: plainAddress(text), field: "url" };
+  if (/^@./.test(text)) return { text: text.slice(1), field: "author" };
+  return { text, field: NAMES.find(([, values]) => values.has(text))?.[0] };
 }
 
 function wordsOf(query) {
-  return query.toLowerCase().split(/\s+/).filter(Boolean).map((text) => ({
-    text: text.replace(/^@(?=.)/, ""),
-    pr: prIn(text),
-    isLogin: /^@./.test(text),
-    isBuild: /\/builds\/\d+\/?$/.test(text),
-  }));
+  const joined = query.toLowerCase().replace(/\bpr\s*#?(?=\d)/g, "#").replace(/\bbuild\s+#?(?=\d)/g, "build:");
+  return joined.split(/\s+/).filter(Boolean).map(wordOf);
 }
 
-function failureMatches(failure, { text, pr, isLogin, isBuild }) {
-  if (pr !== null) return failure.pr === pr;
-  if (isLogin) return failure.author.toLowerCase() === text;
-  const plain = (url) => url.toLowerCase().replace(/^https?:|\/$/g, "").replace("#/", "#");
-  return isBuild ? plain(failure.url) === plain(text) : searchable(failure).includes(text);
+function failureMatches(failure, { text, field }) {
+  if (field === "url") return plainAddress(failure.url) === text;
+  return field ? String(failure[field]).toLowerCase() === text : searchable(failure).includes(text);
 }
 
 // A row of a table matches by its name, and an incident's by its culprit too.
-function rowMatches(row, { text, pr, isLogin }) {
+function rowMatches(row, { text, field }) {
   const names = row.cells.slice(0, row.opens?.incident ? 2 : 1).map(([name]) => name.toLowerCase());
-  if (pr !== null) return names.length > 1 && row.cells[1][1] === pr;
-  return names.some((name) => (isLogin ? name === text || name.endsWith(` by ${text}`) : name.includes(text)));
+  if (field === "pr") return names.length > 1 && row.cells[1][1] === Number(text);
+  return names.some((name) => (field ? name === text || name.endsWith(` by ${text}`) : name.includes(text)));
 }

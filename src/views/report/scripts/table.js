@@ -21,42 +21,74 @@ function drawCell(row, column, index) {
   return index === 0 ? element("th", { scope: "row", tabindex: -1 }, content) : element("td", attributes, content);
 }
 
-// Unknown values go last either way.
+// Rates out of too few go after the others, and unknown values last, either way.
 function sortRows(rows, index, descending) {
   const key = (row) => (row.cells[index].length > 1 ? row.cells[index][1] : row.cells[index][0]);
+  const doubt = (row) => (key(row) === null ? 2 : Number(row.thin.includes(index)));
   const collator = new Intl.Collator("en", { numeric: true });
-  rows.sort((one, other) => {
+  return rows.toSorted((one, other) => {
     const [a, b] = [key(one), key(other)];
-    if (a === null || b === null) return (a === null) - (b === null);
+    if (doubt(one) !== doubt(other) || a === null) return doubt(one) - doubt(other);
     return (typeof a === "number" ? a - b : collator.compare(a, b)) * (descending ? -1 : 1);
   });
 }
 
-function drawTable({ columns, rows: given, left_out: leftOut }) {
-  const rows = [...given];
+// Buttons that keep the rows of one state.
+function stateButtons(rows, choose) {
+  const button = (state) => {
+    const count = rows.filter((row) => !state || row.state === state).length;
+    const made = element("button", { "data-state": state }, `${state || "all"} (${count.toLocaleString("en")})`);
+    made.addEventListener("click", () => choose(state));
+    return count > 0 ? [made] : [];
+  };
+  return ["", "open", "repaired", "recovered", "unknown"].flatMap(button);
+}
+
+// A table with an `id` keeps its order and its state in the address.
+function drawTable({ columns, rows: given, left_out: leftOut }, id) {
   const body = element("tbody");
   const more = element("button", { class: "more" });
+  const hasStates = id && given.some((row) => row.state);
+  const choice = { sort: "", state: "" };
   let showsAll = false;
 
+  function choose(name, value) {
+    choice[name] = value;
+    if (id) rememberInAddress(name === "sort" ? `sort.${id}` : name, value);
+    show();
+  }
+
   function show() {
+    const descending = choice.sort.startsWith("-");
+    const index = columns.findIndex((column) => column.name === choice.sort.slice(Number(descending)));
+    const chosen = given.filter((row) => !choice.state || row.state === choice.state);
+    const rows = index < 0 ? chosen : sortRows(chosen, index, descending);
     const shown = showsAll ? rows : rows.slice(0, ROWS_AT_FIRST);
-    body.replaceChildren(...shown.map((row) => element("tr", {}, columns.map((column, index) => drawCell(row, column, index)))));
+    body.replaceChildren(...shown.map((row) => element("tr", {}, columns.map((column, place) => drawCell(row, column, place)))));
+    headings.forEach((heading, place) => (heading.ariaSort = place === index ? (descending ? "descending" : "ascending") : null));
+    states.forEach((button) => (button.ariaPressed = button.dataset.state === choice.state));
     more.hidden = rows.length <= ROWS_AT_FIRST;
     more.textContent = showsAll ? "Show fewer" : `Show all ${rows.length.toLocaleString("en")}`;
   }
 
+  const states = hasStates ? stateButtons(given, (state) => choose("state", state)) : [];
   const headings = columns.map((column, index) => {
     const button = element("button", { title: column.meaning }, column.label);
     const heading = element("th", { scope: "col", class: column.is_number && "n" }, button);
     button.addEventListener("click", () => {
       const descending = heading.ariaSort ? heading.ariaSort === "ascending" : index > 0;
-      headings.forEach((other) => other.removeAttribute("aria-sort"));
-      heading.ariaSort = descending ? "descending" : "ascending";
-      sortRows(rows, index, descending);
-      show();
+      choose("sort", `${descending ? "-" : ""}${column.name}`);
     });
     return heading;
   });
+
+  // Drawing the rows again would take the focus from the link that the reader comes back to.
+  function followAddress() {
+    const { [`sort.${id}`]: sort = "", state = "" } = currentView();
+    if (sort === choice.sort && (!hasStates || state === choice.state)) return;
+    Object.assign(choice, { sort, state: hasStates ? state : "" });
+    show();
+  }
 
   more.addEventListener("click", () => {
     showsAll = !showsAll;
@@ -68,9 +100,11 @@ function drawTable({ columns, rows: given, left_out: leftOut }) {
   show();
 
   const meanings = columns.flatMap((column) => [element("dt", {}, column.label), element("dd", {}, column.meaning)]);
-  return element("div", { class: "data" },
+  const table = element("div", { class: "data" },
+    hasStates && element("p", { class: "states", role: "group", "aria-label": "State" }, states),
     element("table", {}, element("thead", {}, element("tr", {}, headings)), body),
     more,
     leftOut && note(leftOut),
     element("details", {}, element("summary", {}, "What the columns count"), element("dl", {}, meanings)));
+  return Object.assign(table, { followAddress });
 }

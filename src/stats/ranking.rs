@@ -1,0 +1,46 @@
+//! The one ranking of builders by their noise, which the terminal, the digest and the page share.
+
+use polars::prelude::*;
+
+use super::keys::BUILDER;
+use super::{Query, RATE_MINIMUM, history, sort_by};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Ranking {
+    FlakeRate,
+    FalseAlarms,
+}
+
+impl Ranking {
+    /// `None` unless the rows are of builders, with all their failures.
+    pub fn of(Query { tables, by, filters }: Query<'_>) -> PolarsResult<Option<Self>> {
+        if by != [BUILDER] || !history::applies_under(filters) {
+            return Ok(None);
+        }
+        Ok(Some(if history::is_present(tables)? {
+            Ranking::FlakeRate
+        } else {
+            Ranking::FalseAlarms
+        }))
+    }
+
+    pub fn column(self) -> &'static str {
+        match self {
+            Ranking::FlakeRate => "flake_rate",
+            Ranking::FalseAlarms => "false_alarms",
+        }
+    }
+
+    pub fn apply(self, rows: DataFrame) -> PolarsResult<DataFrame> {
+        sort_by(rows, self.column())
+    }
+
+    pub fn in_words(self) -> String {
+        match self {
+            Ranking::FlakeRate => format!(
+                "Builders rank by their flake rate: the failures between two passes with no likely fix between. Those with under {RATE_MINIMUM} builds after a pass come last."
+            ),
+            Ranking::FalseAlarms => "Builders rank by their false alarms: the unrelated reports outside incidents. Fast builders send the most reports, so a true rate takes build history.".to_owned(),
+        }
+    }
+}
