@@ -15,6 +15,7 @@ mod llvm;
 mod mail;
 mod model;
 mod pipeline;
+mod publish;
 mod resolve;
 mod stats;
 mod tables;

@@ -4,6 +4,7 @@ mod completions;
 mod diagnose;
 mod digest;
 mod explain;
+mod export;
 mod fetch;
 mod filters;
 mod incidents;
@@ -57,6 +58,7 @@ enum Command {
     Diagnose(diagnose::Args),
     Digest(digest::Args),
     Report(report::Args),
+    Export(export::Args),
     Completions(completions::Args),
 }
 
@@ -72,6 +74,7 @@ pub fn run(cli: Cli) -> Result<Done> {
         Command::List(args) => list::run(args),
         Command::Digest(args) => digest::run(args),
         Command::Report(args) => report::run(args),
+        Command::Export(args) => export::run(args),
         Command::Completions(args) => completions::run(args, Cli::command()),
     })
 }

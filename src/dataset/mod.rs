@@ -5,7 +5,7 @@ mod format_1;
 pub mod manifest;
 mod output;
 mod read;
-mod swap;
+pub mod swap;
 mod write;
 
 use std::path::Path;
@@ -30,7 +30,7 @@ fn own_files() -> impl Iterator<Item = String> {
         .chain([parquet_name(format_1::SKIPPED), MANIFEST.to_owned()])
 }
 
-fn summary_name(key: Key) -> String {
+pub fn summary_name(key: Key) -> String {
     format!("by_{}", key.column)
 }
 

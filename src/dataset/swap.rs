@@ -96,7 +96,8 @@ fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
     })
 }
 
-fn exchange(hidden: &Path, folder: &Path, spare: &Path) -> io::Result<()> {
+/// Each folder takes the name of the other. `spare` is a free name beside them.
+pub fn exchange(hidden: &Path, folder: &Path, spare: &Path) -> io::Result<()> {
     sync(&hidden.join("facts"));
     sync(hidden);
     if !exchange_at_once(hidden, folder)? {

@@ -84,6 +84,9 @@ row! {
         pub also_named: Vec<Target>,
         /// Whether the message speaks of a bot, a build or a failing test. Unknown in older datasets.
         pub speaks_of_ci: Option<bool>,
+        /// By the diff in its mail.
+        pub lines_added: Option<i64>,
+        pub lines_removed: Option<i64>,
     }
 }
 

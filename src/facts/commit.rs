@@ -3,13 +3,16 @@
 use super::subject::{Subject, split_merged_pr};
 use super::{Commit, Link, linked, references};
 use crate::llvm;
-use crate::mail::{Message, date};
+use crate::mail::{MESSAGE_LIMIT, Message, date};
 use crate::model::Place;
 use crate::text::{decode_lines, finder, non_empty};
 
 /// Ends the message and the lists of files. The diff follows.
 const RULER: &[u8] =
     b"\n################################################################################";
+
+/// So many bytes hold fewer lines than one byte can count.
+const COUNTED_AT_ONCE: usize = 256;
 
 /// `None` unless the body opens as commit mail with a git hash does.
 pub fn parse(
@@ -38,7 +41,10 @@ pub fn parse(
     let elsewhere = field("URL:").is_some_and(|url| !url.starts_with(llvm::REPOSITORY));
     let is_listed = |line: &&str| line.starts_with([' ', '\t']);
     let files: Vec<String> = lists.lines().filter(is_listed).filter_map(non_empty).collect();
+    let (lines_added, lines_removed) = pr.and_then(|_| changed_lines(&body[end..])).unzip();
     let commit = Commit {
+        lines_added,
+        lines_removed,
         hash: hash.to_lowercase(),
         time: message.time.or_else(|| date::parse(&field("Date:")?)),
         author_name: field("Author:"),
@@ -51,6 +57,28 @@ pub fn parse(
     };
     let links = links_in(&commit, log);
     Some((commit, links))
+}
+
+/// The lines that a diff adds and removes. `None` if it shows none, or may have been cut for its size.
+fn changed_lines(diff: &[u8]) -> Option<(i64, i64)> {
+    if diff.len() > MESSAGE_LIMIT / 2 {
+        return None;
+    }
+    // A plain loop over pairs of bytes lets the compiler count many at once.
+    let starting = |sign: u8| -> i64 {
+        let count = |(ends, starts): (&[u8], &[u8])| {
+            let pairs = ends.iter().zip(starts);
+            i64::from(
+                pairs.map(|(end, start)| u8::from((*end == b'\n') & (*start == sign))).sum::<u8>(),
+            )
+        };
+        let next = diff.get(1..).unwrap_or_default();
+        diff.chunks(COUNTED_AT_ONCE).zip(next.chunks(COUNTED_AT_ONCE)).map(count).sum()
+    };
+    // Each file's heading has a line with each sign.
+    let files = finder!(b"\n+++ ").find_iter(diff).count() as i64;
+    let (added, removed) = (starting(b'+') - files, (starting(b'-') - files).max(0));
+    (added + removed > 0).then_some((added, removed))
 }
 
 /// The builds that a commit's message links.

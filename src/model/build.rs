@@ -144,35 +144,56 @@ impl BuildRow {
 
 const fn column(
     name: &'static str,
+    meaning: &'static str,
     cell_type: Type,
     value: fn(&BuildRow) -> Value<'_>,
 ) -> Column<BuildRow> {
-    Column { name, cell_type, value }
+    Column { name, meaning, cell_type, value }
 }
 
 impl Row for BuildRow {
     const COLUMNS: &'static [Column<Self>] = &[
-        column("builder", Type::Text, |build| build.builder.name.value()),
-        column("builder_id", Type::Integer, |build| Value::Integer(build.builder.id.into())),
-        column("build", Type::Integer, |build| Value::Integer(build.number.into())),
-        column("url", Type::Text, |build| Value::Text(build.url().into())),
-        column("worker", Type::Text, |build| {
+        column("builder", "The builder's name.", Type::Text, |build| build.builder.name.value()),
+        column("builder_id", "The builder's number on its server.", Type::Integer, |build| {
+            Value::Integer(build.builder.id.into())
+        }),
+        column("build", "The build's number on its builder.", Type::Integer, |build| {
+            Value::Integer(build.number.into())
+        }),
+        column("url", "The build's page.", Type::Text, |build| Value::Text(build.url().into())),
+        column("worker", "The machine that ran it.", Type::Text, |build| {
             build.worker.as_deref().map_or(Value::Null, Cell::value)
         }),
-        column("started_at", Type::Time, |build| {
+        column("started_at", "When it started. Null for a wrong clock.", Type::Time, |build| {
             build.started_at().map_or(Value::Null, Value::Time)
         }),
-        column("finished_at", Type::Time, |build| {
+        column("finished_at", "When it ended. Null for a wrong clock.", Type::Time, |build| {
             build.finished_at().map_or(Value::Null, Value::Time)
         }),
-        column("result", Type::Text, |build| {
-            build.result().map_or(Value::Null, |result| Value::Text(result.name().into()))
-        }),
-        column("revision", Type::Text, |build| build.revision().map_or(Value::Null, Cell::value)),
-        column("failure_id", Type::Text, |build| {
-            build.failure_id().map_or(Value::Null, Cell::value)
-        }),
-        column("forced", Type::Flag, |build| build.forced.value()),
+        column(
+            "result",
+            "`success`, `warnings`, `failure`, `skipped`, `exception`, `retry` or `cancelled`.",
+            Type::Text,
+            |build| build.result().map_or(Value::Null, |result| Value::Text(result.name().into())),
+        ),
+        column(
+            "revision",
+            "The commit that it built. This is known only around failures.",
+            Type::Text,
+            |build| build.revision().map_or(Value::Null, Cell::value),
+        ),
+        column(
+            "failure_id",
+            "Its failure, where a report or its log was read.",
+            Type::Text,
+            |build| build.failure_id().map_or(Value::Null, Cell::value),
+        ),
+        column(
+            "forced",
+            "Whether a person started it. This is known only around failures.",
+            Type::Flag,
+            |build| build.forced.value(),
+        ),
     ];
 
     /// No command reads this table back into rows: `builder_days` serves the statistics.

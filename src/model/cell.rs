@@ -23,6 +23,7 @@ pub trait Row: Sized + 'static {
 
 pub struct Column<R> {
     pub name: &'static str,
+    pub meaning: &'static str,
     pub cell_type: Type,
     pub value: fn(&R) -> Value<'_>,
 }
@@ -79,16 +80,17 @@ pub trait Named: Copy + 'static {
 /// Declares a struct whose fields are a table's columns, in order.
 macro_rules! row {
     ($(#[$meta:meta])* pub struct $name:ident {
-        $($(#[$field_meta:meta])* pub $field:ident: $type:ty,)+
+        $($(#[doc = $meaning:literal])* pub $field:ident: $type:ty,)+
     }) => {
         $(#[$meta])*
         pub struct $name {
-            $($(#[$field_meta])* pub $field: $type,)+
+            $($(#[doc = $meaning])* pub $field: $type,)+
         }
 
         impl $crate::model::Row for $name {
             const COLUMNS: &'static [$crate::model::Column<Self>] = &[$($crate::model::Column {
                 name: stringify!($field),
+                meaning: concat!($($meaning),*),
                 cell_type: <$type as $crate::model::Cell>::TYPE,
                 value: |row| $crate::model::Cell::value(&row.$field),
             }),+];

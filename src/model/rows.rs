@@ -1,4 +1,4 @@
-//! The rows of the public tables. docs/dataset.md gives each column's meaning.
+//! The rows of the public tables. A column's comment is its meaning in an export and in docs/tables.md.
 //!
 //! Scripts depend on these columns: add at the end, and never rename or remove.
 
@@ -13,57 +13,111 @@ use super::{
 row! {
     #[derive(Debug, Default, Clone)]
     pub struct Failure {
+        /// Stable, from the build's URL and the builder's name. A URL that returns on another PR,
+        /// or over a week later, gets another.
         pub failure_id: String,
+        /// When the report was sent, or else when the build ended.
         pub time: Option<Time>,
+        /// `comment`, `mail`, or `build` for a failure that is known only from its log.
         pub source: Source,
+        /// `new failure`, or what a direct mail says. A `build` is `turned red` or `still red`.
         pub status: String,
+        /// The builder's name.
         pub builder: String,
+        /// The builder's number on its server.
         pub builder_id: Option<i64>,
+        /// The build's number on its builder.
         pub build: Option<i64>,
+        /// The machine that ran the build.
         pub worker: Option<String>,
+        /// The build's page.
         pub url: String,
+        /// The projects that the report says were being built.
         pub projects: Vec<String>,
+        /// The number of the step that failed.
         pub step_number: Option<i64>,
+        /// The name of that step.
         pub step: Option<String>,
+        /// The architecture that the build ran on.
         pub arch: Option<String>,
+        /// The operating system that it ran on.
         pub os: Option<String>,
+        /// The PR that was notified.
         pub pr: Option<i64>,
+        /// The PR's title.
         pub pr_title: Option<String>,
+        /// The PR's author.
         pub pr_author: Option<String>,
+        /// What tells the author: `created`, `summary`, `commit-login` or `commit-name`.
         pub author_source: Option<AuthorSource>,
+        /// The author's GitHub login.
         pub author_login: Option<String>,
+        /// The author's name.
         pub author_name: Option<String>,
+        /// The backends that the PR is about.
         pub pr_targets: Option<Vec<String>>,
+        /// The top-level directories that the PR changes.
         pub pr_projects: Option<Vec<String>>,
+        /// The people whom a direct mail lists.
         pub blamelist: Option<Vec<String>>,
+        /// The kind of cause: `compile`, `link`, `configure`, `docs`, `test`, `timeout`,
+        /// `infrastructure` or `unknown`.
         pub kind: Kind,
+        /// The rule that found the cause.
         pub rule: Option<String>,
+        /// The cause, in one line.
         pub message: Option<String>,
+        /// The file with the error, relative to the repository.
         pub file: Option<String>,
+        /// The error's line in that file.
         pub line: Option<i64>,
+        /// The failed test, as its runner names it.
         pub test: Option<String>,
+        /// The source file in which a crash or a test's error was raised.
         pub raised_in: Option<String>,
+        /// The real step behind `annotate`.
         pub substep: Option<String>,
+        /// The output that failed to build.
         pub build_target: Option<String>,
+        /// The backend whose directory holds the failing file or test.
         pub failing_target: Option<String>,
+        /// `inside` if the PR is about the failing backend or changes it, or else `outside`.
         pub origin: Option<Position>,
+        /// A hash that is equal for the same cause.
         pub signature: Option<String>,
+        /// `related`, `unrelated` or `unknown`: whether the PR, or one of the suspects, caused it.
         pub verdict: Verdict,
+        /// The kinds of evidence behind the verdict.
         pub evidence: Vec<Evidence>,
+        /// The path of the input in which it was found.
         pub input: String,
+        /// Where it was found, in decompressed bytes.
         pub offset: i64,
+        /// The Message-ID of its mail.
         pub message_id: Option<String>,
+        /// Its incident. Null for a flake or a fault of the machine.
         pub incident_id: Option<String>,
+        /// The test's suite, in lit or gtest.
         pub suite: Option<String>,
+        /// The verdict without build history.
         pub mail_verdict: Verdict,
+        /// What the builder's next build says alone.
         pub history_verdict: Option<Verdict>,
+        /// `confirmed` or `likely`. Null where the verdict is `unknown`.
         pub confidence: Option<Confidence>,
+        /// The reason that a user's correction gives.
         pub correction: Option<String>,
+        /// The commit that was built, where its log was fetched.
         pub revision: Option<String>,
+        /// The commit that the builder last passed on, where the log was fetched.
         pub passed_revision: Option<String>,
+        /// For a `build`, the commits between those two. Null if they are unknown or over 200.
         pub suspects: Option<Vec<String>>,
+        /// For a `build`, the suspect that the evidence singles out.
         pub culprit_commit: Option<String>,
+        /// The PR of that commit.
         pub culprit_pr: Option<i64>,
+        /// True for an unrelated test failure in no incident.
         pub flaky: bool,
     }
 }
@@ -71,29 +125,54 @@ row! {
 row! {
     #[derive(Debug, Default, Clone, Serialize)]
     pub struct Incident {
+        /// Stable as mail is added.
         pub incident_id: String,
+        /// The culprit. Null where it isn't known.
         pub pr: Option<i64>,
+        /// The PR's author.
         pub pr_author: Option<String>,
+        /// The PR's title.
         pub pr_title: Option<String>,
+        /// The backends that the PR is about.
         pub pr_targets: Option<Vec<String>>,
+        /// The kind of cause: `compile`, `link`, `configure`, `docs`, `test`, `timeout`,
+        /// `infrastructure` or `unknown`.
         pub kind: Kind,
+        /// The cause, in one line.
         pub message: Option<String>,
+        /// The file with the error, relative to the repository.
         pub file: Option<String>,
+        /// The failed test, as its runner names it.
         pub test: Option<String>,
+        /// The backend whose directory holds the failing file or test.
         pub failing_target: Option<String>,
+        /// The time of its first failure, or of its repair if it has none.
         pub first_seen: Option<Time>,
+        /// The time of its last failure.
         pub last_seen: Option<Time>,
+        /// How many failures it has.
         pub failures: i64,
+        /// How many builders those are on, or else its repair links.
         pub builders: i64,
+        /// The other PRs that were notified.
         pub bystanders: Vec<i64>,
+        /// `revert` or `fix`. Null where no repair is known.
         pub ended_by: Option<Ending>,
+        /// That commit.
         pub end_commit: Option<String>,
+        /// That commit's time.
         pub ended_at: Option<Time>,
+        /// From the culprit's merge to the repair.
         pub hours_broken: Option<f64>,
+        /// How the culprit is known.
         pub culprit_source: Option<CulpritSource>,
+        /// The build that gives the cause: the culprit's first, or else the incident's.
         pub url: String,
+        /// With build history, when the last of its builders passed again.
         pub green_at: Option<Time>,
+        /// `repaired`, `recovered`, `open` or `unknown`.
         pub state: State,
+        /// To `green_at` from the culprit's merge, or else from `first_seen`.
         pub hours_to_green: Option<f64>,
     }
 }
@@ -121,17 +200,29 @@ impl Incident {
 row! {
     #[derive(Debug, Clone, Serialize)]
     pub struct Mention {
+        /// When it was said.
         pub time: Option<Time>,
+        /// `comment`, which covers reviews too, `description` or `commit`.
         pub place: Place,
+        /// The PR on which it was said.
         pub pr: Option<i64>,
+        /// The commit whose message says it.
         pub commit: Option<String>,
+        /// Who said it.
         pub author: Option<String>,
+        /// The build's page, however the link was spelt or redirected.
         pub url: String,
+        /// The builder's number on its server.
         pub builder_id: Option<i64>,
+        /// The build's number on its builder.
         pub build: Option<i64>,
+        /// The builder's name, where a report or build history tells.
         pub builder: Option<String>,
+        /// The build's failure, where it has one.
         pub failure_id: Option<String>,
+        /// Up to 300 characters of the person's words, with `[link]` for each build.
         pub text: String,
+        /// The incident of that failure, or else the one that the PR or commit caused or ended.
         pub incident_id: Option<String>,
     }
 }
@@ -139,18 +230,32 @@ row! {
 row! {
     #[derive(Debug, Default, Clone, PartialEq)]
     pub struct Cause {
+        /// The failure that it belongs to.
         pub failure_id: String,
+        /// Its rank in the log. The first is the cause that `failures` shows.
         pub position: i64,
+        /// The kind of cause: `compile`, `link`, `configure`, `docs`, `test`, `timeout`,
+        /// `infrastructure` or `unknown`.
         pub kind: Kind,
+        /// The rule that found the cause.
         pub rule: String,
+        /// The cause, in one line.
         pub message: Option<String>,
+        /// The file with the error, relative to the repository.
         pub file: Option<String>,
+        /// The error's line in that file.
         pub line: Option<i64>,
+        /// The failed test, as its runner names it.
         pub test: Option<String>,
+        /// The source file in which a crash or a test's error was raised.
         pub raised_in: Option<String>,
+        /// The output that failed to build.
         pub build_target: Option<String>,
+        /// The backend whose directory holds the failing file or test.
         pub failing_target: Option<String>,
+        /// A hash that is equal for the same cause.
         pub signature: Option<String>,
+        /// The line of the log that shows it, from 1.
         pub log_line: Option<i64>,
     }
 }
@@ -158,8 +263,11 @@ row! {
 row! {
     #[derive(Debug, Clone)]
     pub struct Log {
+        /// The failure that it belongs to.
         pub failure_id: String,
+        /// The excerpt of the log.
         pub log: Option<Excerpt>,
+        /// The command that failed.
         pub command: Option<Excerpt>,
     }
 }
@@ -167,48 +275,91 @@ row! {
 row! {
     #[derive(Debug, Default, Clone, Serialize)]
     pub struct PullRequest {
+        /// The PR's number.
         pub pr: i64,
+        /// Its latest title, without the mailer's tags.
         pub title: Option<String>,
+        /// The author's login, or else their name.
         pub author: Option<String>,
+        /// What tells the author: `created`, `summary`, `commit-login` or `commit-name`.
         pub author_source: Option<AuthorSource>,
+        /// The author's GitHub login.
         pub author_login: Option<String>,
+        /// The author's name.
         pub author_name: Option<String>,
+        /// The top-level directories of its files, or else the mailer's tags.
         pub projects: Option<Vec<String>>,
+        /// The backends that its title names, or else whose directories it changes.
         pub targets: Option<Vec<String>>,
+        /// From the commit mail, or else the summary, or else the `created` mail.
         pub files: Option<Files>,
+        /// Its commit on main.
         pub commit: Option<String>,
+        /// When that commit's mail was sent.
         pub merged_at: Option<Time>,
+        /// The time of its first revert.
         pub reverted_at: Option<Time>,
+        /// From the merge to that revert.
         pub hours_to_revert: Option<f64>,
+        /// The commit of that revert.
         pub revert_commit: Option<String>,
+        /// The PR of that revert. Null for a direct push.
         pub reverted_by: Option<i64>,
+        /// The time of its first reland.
         pub relanded_at: Option<Time>,
+        /// The commit of that reland.
         pub reland_commit: Option<String>,
+        /// The PR of that reland.
         pub relanded_by: Option<i64>,
+        /// The PRs that it reverts.
         pub reverts: Vec<i64>,
+        /// The PRs that it relands.
         pub relands: Vec<i64>,
+        /// From llvmbot's summary, or else from the diff in the commit mail.
         pub lines_added: Option<i64>,
+        /// From the same place as `lines_added`.
         pub lines_removed: Option<i64>,
+        /// The time of its first fix.
         pub fixed_at: Option<Time>,
+        /// The commit of that fix.
         pub fix_commit: Option<String>,
+        /// The PR of that fix.
         pub fixed_by: Option<i64>,
+        /// From the merge to that fix.
         pub hours_to_fix: Option<f64>,
+        /// Whether only build history tells of it, so that its reports weren't read.
         pub only_in_history: bool,
+        /// How many failures were reported on it.
+        pub reports: i64,
+        /// Whether the evidence names it as a culprit. False doesn't prove it innocent.
+        pub is_culprit: bool,
+        /// How many PRs of its author had merged before it, within the data.
+        pub earlier_merges: Option<i64>,
     }
 }
 
 row! {
     #[derive(Debug, Clone, Serialize)]
     pub struct CommitRow {
+        /// The commit's hash.
         pub hash: String,
+        /// When its mail was sent, or else when Buildbot dates it.
         pub time: Option<Time>,
+        /// The author's name.
         pub author_name: Option<String>,
+        /// Its first line, without `(#N)`.
         pub title: Option<String>,
+        /// The PR that it merged.
         pub pr: Option<i64>,
+        /// False for a backport or another repository's commit.
         pub on_main: bool,
+        /// The top-level directories that it changes.
         pub projects: Vec<String>,
+        /// The files that it changes.
         pub files: Files,
+        /// The PRs that it reverts.
         pub reverts: Vec<i64>,
+        /// The PRs that it relands.
         pub relands: Vec<i64>,
     }
 }
@@ -216,29 +367,54 @@ row! {
 row! {
     #[derive(Debug, Default, Clone, Serialize)]
     pub struct PremergeResult {
+        /// The PR that was checked.
         pub pr: i64,
+        /// The PR's author.
         pub pr_author: Option<String>,
+        /// The backends that the PR is about.
         pub pr_targets: Option<Vec<String>>,
+        /// When the comment was sent.
         pub time: Option<Time>,
+        /// `tests`, `format`, `lint` or `abi`.
         pub check: Check,
+        /// The tool that ran the check.
         pub tool: Option<String>,
+        /// The operating system that the tests ran on.
         pub platform: Option<String>,
+        /// The architecture that they ran on.
         pub arch: Option<String>,
+        /// `failure` or `success`.
         pub outcome: Outcome,
+        /// How many tests passed. Null where none ran.
         pub tests_passed: Option<i64>,
+        /// How many were skipped.
         pub tests_skipped: Option<i64>,
+        /// How many failed.
         pub tests_failed: Option<i64>,
+        /// Their names, spelt as in `failures`.
         pub failed_tests: Vec<String>,
+        /// The outputs that failed to build.
         pub build_errors: Vec<String>,
+        /// Those of both that the bot marks as failing on main.
         pub likely_already_failing: Vec<String>,
+        /// The kind of cause: `compile`, `link`, `configure`, `docs`, `test`, `timeout`,
+        /// `infrastructure` or `unknown`.
         pub kind: Option<Kind>,
+        /// The rule that found the cause.
         pub rule: Option<String>,
+        /// The cause, in one line.
         pub message: Option<String>,
+        /// The file with the error, relative to the repository.
         pub file: Option<String>,
+        /// The error's line in that file.
         pub line: Option<i64>,
+        /// A hash that is equal for the same cause.
         pub signature: Option<String>,
+        /// The path of the input in which it was found.
         pub input: String,
+        /// Where it was found, in decompressed bytes.
         pub offset: i64,
+        /// The Message-ID of its mail.
         pub message_id: Option<String>,
     }
 }
@@ -246,20 +422,31 @@ row! {
 row! {
     #[derive(Debug, Default, Clone)]
     pub struct BuilderDay {
+        /// The builder's name.
         pub builder: String,
         /// The day's first moment.
         pub start: Time,
+        /// The builds that finished.
         pub builds: i64,
+        /// Those that passed or failed.
         pub rated_builds: i64,
+        /// Those that failed.
         pub failed_builds: i64,
+        /// Those that failed after a pass.
         pub turned_red: i64,
+        /// The time that the builder was red.
         pub red_hours: f64,
+        /// The turns to red, in a week that the mail covers.
         pub turns_in_mail: i64,
+        /// The turns to red that drew a report.
         pub reported_turns: i64,
+        /// The page of the day's last failed build.
         pub last_failure_url: Option<String>,
-        /// Null unless the input has logs from Buildbot.
+        /// The turns to red with a known cause. Null unless logs were fetched.
         pub explained_turns: Option<i64>,
+        /// The builds that passed or failed after a pass.
         pub builds_after_pass: i64,
+        /// The failures between two passes, with no likely fix between.
         pub flakes: i64,
     }
 }
@@ -267,10 +454,13 @@ row! {
 row! {
     #[derive(Debug, Clone)]
     pub struct Coverage {
+        /// The mailing list. Null for mail from none.
         pub list: Option<String>,
+        /// The week's Monday.
         pub week: NaiveDate,
-        /// Null where only a format 1 dataset, which kept no counts by week, knows of the mail.
+        /// Null where only a dataset of format 1, which kept no such counts, tells of the week.
         pub messages: Option<i64>,
+        /// Whether mail is probably missing.
         pub is_gap: bool,
     }
 }
@@ -278,11 +468,13 @@ row! {
 row! {
     #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
     pub struct Problem {
+        /// The path of the input in which it was found.
         pub input: String,
-        /// In the decompressed input.
+        /// Where it was found, in decompressed bytes.
         pub offset: Option<i64>,
+        /// What couldn't be read or understood.
         pub reason: String,
-        /// Null where the input could not be read at all.
+        /// The hash of the input. Null where nothing of it could be read.
         pub input_hash: Option<String>,
     }
 }

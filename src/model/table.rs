@@ -16,10 +16,19 @@ pub trait RowVisitor<'a> {
 }
 
 macro_rules! tables {
-    ($($variant:ident = $name:literal, $field:ident: $row:ty;)+) => {
+    ($($variant:ident = $name:literal, $field:ident: $row:ty, $meaning:literal;)+) => {
         named_enum! {
             pub enum Table {
                 $($variant = $name,)+
+            }
+        }
+
+        impl Table {
+            /// What one row is.
+            pub fn meaning(self) -> &'static str {
+                match self {
+                    $(Table::$variant => $meaning,)+
+                }
             }
         }
 
@@ -44,16 +53,16 @@ macro_rules! tables {
 }
 
 tables! {
-    Builds = "builds", builds: BuildRow;
-    Logs = "logs", logs: Log;
-    Failures = "failures", failures: Failure;
-    Incidents = "incidents", incidents: Incident;
-    PullRequests = "pull_requests", pull_requests: PullRequest;
-    Commits = "commits", commits: CommitRow;
-    Mentions = "mentions", mentions: Mention;
-    Diagnostics = "diagnostics", diagnostics: Cause;
-    Premerge = "premerge", premerge: PremergeResult;
-    BuilderDays = "builder_days", builder_days: BuilderDay;
-    Coverage = "coverage", coverage: Coverage;
-    Problems = "problems", problems: Problem;
+    Builds = "builds", builds: BuildRow, "One finished build, from build history.";
+    Logs = "logs", logs: Log, "One failure's log.";
+    Failures = "failures", failures: Failure, "One failed build, which a bot reported or whose log was fetched.";
+    Incidents = "incidents", incidents: Incident, "One real breakage, however many failures and PRs it hit.";
+    PullRequests = "pull_requests", pull_requests: PullRequest, "One PR that any input tells of.";
+    Commits = "commits", commits: CommitRow, "One commit, from its mail or from build history.";
+    Mentions = "mentions", mentions: Mention, "One build that a person linked, outside quotes and patches.";
+    Diagnostics = "diagnostics", diagnostics: Cause, "One error or failed test in a log, once even where steps repeat it.";
+    Premerge = "premerge", premerge: PremergeResult, "One result of a check before the merge, probably its first.";
+    BuilderDays = "builder_days", builder_days: BuilderDay, "One builder's builds on one day.";
+    Coverage = "coverage", coverage: Coverage, "One list in one week, from its first week to its last.";
+    Problems = "problems", problems: Problem, "One thing in an input that couldn't be read or understood.";
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use chrono::TimeDelta;
 
 pub use mine::{Mined, mine};
-pub use rules::{note_unused_rules, read_rules};
+pub use rules::{note_unused_rules, read_rules, read_text};
 
 use crate::dataset::{self, Dataset, Manifest};
 use crate::files::name_of;

@@ -19,7 +19,8 @@ pub fn read_rules(path: &Path) -> Result<Vec<String>> {
     read(path).with_context(|| name_of(path))
 }
 
-fn read(path: &Path) -> Result<Vec<String>> {
+/// A small file of the user's, however an editor saved it.
+pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(input::open)
@@ -27,11 +28,15 @@ fn read(path: &Path) -> Result<Vec<String>> {
         .map_err(|error| anyhow!(cause(&error)))?;
     anyhow::ensure!(
         bytes.len() as u64 <= RULE_FILE_LIMIT,
-        "a rule file can't pass {} MiB",
+        "the file can't pass {} MiB",
         RULE_FILE_LIMIT >> 20
     );
-    let text = decode_lines(&bytes);
-    let text = text.trim_start_matches('\u{feff}').trim_end();
+    Ok(decode_lines(&bytes).trim_start_matches('\u{feff}').to_owned())
+}
+
+fn read(path: &Path) -> Result<Vec<String>> {
+    let text = read_text(path)?;
+    let text = text.trim_end();
     Rules::check(text)?;
     Corrections::new(&[text.to_owned()])?;
     Ok(if text.is_empty() { Vec::new() } else { vec![text.to_owned()] })

@@ -12,6 +12,7 @@ mod history;
 mod incidents;
 mod main_branch;
 mod mentions;
+mod outcomes;
 mod people;
 mod premerge;
 mod pull_requests;
@@ -92,7 +93,8 @@ pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Resul
         history.builds.iter().filter_map(|build| build.finished_at()).max().max(tally.last_message);
     let incidents = judge(&mut failures, &diagnostics, &corrected, &mut main, &mut history, now);
     let mentions = mentions::join(&main, &failures, &incidents, &history, odd_dates);
-    let Main { pull_requests, commits, problems, .. } = main;
+    let Main { mut pull_requests, commits, problems, .. } = main;
+    outcomes::add(&mut pull_requests, &failures, &incidents);
 
     let has_reports = failures.iter().any(|failure| failure.source != Source::Build);
     let mail = tally.first_message.zip(tally.last_message).filter(|_| has_reports);

@@ -92,8 +92,12 @@ fn pull_request(
         title,
         projects,
         files,
-        lines_added: summary.and_then(|row| row.lines_added),
-        lines_removed: summary.and_then(|row| row.lines_removed),
+        lines_added: summary
+            .and_then(|row| row.lines_added)
+            .or(merge.and_then(|merge| merge.lines_added)),
+        lines_removed: summary
+            .and_then(|row| row.lines_removed)
+            .or(merge.and_then(|merge| merge.lines_removed)),
         commit: merge.map(|merge| merge.hash.clone()),
         merged_at: merge.and_then(|merge| merge.time),
         ..PullRequest::default()

@@ -1,0 +1,70 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::filters::warn_of_gaps;
+use crate::files::name_of;
+use crate::pipeline::{self, Done, Inputs};
+use crate::publish::{self, Format, Pseudonyms};
+use crate::stats::Filters;
+use crate::text::printable;
+use crate::ui;
+
+/// Write the public tables for others to use, with a description and no local paths
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  buildsift export -o llvm-ci
+  buildsift export archives -o llvm-ci --format csv --pseudonym-key secret.txt
+
+Pseudonyms are not anonymity: PR numbers and commit hashes still identify people.")]
+pub struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// The folder to write. It has to be missing, empty or an earlier export
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// The format of the tables
+    #[arg(long, default_value = "parquet", value_parser = format_parser())]
+    format: Format,
+    /// Replace people by hashes under the secret in this file, and leave out free text
+    #[arg(long, value_name = "FILE")]
+    pseudonym_key: Option<PathBuf>,
+}
+
+fn format_parser() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(["parquet", "csv"])
+        .map(|name| if name == "csv" { Format::Csv } else { Format::Parquet })
+}
+
+pub fn run(Args { inputs, output, format, pseudonym_key }: Args) -> Result<Done> {
+    let secret =
+        pseudonym_key.map(|path| read_secret(&path).with_context(|| name_of(&path))).transpose()?;
+    publish::check(&output)?;
+    let Some(loaded) = pipeline::load(&inputs)? else { return Ok(Done::Nothing) };
+    warn_of_gaps(&loaded, &Filters::default())?;
+    let pseudonyms = secret.map(|secret| Pseudonyms::new(&secret, &loaded.tables)).transpose()?;
+    let tables = publish::publish(&output, |folder| {
+        publish::write(folder, &loaded, format, pseudonyms.as_ref())
+    })?;
+    ui::note(match pseudonyms {
+        Some(_) => {
+            "pseudonyms are not anonymity: PR numbers and commit hashes still identify people"
+        }
+        None => "the tables name people, and hold their words; --pseudonym-key takes those out",
+    });
+    let line = format!("Wrote {tables} tables and datapackage.json to {}.", name_of(&output));
+    ui::print((printable(&line) + "\n").as_bytes())?;
+    Ok(loaded.done)
+}
+
+/// An editor's line ends and encoding must not change the pseudonyms.
+fn read_secret(path: &Path) -> Result<String> {
+    let secret = pipeline::read_text(path)?.trim().to_owned();
+    ensure!(
+        !secret.is_empty(),
+        "the key is empty; put a long random text in it, and keep it secret"
+    );
+    Ok(secret)
+}

@@ -1,0 +1,159 @@
+//! `export`: the public tables alone, in a folder that can be published.
+
+mod folder;
+mod package;
+mod pseudonyms;
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use anyhow::Result;
+use polars::prelude::{DataFrame, PolarsResult};
+use polars_lazy::prelude::IntoLazy;
+
+pub use folder::{check, publish};
+pub use pseudonyms::Pseudonyms;
+
+use crate::dataset::summary_name;
+use crate::model::{Named, Row, RowVisitor, Rows, Table, named_enum};
+use crate::pipeline::Loaded;
+use crate::stats::expressions::sorted;
+use crate::stats::statistic::Statistic;
+use crate::stats::{self, Filters, Key, SUMMARY_KEYS};
+use crate::tables::Tables;
+use crate::tables::export::{self, Csv};
+use package::Resource;
+
+/// Logs are large, so few are read at a time.
+const LOGS_AT_ONCE: usize = 2048;
+const ROWS_AT_ONCE: usize = 65_536;
+
+named_enum! {
+    pub enum Format {
+        Parquet = "parquet",
+        Csv = "csv",
+    }
+}
+
+/// Each column's name and meaning.
+type Meanings = Vec<(&'static str, &'static str)>;
+
+struct Declared;
+
+impl RowVisitor<'_> for Declared {
+    type Output = Meanings;
+
+    fn visit<R: Row>(self, _: &[R]) -> Meanings {
+        R::COLUMNS.iter().map(|column| (column.name, column.meaning)).collect()
+    }
+}
+
+struct Export<'a> {
+    folder: &'a Path,
+    format: Format,
+    pseudonyms: Option<&'a Pseudonyms>,
+}
+
+/// Fills an empty folder. Returns the number of tables.
+pub fn write(
+    folder: &Path,
+    loaded: &Loaded,
+    format: Format,
+    pseudonyms: Option<&Pseudonyms>,
+) -> Result<usize> {
+    let export = Export { folder, format, pseudonyms };
+    let mut resources = Vec::new();
+    for table in Table::ALL {
+        resources.extend(export.table(&loaded.tables, *table)?);
+    }
+    for key in SUMMARY_KEYS {
+        resources.push(export.summary(&loaded.tables, key)?);
+    }
+    let description = package::describe(&resources, &loaded.manifest, format, pseudonyms.is_some());
+    let mut file = File::create_new(folder.join(package::NAME))?;
+    file.write_all(export::json_text(&description)?.as_bytes())?;
+    file.sync_all()?;
+    Ok(resources.len())
+}
+
+impl Export<'_> {
+    /// `None` for a table of which only its key would be left.
+    fn table(&self, tables: &Tables, table: Table) -> Result<Option<Resource>> {
+        let mut meanings = Rows::default().visit(table, Declared);
+        // An offset says nothing without the path of its input, unless the input's hash stands by it.
+        meanings.retain(|(name, _)| {
+            *name != "input" && (*name != "offset" || table == Table::Problems)
+        });
+        meanings
+            .retain(|(name, _)| self.pseudonyms.is_none() || !pseudonyms::LEFT_OUT.contains(name));
+        if meanings.len() < 2 {
+            return Ok(None);
+        }
+        let names = Vec::from_iter(meanings.iter().map(|(name, _)| *name));
+        let read = |rows| tables.read(table, &names, rows)?.select(names.iter().copied());
+        let resource = if table == Table::Problems {
+            // They were in the order of their paths.
+            let order = Vec::from_iter(names.iter().map(|name| (*name, false)));
+            let rows = sorted(read(0..usize::MAX)?.lazy(), &order).collect();
+            self.file(table.name(), table.meaning(), &meanings, [rows].into_iter())?
+        } else {
+            let size = if table == Table::Logs { LOGS_AT_ONCE } else { ROWS_AT_ONCE };
+            let height = tables.read(table, &names[..1], 0..usize::MAX)?.height();
+            let batches = (0..height.max(1)).step_by(size).map(|start| read(start..start + size));
+            self.file(table.name(), table.meaning(), &meanings, batches)?
+        };
+        Ok(Some(resource))
+    }
+
+    fn summary(&self, tables: &Tables, key: Key) -> Result<Resource> {
+        let mut rows = stats::by(tables, &[key], &Filters::default())?;
+        let declared = rows.columns().iter().filter_map(|column| Statistic::named(column.name()));
+        let mut meanings =
+            Vec::from_iter(declared.map(|statistic| (statistic.name, statistic.meaning)));
+        meanings.insert(0, (key.column, key.help));
+        if let Some(pseudonyms) = self.pseudonyms {
+            // Ties are in the order of the names, which would give them away.
+            let hidden = pseudonyms.apply(rows)?.lazy();
+            rows = sorted(hidden, &[("failures", true), (key.column, false)]).collect()?;
+        }
+        let meaning = format!("The statistics for one {}.", key.column);
+        Export { pseudonyms: None, ..*self }.file(
+            &summary_name(key),
+            &meaning,
+            &meanings,
+            [Ok(rows)].into_iter(),
+        )
+    }
+
+    fn file(
+        &self,
+        name: &str,
+        meaning: &str,
+        meanings: &Meanings,
+        batches: impl Iterator<Item = PolarsResult<DataFrame>>,
+    ) -> Result<Resource> {
+        let mut resource = Resource::new(name, meaning, self.format);
+        let mut file = BufWriter::new(File::create_new(self.folder.join(&resource.path))?);
+        let batches = batches.map(|batch| {
+            let batch = match self.pseudonyms {
+                Some(pseudonyms) => pseudonyms.apply(batch?)?,
+                None => batch?,
+            };
+            resource.set_fields(&batch, meanings, self.format);
+            Ok(batch)
+        });
+        match self.format {
+            Format::Parquet => export::parquet(&mut file, batches)?,
+            Format::Csv => {
+                for (index, batch) in batches.enumerate() {
+                    file.write_all(
+                        &Csv { separator: b',', verbatim: false }.bytes(&batch?, index == 0)?,
+                    )?;
+                }
+            }
+        }
+        file.into_inner()?.sync_all()?;
+        Ok(resource)
+    }
+}
