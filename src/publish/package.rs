@@ -36,9 +36,7 @@ impl Resource {
                 DataType::List(_) if format == Format::Csv => {
                     ("string", " Its items are joined by `;`.")
                 }
-                // The standard's own library takes no list from Parquet as an `array`.
-                DataType::List(item) if item.is_integer() => ("any", " A list of integers."),
-                DataType::List(_) => ("any", " A list of strings."),
+                DataType::List(_) => ("array", ""),
                 DataType::Boolean => ("boolean", ""),
                 DataType::Int64 => ("integer", ""),
                 DataType::Float64 => ("number", ""),
