@@ -71,7 +71,7 @@ pub fn messages(data: &[u8]) {
             assert!(text.get(report.log.clone()).is_some() && !report.builder.is_empty());
             assert_eq!(report.failure_id().len(), 16);
             let (builder, build) = bots::links::numbers(&report.url);
- assert!(build.or(builder).is_none_or(|number| number >= 0));
+            assert!(build.or(builder).is_none_or(|number| number >= 0));
             llvm::platforms::of(&report.builder, report.worker.as_deref(), &[]);
         }
         bots::premerge::parse(&text).ok();
