@@ -1,4 +1,4 @@
-//! Build history as `fetch --builds` saves it: pages of JSON, one a line. docs/history.md gives the form.
+//! Build history as `fetch --builds` saves it: pages of JSON, one a line. docs/fetch.md gives the form.
 //!
 //! Each page names its server, builders and workers, so that any file can be read alone.
 

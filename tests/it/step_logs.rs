@@ -156,14 +156,14 @@ fn logs_name_the_culprits_of_a_fleet_and_change_nothing_about_notified_prs() {
     assert_eq!(bystanders("out"), bystanders("before"));
 
     sandbox.ok("mine saved logs -o alone --strict");
-    let docs = std::fs::read_to_string(repository("docs/history.md")).unwrap();
+    let docs = std::fs::read_to_string(repository("docs/fetch.md")).unwrap();
     let rows = [("with mail", logged), ("with no mail", sandbox.table("alone/failures"))]
         .map(|(name, rows)| format!("| {name} | {} |\n", score(&rows, &world)))
         .concat();
-    assert!(docs.contains(&rows), "docs/history.md should have:\n{rows}");
+    assert!(docs.contains(&rows), "docs/fetch.md should have:\n{rows}");
 }
 
-/// The cells of a row in docs/history.md.
+/// The cells of a row in docs/fetch.md.
 fn score(rows: &[Value], world: &synth::World) -> String {
     let with_truth = Vec::from_iter(rows.iter().map(|row| {
         let is_it = |build: &&synth::Build| {
