@@ -27,7 +27,7 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
         let name = group("listed", "running");
         // A heading leaves out the file, and a traceback's first place need not be the test's.
         let is_same = |block: &&mut Block<'_>| {
-            block.opening.is_some_and(|line| heading(line.text).is_some())
+            block.opening.is_some_and(|line| line.text.starts_with('_'))
                 && in_file(&block.test) == in_file(name)
         };
         match cut.blocks.iter_mut().filter(is_same).min_by_key(|block| block.test != name) {
