@@ -231,7 +231,7 @@ fn every_column_keeps_its_name_and_type_and_is_documented() {
         .prints("No Buildbot failure reports were found")
         .prints("1 other");
     sandbox.ok("mine ~/data/real -o full");
-    let docs = ["dataset", "statistics"]
+    let docs = ["tables", "statistics"]
         .map(|page| fs::read_to_string(repository(&format!("docs/{page}.md"))).unwrap())
         .concat();
     let pinned = fs::read_to_string(repository("tests/fixtures/columns.txt")).unwrap();
