@@ -64,21 +64,26 @@ fn changed_lines(diff: &[u8]) -> Option<(i64, i64)> {
     if diff.len() > MESSAGE_LIMIT / 2 {
         return None;
     }
-    // A plain loop over pairs of bytes lets the compiler count many at once.
-    let starting = |sign: u8| -> i64 {
-        let count = |(ends, starts): (&[u8], &[u8])| {
-            let pairs = ends.iter().zip(starts);
-            i64::from(
-                pairs.map(|(end, start)| u8::from((*end == b'\n') & (*start == sign))).sum::<u8>(),
-            )
-        };
-        let next = diff.get(1..).unwrap_or_default();
-        diff.chunks(COUNTED_AT_ONCE).zip(next.chunks(COUNTED_AT_ONCE)).map(count).sum()
+    // The loop below doesn't reach a line that starts in the last four bytes.
+    let in_end = |start: &[u8]| {
+        diff[diff.len().saturating_sub(4)..].windows(2).filter(|pair| *pair == start).count() as i64
     };
-    // Each file's heading has a line with each sign.
-    let files = finder!(b"\n+++ ").find_iter(diff).count() as i64;
-    let (added, removed) = (starting(b'+') - files, (starting(b'-') - files).max(0));
-    (added + removed > 0).then_some((added, removed))
+    let (mut added, mut removed) = (in_end(b"\n+"), in_end(b"\n-"));
+    for start in (0..diff.len()).step_by(COUNTED_AT_ONCE) {
+        // Counting in bytes, with no branch, lets the compiler look at many places at once.
+        let (mut pluses, mut minuses, mut headings) = (0_u8, 0_u8, 0_u8);
+        for bytes in diff[start..diff.len().min(start + COUNTED_AT_ONCE + 4)].windows(5) {
+            let is_plus = (bytes[0] == b'\n') & (bytes[1] == b'+');
+            pluses += u8::from(is_plus);
+            minuses += u8::from((bytes[0] == b'\n') & (bytes[1] == b'-'));
+            headings +=
+                u8::from(is_plus & (bytes[2] == b'+') & (bytes[3] == b'+') & (bytes[4] == b' '));
+        }
+        // Each file's heading has a line with each sign.
+        added += i64::from(pluses) - i64::from(headings);
+        removed += i64::from(minuses) - i64::from(headings);
+    }
+    (added + removed > 0).then_some((added, removed.max(0)))
 }
 
 /// The builds that a commit's message links.
