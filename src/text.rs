@@ -102,7 +102,8 @@ pub fn non_empty(text: &str) -> Option<String> {
     Some(text.trim()).filter(|text| !text.is_empty()).map(str::to_owned)
 }
 
-/// What survives every archive: the text without quotes, spaces, `@` or anything beyond ASCII.
+/// A key that is equal however an archive mangled the text. It leaves out quotes, spaces, `@` and
+/// anything beyond ASCII.
 pub fn unmangled_key(text: &str) -> String {
     let text = regex!(r" at |\(a\)|>From ").replace_all(text, |mark: &regex::Captures<'_>| {
         if mark[0].starts_with('>') { "From" } else { "" }
@@ -140,7 +141,7 @@ pub fn wildcards(pattern: &str) -> impl Fn(&str) -> bool + use<> {
 
 /// Takes the user's name out of each home folder, for text that will be posted.
 pub fn without_home_names(text: &str) -> Cow<'_, str> {
-    // A name may hold a space only where a separator shows where it ends.
+    // A name with a space is only recognised if a path separator follows it.
     regex!(r#"(?i)((?-u:\b)(?:home|users)[/\\]+)(?:[^/\\\s:'"]+ [^/\\\s:'"]+(\\)|[^/\\\s:'"]+)"#)
         .replace_all(text, "${1}…${2}")
 }

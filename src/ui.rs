@@ -28,7 +28,7 @@ pub fn commands(commands: &[&str]) {
 }
 
 fn say(style: Style, label: &str, message: &str) {
-    // With stderr closed there is nobody left to tell.
+    // If stderr is closed, there is no way to report that.
     writeln!(io::stderr(), "{} {}", style.bold().for_stderr().apply_to(label), printable(message))
         .ok();
 }
@@ -47,7 +47,7 @@ pub fn width() -> Option<usize> {
     given.or_else(|| console::Term::stdout().size_checked().map(|(_, columns)| columns.into()))
 }
 
-/// A reader that stops early, such as `head`, is no fault.
+/// Prints to stdout. It is not an error if the reader stops early, as `head` does.
 pub fn print(bytes: &[u8]) -> Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {

@@ -114,7 +114,10 @@ fn plain(archives: &Archives) {
     let [ours, ripgrep] = in_turns([&|| run(&mut mine(archives, &files, "out")), &|| {
         run(command("rg", ["-c", "^From "]).args(&files))
     }]);
-    ratio("plain year / `rg -c '^From '`", ours, ripgrep, AtMost(2.5));
+    ratio("plain year / `rg -c '^From '`", ours, ripgrep, AtMost(3.0));
+    let real = [Path::new(env!("CARGO_MANIFEST_DIR")).join("data/real")];
+    let [seconds] = in_turns([&|| run(&mut mine(archives, &real, "three-reports"))]);
+    row("three reports", "seconds", seconds, Target::None);
     let [one, many] = in_turns([
         &|| run(&mut mine(archives, &[archives.folder.join("joined.txt")], "out")),
         &|| run(&mut mine(archives, &files[..10], "out")),

@@ -20,7 +20,7 @@ pub fn on_a_year(archives: &Archives) {
         &|| run(&mut mine(archives, &archives.files("txt.gz", 0..WEEKS), "year")),
         &|| run(&mut mine(archives, &added, "out")),
     ]);
-    ratio("adding a week to the year / mining the year", adding, whole, AtMost(0.15));
+    ratio("adding a week to the year / mining the year", adding, whole, AtMost(0.1));
     for by in ["builder", "author", "week,target"] {
         time_query(&format!("`stats --by {by}`"), &["stats", "--by", by], &year, 0.3);
     }
@@ -31,7 +31,7 @@ pub fn on_a_year(archives: &Archives) {
         time_query(&format!("`{name}`"), &[name], &year, 0.5);
     }
     let page = archives.folder.join("year.html");
-    run(command(BUILDSIFT, ["report", "-o"]).args([&page, &year]).stderr(Stdio::null()));
+    time_query("`report`", &["report", "-o", &page.to_string_lossy()], &year, 0.5);
     row(
         "the year's page",
         "MB",

@@ -5,7 +5,7 @@ use crate::diagnose::step_heading;
 use crate::mail::Message;
 use crate::text::{non_empty, regex, squeeze};
 
-/// The status of a failure where the mail doesn't say how the build before went.
+/// The status of a failure whose mail doesn't say whether the previous build passed.
 const FAILED_BUILD: &str = "failed build";
 const FAILED: &[&str] = &["new failure", FAILED_BUILD, "failure", "build exception", "exception"];
 const NOT_FAILED: &[&str] = &[
@@ -21,7 +21,8 @@ const NOT_FAILED: &[&str] = &[
 /// What pipermail leaves of a message that is only HTML.
 const SCRUBBED: &str = "An HTML attachment was scrubbed";
 
-/// Whether this is Buildbot's own mail or a near miss, and no reply to one. `head` opens the body.
+/// Whether this looks like mail from Buildbot itself, and is not a reply to it. `head` is the start
+/// of the body.
 pub fn wrote(message: &Message<'_>, head: &str) -> bool {
     if message.subject_marks_reply() {
         return false;
@@ -62,7 +63,7 @@ pub fn parse(text: &str) -> Result<Option<Report>, &'static str> {
     let head = &before_steps[..result_end.unwrap_or(before_steps.len())];
 
     let announced = announcement(head).ok_or("it doesn't announce a build on a builder")?;
-    // The result decides, since old versions announce a new failure of mere warnings too.
+    // Old versions announce "a new failure" even for warnings, so the result line decides.
     let summary = result.as_ref().map(|line| line.get(1));
     let status = match (announced.status, summary) {
         (_, Some(None)) => return Ok(None),
@@ -159,7 +160,7 @@ fn blamelist(head: &str) -> Option<Vec<String>> {
         !line.trim().is_empty() && !line.starts_with("BUILD ") && line.trim() != "Steps:"
     });
     let people = squeeze(&std::iter::once(first).chain(others).collect::<Vec<_>>().join(" "));
-    // A name may hold a comma; an address ends its person.
+    // A name may hold a comma, so the list is split after each address where it has them.
     if people.ends_with(['>', ',']) && people.contains('>') {
         Some(
             people

@@ -1,6 +1,7 @@
-//! Build history as `fetch --builds` saves it: pages of JSON, one a line. docs/fetch.md gives the form.
+//! Build history as `fetch --builds` saves it: gzipped JSON, with one [`Page`] to a line.
 //!
-//! Each page names its server, builders and workers, so that any file can be read alone.
+//! Each page names its server, builders and workers, so that any file can be read alone. The
+//! format's version has to be the first field, since that is how a file is recognised.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +26,7 @@ pub struct Page {
     pub builders: BTreeMap<u32, String>,
     pub workers: BTreeMap<u32, String>,
     pub builds: Vec<Build>,
-    /// By build id, and only around failures.
+    /// The commit of each build, by build id. It is only fetched for builds around a failure.
     pub revisions: BTreeMap<u32, String>,
     /// What started each of those builds. It is empty where the server was asked and named nothing.
     pub schedulers: BTreeMap<u32, String>,

@@ -65,7 +65,7 @@ fn parse_step(text: &str) -> Option<(Option<i64>, Option<String>)> {
     Some((number.parse().ok(), non_empty(name)))
 }
 
-/// The log goes into the fence unescaped, so the last fence closes it.
+/// The bot doesn't escape code fences within the log, so the log runs to the last fence.
 fn fenced(text: &str, opening: usize) -> Option<Range<usize>> {
     let line_end = opening + 1 + text[opening + 1..].find('\n')?;
     let closing = line_end + text[line_end..].rfind(FENCE)?;

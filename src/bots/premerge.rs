@@ -31,8 +31,8 @@ pub struct Item<'a> {
     pub output: &'a str,
 }
 
-/// Whether a comment is a premerge result or a near miss. Only its opening counts, since a diff
-/// further down can hold any marker.
+/// Whether a comment looks like a premerge result. Only its opening is checked, since a diff
+/// further down can contain any marker.
 pub fn wrote(login: &str, comment: &str) -> bool {
     login.ends_with("github-actions[bot]")
         && !GREETINGS.iter().any(|greeting| comment.starts_with(greeting))

@@ -6,7 +6,7 @@ use super::Report;
 use super::history::Page;
 use crate::model::{Build, Time};
 
-/// The statuses of a build that is known from its log, and of which nobody was told.
+/// The statuses of a failed build that drew no report and is known only from its log.
 pub const TURNED_RED: &str = "turned red";
 pub const STILL_RED: &str = "still red";
 

@@ -13,7 +13,7 @@ use crate::text::decode;
 use crate::views::diagnosis::Answer;
 use crate::{input, ui};
 
-/// The rest of a longer line is passed over, since rules see only its start.
+/// The rest of a longer line is skipped, since rules see only its start.
 const LINE_BYTES: u64 = 64 << 10;
 
 /// Find the cause in a log of your own
@@ -51,7 +51,7 @@ pub fn run(Args { file, paths, rules, format }: Args) -> Result<Done> {
             return Ok(Done::Nothing);
         }
     }
-    // Signatures compare only under the same rules.
+    // Signatures can only be compared under the same rules, so the dataset's are the default.
     let remembered = loaded.as_ref().map(|loaded| &loaded.manifest.user_rules);
     let rules = Rules::new(given_rules.as_ref().or(remembered).map_or(&[], Vec::as_slice))?;
 

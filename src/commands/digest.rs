@@ -16,7 +16,7 @@ use crate::ui;
 use crate::views::digest::Digest;
 use crate::views::page::when;
 
-/// Mail in this last stretch of a day shows that all of the day is there.
+/// A day counts as complete if it has mail within this time of its end.
 const LAST_HOUR: TimeDelta = TimeDelta::hours(1);
 
 /// Write a week's summary for a forum, in Markdown
@@ -30,16 +30,16 @@ The period ends with the last whole day of mail, or before --until. It names no 
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
-    /// The length of the period
+    /// How many days to cover
     #[arg(long, value_name = "N", default_value_t = 7, conflicts_with = "since", value_parser = clap::value_parser!(u16).range(1..))]
     days: u16,
-    /// [default: json if --output ends so, or else markdown]
+    /// The output's format [default: json if --output ends in .json, or else markdown]
     #[arg(long)]
     format: Option<Format>,
     /// Write to a file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Leave out what people said, which can name someone
+    /// Leave out people's comments, which may contain names
     #[arg(long)]
     pseudonyms: bool,
     /// Exit with 3 if the newest mail is older than this, such as 2d
@@ -65,8 +65,9 @@ pub fn run(
         return Ok(Done::Nothing);
     };
     let (first, last) =
-        loaded.span()?.context("no mail in the input has a date, so no period can be told")?;
-    // A day that is only partly there can't be compared with whole ones, unless it is all that there is.
+        loaded.span()?.context("no mail in the input has a date, so the digest has no period")?;
+    // An incomplete last day would skew the comparison, so it is left out unless it is the only
+    // day.
     let last_whole = midnight((last + LAST_HOUR).date_naive());
     let newest = if last_whole > first { last_whole } else { last_whole + TimeDelta::days(1) };
     let until = filters.until.unwrap_or(newest);
@@ -103,7 +104,8 @@ pub fn run(
     Ok(conclude(alarm.as_slice(), loaded.done))
 }
 
-/// A filter such as `--week` names the period itself, and must not hide the one before.
+/// Takes a filter such as `--week` out of the filters, and returns its period. Left in, it would
+/// hide the period before.
 fn take_period(filters: &mut Filters) -> Result<()> {
     for filter in Vec::from_iter(
         filters.matches.extract_if(.., |filter| filter.key.is_time() && !filter.is_negated),

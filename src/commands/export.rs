@@ -11,7 +11,7 @@ use crate::stats::Filters;
 use crate::text::printable;
 use crate::ui;
 
-/// Write the public tables for others to use, with a description and no local paths
+/// Write the tables in a form that can be published, with no local paths
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -28,7 +28,7 @@ pub struct Args {
     /// The format of the tables
     #[arg(long, default_value = "parquet", value_parser = format_parser())]
     format: Format,
-    /// Replace people by hashes under the secret in this file, and leave out free text
+    /// Replace people with hashes keyed by the secret in this file, and leave out free text
     #[arg(long, value_name = "FILE")]
     pseudonym_key: Option<PathBuf>,
 }
@@ -52,7 +52,7 @@ pub fn run(Args { inputs, output, format, pseudonym_key }: Args) -> Result<Done>
         Some(_) => {
             "pseudonyms are not anonymity: PR numbers and commit hashes still identify people"
         }
-        None => "the tables name people, and hold their words; --pseudonym-key takes those out",
+        None => "the tables contain people's names and words; use --pseudonym-key to remove them",
     });
     let line = format!("Wrote {tables} tables and datapackage.json to {}.", name_of(&output));
     ui::print((printable(&line) + "\n").as_bytes())?;

@@ -16,7 +16,7 @@ use crate::ui;
 /// The exit code by which shells report Ctrl-C.
 const INTERRUPTED: i32 = 130;
 
-/// Download a list's volumes from a pipermail site, or a Buildbot's build history
+/// Download a mailing list's archives, or a Buildbot's build history
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -35,13 +35,13 @@ pub struct Args {
     /// With --builds, also fetch the log of each build that turned its builder red
     #[arg(long, requires = "builds")]
     logs: bool,
-    /// The first day wanted, in UTC
+    /// The first day to fetch, in UTC: 2025-03-01, 2025-03, or 7d or 4w before now
     #[arg(long, value_name = "DATE", value_parser = parse_time)]
     since: Time,
-    /// The first day not wanted
+    /// Stop before this day
     #[arg(long, value_name = "DATE", value_parser = parse_time)]
     until: Option<Time>,
-    /// Where to put a folder for each list
+    /// The folder to download into, with a subfolder for each list or server
     #[arg(short, long, value_name = "DIR", default_value = "archives")]
     output: PathBuf,
     /// The pipermail site, or with --builds a Buildbot's web root
@@ -49,10 +49,10 @@ pub struct Args {
     #[arg(long, value_name = "URL", hide_default_value = true, default_value = "https://lists.llvm.org/pipermail/", value_parser = parse_url)]
     #[arg(default_value_if("builds", "true", "https://lab.llvm.org/buildbot/"))]
     base_url: String,
-    /// How long the server may stay silent
+    /// How long to wait for the server
     #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u16).range(1..))]
     timeout: u16,
-    /// How often to try a failed request again
+    /// How many times to retry a failed request
     #[arg(long, value_name = "N", default_value_t = 3)]
     retries: u8,
 }
@@ -67,7 +67,7 @@ pub fn run(args: Args) -> Result<Done> {
         .iter()
         .flat_map(|name| if name == "all" { COVERING_MAIN.to_vec() } else { vec![name.as_str()] })
         .collect();
-    // Without the handler, the next run clears the partial files.
+    // If the handler can't be set, the next run removes the partial files instead.
     ctrlc::set_handler(|| {
         ui::error(
             "interrupted; what was finished is kept, and the same command carries on from there",
@@ -152,7 +152,7 @@ fn fetch_builds(client: &Client, args: &Args) -> Result<Done> {
         }
         let mut line = format!("{}; {} already gone", counted(logs.saved, "new log"), logs.gone);
         if logs.too_old > 0 {
-            line += &format!(", and {} older still were not asked for", logs.too_old);
+            line += &format!(", and {} older ones were not requested", logs.too_old);
         }
         ui::print((line + "\n").as_bytes())?;
         is_whole &= logs.faults.is_empty();
@@ -160,7 +160,7 @@ fn fetch_builds(client: &Client, args: &Args) -> Result<Done> {
     Ok(if is_whole { Done::Whole } else { Done::InPart })
 }
 
-/// A list's name becomes a folder's.
+/// The name of a list is used as a folder's name, so it has to be safe as one.
 fn parse_list(name: &str) -> Result<String, &'static str> {
     if !regex!(r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$").is_match(name) {
         return Err("a list's name has only letters, digits and _ . + -");

@@ -129,7 +129,7 @@ impl Args for Filters {
         };
         let exclusion = flag(
             "not".to_owned(),
-            "Leave out rows with this value; --help lists the keys, each also a filter",
+            "Leave out rows with this value, such as kind=timeout; --help lists the keys",
         )
         .value_name("KEY=VALUE");
         command

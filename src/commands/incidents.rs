@@ -27,7 +27,7 @@ const COLUMNS: &[&str] = &[
 ];
 const NEEDED: &[&str] =
     &["incident_id", "first_seen", "pr", "failures", "bystanders", "state", "hours_broken"];
-const END_MAY_BE_UNSEEN: &str = "These were seen in the last 7 days of the data and have no known end, but an end may be unseen: a fix that names no culprit, or whose mail wasn't read, shows only in build history.";
+const END_MAY_BE_UNSEEN: &str = "These were seen in the last 7 days of the data and have no known end. Some may be over: without build history, a fix is missed if it names no culprit or its mail wasn't read.";
 
 /// Show real breakages: the culprit, who else was notified, and how each ended
 #[derive(Debug, clap::Args)]
@@ -43,10 +43,10 @@ with a failure that passes them. `buildsift list --incident ID` shows an inciden
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
-    /// Only those seen in the last 7 days of the data, with no known repair or recovery
+    /// Only incidents seen in the last 7 days of the data, with no known repair or recovery
     #[arg(long)]
     open: bool,
-    /// Count them by a key, with the time that they took to repair
+    /// Count incidents by a key, with the time that they took to repair
     #[arg(long, value_name = "KEY", value_parser = key_parser(), hide_possible_values = true)]
     by: Option<Key>,
     #[command(flatten)]
@@ -97,7 +97,7 @@ pub fn run(Args { inputs, open, by, limits, mut output, sort, mut filters }: Arg
         for all in json_rows(&by_key(ALL)?)? {
             let [median, p90, timed] =
                 ["median_hours", "p90_hours", "timed"].map(|name| cell(&all, name));
-            notes.push(format!("Over all rows, the median is {median} hours and the 90th percentile {p90}. They are of the {timed} with a known merge and repair, so the others may have lasted longer."));
+            notes.push(format!("Over all rows, the median is {median} hours and the 90th percentile {p90}. That covers only the {timed} with a known merge and repair, and the others may have lasted longer."));
         }
     }
     let alarms = limits.passed_by(&rows)?;

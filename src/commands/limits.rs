@@ -11,7 +11,7 @@ use crate::ui;
 #[derive(Debug, clap::Args)]
 pub struct Limits {
     /// Exit with 3 if any row meets this, such as 'flake_rate>0.05'
-    #[arg(long, value_name = "COLUMN>NUMBER", value_parser = Limit::parse)]
+    #[arg(long, value_name = "CONDITION", value_parser = Limit::parse)]
     fail_if: Vec<Limit>,
 }
 
@@ -53,7 +53,9 @@ impl Limits {
                 }
             };
             if !values.is_empty() && values.iter().all(Option::is_none) {
-                ui::warn(&format!("--fail-if: `{name}` is unknown in every row, so it can't fail"));
+                ui::warn(&format!(
+                    "--fail-if: `{name}` is unknown in every row, so the condition can't be checked"
+                ));
             }
             let is_past = |value: &&f64| if *is_upper { *value > number } else { *value < number };
             let count = values.iter().flatten().filter(is_past).count();

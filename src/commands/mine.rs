@@ -37,7 +37,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Done> {
     let name = name_of(&args.output);
-    // Before reading, so that two runs that each add a week to one dataset keep both weeks.
+    // The output is locked before reading, so that two runs that each add a week keep both weeks.
     let on_wait = || ui::note(&format!("{name}: waiting for another run that is writing there"));
     let output = Output::claim(&args.output, args.replace, on_wait).context(name.clone())?;
     let mut found = args.inputs.discover(Some(&output.folder));
@@ -46,7 +46,7 @@ pub fn run(args: Args) -> Result<Done> {
         found.unreadable.retain(|(path, _)| path.exists() || !output.is_at(path));
     }
     let is_input = found.datasets.contains_key(&output.folder);
-    // Its archives can be mined again, but its rules and corrections may be nowhere else.
+    // The earlier dataset's rules are carried over, since they may be saved nowhere else.
     let earlier = output.earlier.clone();
     let earlier_rules =
         earlier.as_ref().filter(|_| !args.replace).map_or(&[][..], |earlier| &earlier.user_rules);
@@ -90,7 +90,7 @@ pub fn run(args: Args) -> Result<Done> {
     Ok(done)
 }
 
-/// Says what the earlier dataset had that the new one lacks, or has taken over.
+/// Tells the user which CSV files and rules of the earlier dataset were dropped or kept.
 fn note_what_went(earlier: &Manifest, new: &Manifest, args: &Args, is_input: bool) {
     let name = name_of(&args.output);
     if !args.csv && earlier.files.keys().any(|file| file.ends_with(".csv")) {
@@ -102,12 +102,10 @@ fn note_what_went(earlier: &Manifest, new: &Manifest, args: &Args, is_input: boo
         rules.lines().all(|line| new.user_rules.iter().any(|now| now.contains(line)))
     };
     if !earlier.user_rules.iter().all(is_kept) {
-        ui::warn(&format!(
-            "{name}: some of the rules or corrections that it remembered no longer apply"
-        ));
+        ui::warn(&format!("{name}: some of its saved rules or corrections no longer apply"));
     } else if !earlier.user_rules.is_empty() && args.inputs.rules.is_none() && !is_input {
         ui::note(&format!(
-            "{name}: the rules that it remembered still apply; --rules or --replace drops them"
+            "{name}: its saved rules still apply; use --rules or --replace to drop them"
         ));
     }
 }

@@ -42,7 +42,7 @@ Exit codes: 0 all was read; 1 done in part; 2 wrong usage, or nothing could be r
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Threads to read and diagnose with; results don't depend on it [default: one a core]
+    /// How many threads to use, which never changes a result [default: one per core]
     #[arg(long, global = true, value_name = "N", display_order = 900)]
     threads: Option<NonZeroUsize>,
 }

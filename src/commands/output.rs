@@ -22,7 +22,7 @@ const SPREADSHEET_ENDINGS: [&str; 8] =
 
 #[derive(Debug, clap::Args)]
 pub struct Output {
-    /// [default: by the extension of --output, or else table]
+    /// The output's format [default: by the extension of --output, or else table]
     #[arg(long)]
     format: Option<Format>,
     /// Write to a file
@@ -59,7 +59,7 @@ impl Output {
             && self.output.is_none()
             && std::io::stdout().is_terminal()
         {
-            bail!("Parquet is no text for a terminal; name a file with -o");
+            bail!("Parquet can't be printed to a terminal; name a file with -o");
         }
         if let Some(path) = self.output.as_ref().filter(|_| self.format.is_none())
             && path.extension().is_some_and(|ending| {
@@ -109,7 +109,7 @@ impl Output {
         if self.columns.is_empty() {
             self.sorted_by.iter().for_each(|name| layout.need(name));
         } else {
-            // People are shown `cause`, which is made of other columns.
+            // Tables for people have a `cause` column, which is built from other columns.
             let is_made = |name: &&String| is_for_people && layout.columns.contains(name);
             let named = |name| {
                 if is_made(&name) { Ok(name.clone()) } else { stats::column_named(&rows, name) }

@@ -11,7 +11,7 @@ use crate::stats::Filters;
 use crate::ui;
 use crate::views::report;
 
-/// Write a page to search and explore, which works offline
+/// Write a searchable HTML page that works offline
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -23,7 +23,7 @@ pub struct Args {
     /// The page to write
     #[arg(short, long, value_name = "FILE.html", default_value = "buildsift-report.html")]
     output: PathBuf,
-    /// Replace authors by ordinals. This is not anonymity: PR numbers identify people
+    /// Show authors as author-1, author-2 and so on. PR numbers still identify people
     #[arg(long)]
     pseudonyms: bool,
     #[command(flatten)]

@@ -25,18 +25,18 @@ Examples:
   buildsift stats --by week --target AMDGPU -o amdgpu.csv
   buildsift stats --premerge --by check
 
-Repeats of one filter mean or; different filters mean and. `list` with a row's values as filters
-shows that row's failures.")]
+A repeated filter matches any of its values, and different filters must all match. To see a row's
+failures, give its values as filters to `buildsift list`.")]
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
-    /// One key, or two with a comma between. Each filter is a key [default: totals, or test with --flaky]
+    /// What to count by, such as builder or target,week. Every filter below is also a key [default: totals, or test with --flaky]
     #[arg(long, value_name = "KEY", hide_possible_values = true, value_delimiter = ',', value_parser = key_parser())]
     by: Vec<Key>,
     /// Count premerge results instead of failures
     #[arg(long)]
     premerge: bool,
-    /// Set each count and rate beside that of the period of the same length before --since
+    /// Compare with the period of the same length before --since
     #[arg(long, value_name = "PERIOD", value_parser = ["previous"], requires = "since")]
     against: Option<String>,
     #[command(flatten)]
@@ -46,7 +46,7 @@ pub struct Args {
     /// Sort by this column, largest first
     #[arg(long, value_name = "COLUMN")]
     sort: Option<String>,
-    /// Replace authors by ordinals. This is not anonymity: PR numbers identify people
+    /// Show authors as author-1, author-2 and so on. PR numbers still identify people
     #[arg(long)]
     pseudonyms: bool,
     #[command(flatten)]
@@ -59,7 +59,7 @@ pub fn run(
     let table = if premerge { Table::Premerge } else { Table::Failures };
     ensure!(
         against.is_none() || !by.iter().any(Key::is_time),
-        "--against compares two periods, so it takes no key of time"
+        "--against already compares two periods, so --by can't be a day, week, month or quarter"
     );
     if by.is_empty() {
         by.push(if filters.wants_only_flakes() { TEST } else { ALL });

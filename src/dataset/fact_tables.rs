@@ -103,7 +103,7 @@ fn owned_frames<'a, O: 'a, R: Row>(
 ) -> Batches<'a> {
     let rows =
         owners.flat_map(move |(hash, owner)| rows_of(owner).iter().map(move |row| (hash, row)));
-    Box::new(in_batches(rows, |_| 0).map(|batch| {
+    Box::new(in_batches(rows, |(_, row)| row.packed_size()).map(|batch| {
         let (hashes, rows): (Vec<&String>, Vec<&R>) = batch.into_iter().unzip();
         let mut hashes = hashes.into_iter().map(|hash| Value::Text(hash.into()));
         to_frame(&rows)?.hstack(&[to_column(OWNER, Type::Text, &mut hashes)])
@@ -127,7 +127,7 @@ pub fn load(dataset: &Dataset) -> Result<Facts> {
     Ok(facts)
 }
 
-/// Gives each row to its owner, which `facts` has already.
+/// Adds each row to the input that it came from, which must already be in `facts`.
 pub fn add_rows(
     table: FactTable,
     frame: &DataFrame,

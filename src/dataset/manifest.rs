@@ -29,9 +29,9 @@ pub struct Manifest {
     pub format_version: u64,
     pub tool: String,
     pub tool_version: String,
-    /// Equal where the same facts give the same tables.
+    /// A hash of the rules, and of the code that turns facts into tables.
     pub rules_version: String,
-    /// Equal where the same archive gives the same facts.
+    /// A hash of the code that turns archives into facts.
     #[serde(default)]
     pub reader_version: String,
     #[serde(flatten)]
@@ -186,7 +186,7 @@ impl Manifest {
  "The lists of {} were not read, so rates leave out most of their PRs. `buildsift fetch --list all --since {since}` gets them.", projects.join(", ")))
     }
 
-    /// For an input with no failures.
+    /// Says which kinds of message were read, for an input with no failures.
     pub fn what_was_there_instead(&self) -> String {
         if self.totals.messages == 0 {
             return "No mail was read, so there are no reports, causes or verdicts.".to_owned();
@@ -206,7 +206,12 @@ impl Manifest {
 
     /// Whether the public tables are what this release would derive from the facts.
     pub fn is_current(&self) -> bool {
-        self.has_this_reader() && self.rules_version == rules_version(&self.user_rules)
+        self.was_derived_under(&self.user_rules)
+    }
+
+    /// Whether this release wrote the dataset, under these rules.
+    pub fn was_derived_under(&self, user_rules: &[String]) -> bool {
+        self.has_this_reader() && self.rules_version == rules_version(user_rules)
     }
 
     /// Whether the release that wrote the dataset reads archives as this one does.

@@ -13,7 +13,7 @@ use crate::files::{WORK_PREFIX, cause, copy_permissions, is_write_protected};
 use crate::input::copies;
 use crate::text::counted;
 
-/// An output folder that this run has to itself.
+/// An output folder that this run has locked.
 pub struct Output {
     /// Absolute, and free of links.
     pub folder: PathBuf,
@@ -47,7 +47,9 @@ impl Output {
             output.owned = own_files().filter(|file| file == MANIFEST || is_listed(file)).collect();
         } else if output.folder.is_dir() {
             if fs::read_dir(&output.folder).map_err(unwritable)?.next().is_some() {
-                bail!("the folder is not empty and is no dataset, so it is left alone");
+                bail!(
+                    "the folder is not empty and is not a dataset, so it is left alone; choose another with -o"
+                );
             }
         } else if output.folder.symlink_metadata().is_ok() {
             bail!("this is a file, and a dataset is a folder");
@@ -133,13 +135,14 @@ fn real_path(path: &Path) -> io::Result<PathBuf> {
     Ok(parent.canonicalize()?.join(name))
 }
 
-/// Beside the folder, since a rename can't cross file systems. A hash keeps the name short.
+/// A working path beside the folder, since a rename can't cross file systems. A hash keeps its name
+/// short.
 fn work_path(folder: &Path, purpose: &str) -> PathBuf {
     let name = super::content_hash(folder.file_name().unwrap_or_default().as_encoded_bytes());
     folder.with_file_name(format!("{WORK_PREFIX}{name}.{purpose}"))
 }
 
-/// The system releases it when the process ends, however that happens.
+/// A lock on the output. The system releases it when the process ends, however that happens.
 struct Lock {
     path: PathBuf,
     _file: File,
@@ -164,7 +167,8 @@ impl Lock {
     }
 }
 
-/// The run that held the lock removes its file, and a lock on a removed file excludes nobody.
+/// Whether the lock file still exists. The previous holder deletes it, and a lock on a deleted file
+/// keeps nobody out.
 #[cfg(unix)]
 fn is_linked(file: &File) -> io::Result<bool> {
     Ok(std::os::unix::fs::MetadataExt::nlink(&file.metadata()?) > 0)

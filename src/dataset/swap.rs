@@ -24,7 +24,7 @@ pub fn install(staging: &Path, folder: &Path, spare: &Path, owned: &[String]) ->
     link_users_files(folder, staging, owned)?;
     exchange(staging, folder, spare)?;
 
-    // The new dataset is in place. If this step fails, the folder merely changes its identity.
+    // The new dataset is already in place. If this step fails, only the folder's identity changes.
     let original = staging;
     let update = || {
         for file in owned
@@ -52,7 +52,7 @@ pub fn recover(folder: &Path, staging: &Path, spare: &Path) -> io::Result<()> {
     [staging, spare].into_iter().filter(|path| path.exists()).try_for_each(remove)
 }
 
-/// What is left can be the original folder, in which the user's own may be write-protected.
+/// Removes a leftover folder. It may hold write-protected subfolders of the user's.
 fn remove(folder: &Path) -> io::Result<()> {
     #[cfg(unix)]
     for entry in
@@ -110,7 +110,7 @@ pub fn exchange(hidden: &Path, folder: &Path, spare: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// False where the file system can't.
+/// Swaps two folders atomically. Returns false if the file system can't.
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 fn exchange_at_once(one: &Path, other: &Path) -> io::Result<bool> {
     use rustix::fs::{CWD, RenameFlags, renameat_with};
@@ -130,7 +130,7 @@ fn exchange_at_once(_: &Path, _: &Path) -> io::Result<bool> {
     Ok(false)
 }
 
-/// Against power loss. Not every system can sync a folder.
+/// Flushes a folder to disk in case of power loss. Errors are ignored, since not every system can.
 fn sync(folder: &Path) {
     File::open(folder).and_then(|folder| folder.sync_all()).ok();
 }

@@ -42,7 +42,7 @@ pub fn write(
     rayon::broadcast(|_| mimalloc::collect(true));
     let public =
         |table: &Table| write_table(folder, table.name(), rows.visit(*table, InBatches), csv);
-    // Statistics can't fill the cores, so they start first and the tables take up the slack.
+    // The statistics use only one core, so the tables are written on the others meanwhile.
     let (summaries, public) = rayon::join(
         || {
             let tables = Tables::mined(rows.clone());
@@ -84,9 +84,9 @@ fn write_table(
     [parquet_file].into_iter().chain(csv_file).map(HashedFile::finish).collect()
 }
 
-/// Hashes what is written, as [`super::content_hash`] would.
+/// A file that hashes what is written to it, as [`super::content_hash`] would.
 ///
-/// A fault waits for `finish`, since polars would word a full disk as a fault in the file's format.
+/// A write error is kept until `finish`, since polars would report a full disk as a format error.
 struct HashedFile {
     name: String,
     file: BufWriter<File>,
@@ -100,7 +100,7 @@ impl HashedFile {
         Ok(Self { name, file: BufWriter::new(file), hasher: XxHash3_64::new(), fault: None })
     }
 
-    /// The bytes are on the disk before the folder can replace an older dataset.
+    /// Syncs the file, so that it is on disk before the folder replaces an older dataset.
     fn finish(mut self) -> Result<(String, String)> {
         if let Some(fault) = self.fault {
             return Err(fault.into());

@@ -7,7 +7,8 @@ use crate::text::{non_empty, regex};
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
     Build,
-    /// Only rules have this: a build block whose target does more than run other builds or tests.
+    /// A build block whose target does more than run other builds or tests. Only rules use this
+    /// scope.
     Command,
     Test,
     #[default]
@@ -22,7 +23,8 @@ pub enum Stream {
     Runner,
     Stdout,
     Stderr,
-    /// A command that failed, into FileCheck, which shows it after its own error.
+    /// A command that failed and was piped into FileCheck, which shows the output below its own
+    /// error.
     Piped,
 }
 
@@ -55,7 +57,7 @@ pub enum Extent {
     Whole,
     /// The output of other commands may be mixed in, as it is under make.
     Mixed,
-    /// The build or the tests went on after these loose lines.
+    /// These are loose lines, and the build or the tests went on after them.
     PassedOver,
 }
 
@@ -71,7 +73,7 @@ pub struct Exit<'a> {
 pub struct Block<'a> {
     pub scope: Scope,
     pub extent: Extent,
-    /// Whether a tool says that it failed. Any other block failed only if its lines show it.
+    /// Whether a tool marked the block as failed. If not, only its lines can show a failure.
     pub has_failed: bool,
     /// The line in which a tool names the block.
     pub opening: Option<Line<'a>>,
@@ -139,7 +141,8 @@ impl<'a> Block<'a> {
         self.quoted.push((self.lines.len(), source));
     }
 
-    /// FileCheck always quotes a line below these, and an excerpt can end before the caret.
+    /// Whether the last line is one below which FileCheck quotes source. The caret can't be relied
+    /// on, since an excerpt can end before it.
     pub fn awaits_source(&self) -> bool {
         let quotes_a_line = regex!(concat!(
             r": note: (?:scanning from here|possible intended match here|found here|.* match (?:was|ended) here)$",
@@ -193,7 +196,7 @@ impl<'a> Block<'a> {
         self.lines.iter().map(|line| line.text).chain(self.command).any(|text| text.contains(words))
     }
 
-    /// The first failed output. `check-<x>` only says that lit failed.
+    /// The first output that failed. `check-<x>` is left out, since it only means that lit failed.
     pub fn build_target(&self) -> Option<String> {
         let output = self.outputs.split_whitespace().next()?.replace('\\', "/");
         non_empty(&output)

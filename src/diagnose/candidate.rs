@@ -1,4 +1,5 @@
-//! A block's candidates: by the first rule that gives a reason, or else in its own words.
+//! Finds a block's candidate causes, by the first rule that gives a reason or else from the
+//! command's output.
 
 use std::collections::HashMap;
 
@@ -6,7 +7,7 @@ use super::block::{Block, Extent, Scope, Text};
 use super::rank::{self, Fate, Strength};
 use super::rules::{Hit, Role, Rules};
 use super::tools::{cmake, make};
-use super::{endings, kind, own_words, paths, signature};
+use super::{command_output, endings, kind, paths, signature};
 use crate::llvm::backends;
 use crate::model::{Cause, Kind};
 use crate::text::{non_empty, shorten, squeeze};
@@ -19,9 +20,9 @@ pub struct Candidate {
     pub cause: Cause,
     /// The text that the signature is made from.
     pub reason: String,
-    /// Whether that text could be said of many faults.
+    /// Whether many different faults could give that text.
     pub is_generic: bool,
-    /// Whether only the failure shows, and nothing of why.
+    /// Whether the log shows that it failed, but not why.
     pub is_bare: bool,
     pub command: Option<String>,
     pub is_users: bool,
@@ -45,7 +46,7 @@ pub fn all_in(block: &Block<'_>, rules: &Rules) -> Vec<Candidate> {
     found.into_iter().map(|candidate| candidate.finish(block)).collect()
 }
 
-/// A wrapper's closing line says only that something else failed, so any other match comes first.
+/// A wrapper's closing line only says that something else failed, so any other match is preferred.
 fn by_rules(block: &Block<'_>, text: &Text, rules: &Rules) -> Vec<Candidate> {
     let mut closing = Vec::new();
     for hits in rules.matches(block, &text.joined) {
@@ -57,21 +58,21 @@ fn by_rules(block: &Block<'_>, text: &Text, rules: &Rules) -> Vec<Candidate> {
         let position = text.line_at(first.start());
         if !found.is_users && endings::is_only_a_status(&found.cause.message) {
             if closing.is_empty() {
-                own_words::look_behind(&mut found, block, text, Role::Closing, position);
+                command_output::look_behind(&mut found, block, text, Role::Closing, position);
                 closing.push(found);
             }
         } else if first.rule.role.is_consequence() {
-            own_words::look_behind(&mut found, block, text, first.rule.role, position);
+            command_output::look_behind(&mut found, block, text, first.rule.role, position);
             return vec![found];
         } else if found.strength == Strength::Stray
             && first.rule.kind == Kind::Unknown
             && block.extent == Extent::PassedOver
         {
-            // Scripts complain of much that they then do without.
+            // Scripts report many errors and then carry on, so this one is no cause.
             break;
         } else {
             if block.scope == Scope::Test && first.rule.kind == Kind::Compile && !found.is_users {
-                own_words::look_up_the_pipe(&mut found, block, position);
+                command_output::look_up_the_pipe(&mut found, block, position);
             }
             return std::iter::once(found).chain(hits[1..].iter().map(of_hit)).collect();
         }
@@ -103,12 +104,13 @@ fn of_hit(
     let [mut message, mut reason] = texts;
     let rest = match hit.group("trial_log") {
         Some(log) => cmake::trial_failure(log, rules),
-        None => own_words::rest_of_message(block, text, hit, &message),
+        None => command_output::rest_of_message(block, text, hit, &message),
     };
     if let Some(rest) = rest {
         (message, reason) = (format!("{message} {rest}"), format!("{reason} {rest}"));
     }
-    // The reason stays without FileCheck's excluded line, which holds whatever the run printed.
+    // The excluded text that FileCheck found varies between runs. It goes in the message, but not
+    // in the signature's reason.
     if block.lines.get(below).is_some_and(|next| next.text.ends_with(": note: found here"))
         && let Some(found) = block.source_above(below + 1)
     {
@@ -141,7 +143,7 @@ fn of_hit(
     }
 }
 
-/// What is known of a block that failed, where no rule finds anything in it.
+/// The candidate for a failed block in which no rule matches.
 fn bare(
     block: &Block<'_>,
     rule: &str,
@@ -171,13 +173,14 @@ fn of_test(block: &Block<'_>, text: &Text) -> Candidate {
     let message = "the test failed; the excerpt doesn't show why".to_owned();
     let strength = rank::strength(block, Role::Closing, Kind::Test, Kind::Test);
     let mut found = bare(block, "test-failed", Kind::Test, message, strength);
-    own_words::look_behind(&mut found, block, text, Role::Closing, usize::MAX);
+    command_output::look_behind(&mut found, block, text, Role::Closing, usize::MAX);
     found
 }
 
 fn of_build(block: &Block<'_>) -> Option<Candidate> {
     let target = block.build_target()?;
-    let words = own_words::of_command(block, 0..usize::MAX).filter(|_| !kind::is_wrapper(block));
+    let words =
+        command_output::of_command(block, 0..usize::MAX).filter(|_| !kind::is_wrapper(block));
     let kind = kind::of_target(block).or(words.as_ref().map(|_| Kind::Unknown))?;
     let death = block.opening.and_then(|line| endings::death_in(line.text));
     let ending = match death {
@@ -204,18 +207,18 @@ fn of_build(block: &Block<'_>) -> Option<Candidate> {
     Some(found)
 }
 
-/// These could be anything, so they are given no signature.
+/// The last lines before a job's end. They could be about anything, so they get no signature.
 fn last_words(block: &Block<'_>) -> Option<Candidate> {
     let kind = block.kind.unwrap_or(Kind::Unknown);
     let mut found = bare(block, "last-words", kind, String::new(), Strength::LastWords);
     let rule = found.cause.rule.clone();
-    own_words::of_command(block, 0..block.lines.len())?.replace(&mut found);
+    command_output::of_command(block, 0..block.lines.len())?.replace(&mut found);
     (found.cause.rule, found.is_generic) = (rule, true);
     Some(found)
 }
 
 impl Candidate {
-    /// Adds what the block says of every cause in it, and the signature.
+    /// Fills in the block's test and target, and the signature.
     fn finish(mut self, block: &Block<'_>) -> Self {
         let cause = &mut self.cause;
         let in_test = block.scope == Scope::Test;
@@ -226,8 +229,8 @@ impl Candidate {
             cause.raised_in = cause.raised_in.take().or(cause.file.take());
             cause.file = None;
         }
-        // Generic words are specific enough where they are said of one test or one source file. A
-        // program is linked from many, so each failed link of it can have another cause.
+        // A generic message gets a signature if it belongs to one test or one source file. That
+        // leaves out links, since one program can fail to link for many reasons.
         let is_named = match &cause.test {
             Some(_) => !block.is_shard,
             None => {
@@ -248,7 +251,8 @@ impl Candidate {
         self
     }
 
-    /// Equal for one error in two steps, which don't always repeat a log to the byte.
+    /// A key that is equal for one error in two steps, even where they don't repeat the log
+    /// exactly.
     fn identity(&self) -> (Option<String>, Option<i64>) {
         let Cause { test, signature, message, line, .. } = &self.cause;
         (test.as_ref().or(signature.as_ref()).or(message.as_ref()).cloned(), *line)
@@ -259,7 +263,7 @@ impl Candidate {
     }
 }
 
-/// Keeps the first of each, unless a repeat shows a reason that the first was cut before.
+/// Drops repeats. A repeat replaces the first copy if only the repeat shows the reason.
 pub fn distinct(candidates: Vec<Candidate>) -> Vec<Candidate> {
     let mut positions = HashMap::new();
     let mut distinct: Vec<Candidate> = Vec::new();

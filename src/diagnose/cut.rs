@@ -6,7 +6,8 @@ use super::block::{Block, Extent, Line, Scope, Stream};
 use super::rank::Turn;
 use super::tools::{READERS, lit};
 
-/// A line that says that a command failed speaks of at most this many lines above it.
+/// When a line says that a command failed, at most this many lines above it are taken as its
+/// output.
 const REACH: usize = 60;
 
 #[derive(Default)]
@@ -16,10 +17,10 @@ pub struct Cutter<'a> {
     margin: Option<&'a str>,
     /// Whether the lines stand under the heading of a step that failed.
     pub is_in_step: bool,
-    /// The build block or run of loose lines that takes whatever no reader does.
+    /// The block that is being filled. It gets every line that no tool's reader takes.
     pub open: Block<'a>,
     pub blocks: Vec<Block<'a>>,
-    /// Each with its line.
+    /// What the script or CI service did, each with its line number.
     pub turns: Vec<(i64, Turn)>,
     /// The first line that says that something failed.
     pub first_failure: Option<i64>,
@@ -37,7 +38,7 @@ pub fn into_blocks<'a>(lines: &'a [Line<'a>], is_in_step: bool) -> Cutter<'a> {
 }
 
 impl<'a> Cutter<'a> {
-    /// Takes the next line's indent as the margin, if it is a line that tools print with none.
+    /// Sets the margin to the next line's indent, if tools always print that line unindented.
     pub fn find_margin(&mut self) -> &mut Self {
         if let Some(margin) = self.rest.first().and_then(|next| lit::margin_of(next.text)) {
             self.margin = Some(margin).filter(|margin| !margin.is_empty());
@@ -74,7 +75,7 @@ impl<'a> Cutter<'a> {
         }
     }
 
-    /// The build has moved on, so a failed command has printed all that it will.
+    /// Closes the open block as complete, since the build has moved on to something else.
     pub fn close_whole(&mut self) {
         if self.open.scope == Scope::Build {
             self.open.extent = Extent::Whole;
@@ -82,7 +83,7 @@ impl<'a> Cutter<'a> {
         self.close();
     }
 
-    /// The build or the tests go on with other work.
+    /// Closes the open block, and records that other work followed it.
     pub fn pass_over(&mut self) {
         self.open.extent = Extent::PassedOver;
         self.close_whole();
@@ -139,7 +140,7 @@ impl<'a> Cutter<'a> {
         block
     }
 
-    /// Gives a test the lines up to the first that `is_end` holds for.
+    /// Adds lines to a test's block until `is_end` is true of one.
     pub fn read_output(&mut self, test: &mut Block<'a>, is_end: impl Fn(&str) -> bool) {
         while let Some(line) = self.next_if(|next| !is_end(next)) {
             test.push(line);

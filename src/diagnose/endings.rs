@@ -3,7 +3,7 @@
 use super::block::{Block, Exit, Text};
 use crate::text::regex;
 
-/// What a crash with no stated reason still shows: the signal, and the function that it hit.
+/// Describes a crash that states no reason by its signal and the function that crashed.
 pub fn crash(block: &Block<'_>, lines: &Text, ending: Option<String>) -> String {
     let text = lines.joined.as_str();
     let mut message = "crash".to_owned();
@@ -21,7 +21,7 @@ pub fn crash(block: &Block<'_>, lines: &Text, ending: Option<String>) -> String 
     // An excerpt that starts below the top of the stack shows only callers.
     let top = regex!(r"(?m)^ *#?0 |llvm::sys::|Signal| (?:__restore_rt|raise|abort)(?-u:\b)");
     if let Some(function) = first_own.filter(|_| top.is_match(text)) {
-        // A frame of the program's own with no name, just above, is nearer to the fault.
+        // If an unnamed frame of the program lies just above, the named function is only a caller.
         let above = lines.line_at(function.start()).checked_sub(1);
         let is_caller = above.map(|index| block.lines[index].text).is_some_and(|frame| {
             regex!(r"^ *#[0-9]+ +0x[0-9a-f]+ +\(/").is_match(frame)

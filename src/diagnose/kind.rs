@@ -9,14 +9,14 @@ use crate::text::regex;
 
 const NEARBY_LINES: usize = 3;
 
-/// Where a fault lies says more of its kind than its wording does.
+/// The kind of a rule's match. Where the match lies counts for more than the rule's own kind.
 pub fn of_hit(block: &Block<'_>, text: &Text, hit: &Hit<'_>) -> Kind {
     let rule = hit.rule;
     let built = (block.scope == Scope::Build).then(|| of_target(block)).flatten();
     if rule.is_users {
         return built.filter(|_| rule.any_tool).unwrap_or(rule.kind);
     }
-    // A test or a trial build can compile, link and crash as a part of its work.
+    // A test or a trial build can compile, link and crash as part of its own work.
     let may_be_a_part =
         rule.any_tool || matches!(rule.kind, Kind::Compile | Kind::Link | Kind::Unknown);
     let near = |offset: usize| kind_near(block, text.line_at(offset));
@@ -25,7 +25,7 @@ pub fn of_hit(block: &Block<'_>, text: &Text, hit: &Hit<'_>) -> Kind {
         Some(kind) if rule.any_tool || (may_be_a_part && is_trial(block)) => kind,
         None if may_be_a_part && is_from_a_test(&text.joined) => Kind::Test,
         None if rule.any_tool && is_from_a_compiler(block, &text.joined) => Kind::Compile,
-        // Any program can say `error:`, so nothing shows that something was being compiled.
+        // Any program can print `error:`, so only the lines nearby can show that it was a compiler.
         None if rule.kind == Kind::Unknown || (rule.any_tool && rule.kind == Kind::Compile) => {
             near(hit.message_start()).unwrap_or(Kind::Unknown)
         }
@@ -59,7 +59,8 @@ pub fn of_target(block: &Block<'_>) -> Option<Kind> {
         && block.extent != Extent::Mixed
         && regex!(r"\] (?:Building|Generating) ").is_match(block.progress)
     {
-        // A name with no extension is a program's, unless ninja says otherwise. make's progress can be another job's.
+        // A name with no extension is usually a program, but here ninja's progress line says that
+        // it was compiled. make's progress is not trusted, since it may be another job's.
         Some(Kind::Compile)
     } else if regex!(
         r"\.(?:so(?:\.[0-9a-z.]+)?|l?a|dll|exe|lib|dylib|pyd|__build__)$|^[^.]+$|^ld\."
@@ -85,7 +86,8 @@ pub fn is_wrapper(block: &Block<'_>) -> bool {
     })
 }
 
-/// Whether loose lines come from a test: they hold a harness's words, or a file that only lit compiles.
+/// Whether loose lines come from a test. They then hold a test harness's words, or name a file that
+/// only lit compiles.
 fn is_from_a_test(text: &str) -> bool {
     let harness = regex!(concat!(
         r"(?m)^\[=+\] Running |^Testing Time: |^-- Testing: |--gtest_filter=|^Input was:|^Exception during script execution|^\*{20}$|: expected string not found in input|^FileCheck |^\(lldb\) |^Ran [0-9]+ tests? in ",
@@ -105,7 +107,8 @@ fn is_from_a_test(text: &str) -> bool {
     harness.is_match(text) || source.captures_iter(text).any(is_lits)
 }
 
-/// Whether a compiler or TableGen speaks in them. A build runs those, and tests run the other tools.
+/// Whether the lines come from a compiler or TableGen. Builds run those, while tests run other
+/// tools.
 fn is_from_a_compiler(block: &Block<'_>, text: &str) -> bool {
     let compiler = regex!(concat!(
         r"(?m)(?:^|Program arguments: *)(?:[^ \n]*[/\\-])?(?:(?:clang|flang|flang-new|g?cc|[cg]|cc1|cc1plus|gfortran|f951)(?:\+\+)?(?:-cl|-[0-9]+)?|cl|c1xx|nvcc|tblgen)(?:\.exe)?(?: ?: |$)",
@@ -150,7 +153,8 @@ fn announced_kind(progress: &str) -> Option<Kind> {
     } else if work.starts_with("Performing configure step") {
         Some(Kind::Configure)
     } else if !count.ends_with('%') || count.ends_with("100%") {
-        // ninja would have said `FAILED:`, and whatever follows the end of a build is another program's.
+        // This progress line doesn't announce the failed work. ninja would have printed `FAILED:`,
+        // and output after the end of a build is another program's.
         None
     } else if work.starts_with("Linking ") {
         Some(Kind::Link)

@@ -4,10 +4,10 @@
 mod block;
 mod candidate;
 mod clean;
+mod command_output;
 mod cut;
 mod endings;
 mod kind;
-mod own_words;
 mod paths;
 mod pattern;
 mod rank;

@@ -1,7 +1,7 @@
-//! A rule's pattern, with words of which every match holds one.
+//! A rule's pattern, with a list of words of which every match contains at least one.
 //!
-//! One scan for all patterns' words shows which can match a block, so most are never run, and many
-//! never compiled.
+//! One scan for the words of all patterns shows which patterns can match a block. Most are
+//! therefore never run, and many are never compiled.
 
 use std::sync::OnceLock;
 
@@ -47,7 +47,8 @@ fn needed_words(syntax: &Hir) -> Option<Vec<Vec<u8>>> {
         HirKind::Literal(literal) => Some(vec![literal.0.to_vec()]),
         HirKind::Capture(group) => needed_words(&group.sub),
         HirKind::Repetition(repeat) if repeat.min > 0 => needed_words(&repeat.sub),
-        // Any part would do, and the one whose shortest word is longest is the rarest.
+        // The words of any one part are enough. Longer words are rarer, so the part whose shortest
+        // word is longest is chosen.
         HirKind::Concat(parts) => parts
             .iter()
             .filter_map(needed_words)

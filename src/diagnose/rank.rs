@@ -19,18 +19,18 @@ pub enum Turn {
     Failed,
 }
 
-/// What the rest of the run shows of a candidate.
+/// What the rest of the run shows about a candidate.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
     /// It lies in a job that passed.
     Passed,
-    /// The script went on from it, or the run had already failed.
+    /// The script carried on after it, or the run had already failed before it.
     Aside,
     #[default]
     Standing,
 }
 
-/// How far a candidate is to be believed, by its own block.
+/// How trustworthy a candidate is, judging only by its own block.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strength {
     /// Whatever was printed last before the end.
@@ -51,15 +51,15 @@ pub enum Strength {
 /// The greatest wins, and among equals the first in the log.
 fn key(candidate: &Candidate) -> impl Ord + use<> {
     (
-        // Users know their own machines best.
+        // A user's rule wins, since users know their own machines best.
         candidate.is_users,
-        // A failure that the run went on from loses to the one that ended it.
+        // A failure that ended the run beats one that the run survived.
         candidate.fate,
         candidate.strength.min(Strength::Loose),
-        // A step that fails makes later ones fail.
+        // An earlier step wins, since its failure makes later steps fail.
         Reverse(candidate.step),
         candidate.strength,
-        // Loose lines that other work followed lose to those that nothing did.
+        // Loose lines at the end beat loose lines after which other work went on.
         !candidate.is_passed_over,
     )
 }
@@ -70,7 +70,7 @@ pub fn strength(block: &Block<'_>, role: Role, rule_kind: Kind, kind: Kind) -> S
         || block.extent == Extent::Mixed
         || (block.scope == Scope::Test && block.test.is_empty());
     let is_passed_over = block.extent == Extent::PassedOver;
-    // What fails after a timeout was killed by it, so a timeout is firm wherever it stands.
+    // A timeout is firm even among loose lines, since it killed whatever failed after it.
     if !is_loose || kind == Kind::Timeout {
         Strength::Firm
     } else if rule_kind == Kind::Unknown || (kind == Kind::Unknown && is_passed_over) {
@@ -82,7 +82,7 @@ pub fn strength(block: &Block<'_>, role: Role, rule_kind: Kind, kind: Kind) -> S
     }
 }
 
-/// The candidates so far, by how much of their fate is known.
+/// The candidates so far, grouped by whether their command and their job have ended.
 #[derive(Default)]
 pub struct Ranking {
     settled: Vec<Candidate>,
@@ -111,7 +111,8 @@ impl Ranking {
         match turn {
             Turn::Error => (self.job_has_error, self.command_has_failed) = (true, true),
             Turn::NextCommand => {
-                // A script goes on after a build or a test that failed, to report it.
+                // Scripts carry on after a failed build or test in order to report it, so those
+                // stay.
                 let has_failed = std::mem::take(&mut self.command_has_failed);
                 for candidate in &mut self.of_command {
                     if !has_failed && candidate.strength < Strength::Firm {
@@ -164,7 +165,8 @@ impl Ranking {
         all.filter_map(|candidate| candidate.cause.log_line)
     }
 
-    /// The best candidate, and after it those that are as well founded as the best of their step.
+    /// The best candidate first, followed by those that are as strong as the best of their own
+    /// step.
     pub fn finish(self) -> Vec<Candidate> {
         let has_passed = self.has_passed();
         let mut candidates = self.settled;

@@ -28,7 +28,7 @@ pub struct LogReader<'a> {
     /// The heading of each of Buildbot's steps so far, with its line.
     headings: Vec<(i64, String)>,
     ranking: Ranking,
-    /// What is known where no cause shows.
+    /// The substep, target and command to report if no cause is found.
     without_cause: Diagnosis,
     /// The lines around each candidate, if they are wanted.
     context: Option<BTreeMap<i64, String>>,
@@ -102,7 +102,7 @@ impl<'a> LogReader<'a> {
         Diagnosis { causes: candidates.into_iter().map(|found| found.cause).collect(), ..diagnosis }
     }
 
-    /// The lines that the open block needs in order to go on in another window.
+    /// The lines of the open block that have to be repeated in the next window.
     fn open_block(&self) -> Window {
         let lines = Vec::from_iter(self.window.lines());
         let (head, tail) = lines.split_at(lines.len().saturating_sub(REPEATED_LINES));
@@ -115,7 +115,7 @@ impl<'a> LogReader<'a> {
         window
     }
 
-    /// A heading that says the step timed out counts last, after whatever the log shows.
+    /// Ends a step. If its heading says that it timed out, that ranks after any cause in its log.
     fn end_step(&mut self) {
         self.end_window(Window::default());
         if let Some((number, heading)) = self.headings.last().cloned()

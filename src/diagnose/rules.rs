@@ -1,4 +1,4 @@
-//! Loads rules from TOML, checks them, and applies them to a block. docs/causes.md gives the format.
+//! Loads rules from TOML, checks them, and applies them to a block. rules.toml gives the format.
 
 use std::ops::Range;
 
@@ -112,7 +112,7 @@ struct RuleSpec {
     relative_to: Option<String>,
     example: Option<OneOrMore>,
     role: Option<Role>,
-    /// This and the next two are how the first releases gave a role.
+    /// This and `consequence` are the older way to give a role.
     #[serde(default)]
     generic: bool,
     #[serde(default)]
@@ -159,7 +159,7 @@ impl Rules {
                 owners.resize(words.len(), (rule_position, position));
             }
         }
-        // A table for every state is the fastest kind, and too large for a rule file of megabytes.
+        // A DFA is the fastest automaton, but would be too large for a rule file of megabytes.
         let is_small = words.iter().map(|word| word.len()).sum::<usize>() < 20_000;
         let words =
             AhoCorasick::builder().kind(is_small.then_some(AhoCorasickKind::DFA)).build(words)?;
@@ -203,7 +203,7 @@ impl Rules {
         })
     }
 
-    /// Built-in rules pass over warnings, so a word in one counts only for a user's rule.
+    /// Built-in rules ignore warnings, so a word within a warning only selects a user's rule.
     fn patterns_with_a_word_in(&self, text: &str) -> Vec<(usize, usize)> {
         let mut is_found = vec![false; self.owners.len()];
         let (mut line_end, mut in_remark) = (0, false);
@@ -250,7 +250,7 @@ impl Rule {
         let role = match (spec.role, spec.consequence, spec.generic) {
             (Some(role), false, false) => role,
             (Some(_), _, _) => {
-                bail!("`role` takes the place of `generic` and `consequence`, so give only it")
+                bail!("`role` can't be combined with `generic` or `consequence`; remove those")
             }
             (None, true, true) => Role::Closing,
             (None, true, false) => Role::Consequence,
@@ -273,7 +273,8 @@ impl Rule {
             signature: spec.signature,
             with_source: spec.with_source,
         };
-        // A test checks the built-in rules, so that no run pays for it.
+        // Only a user's rule is checked here. A test checks the built-in ones, which saves time at
+        // start-up.
         if is_users {
             rule.check()?;
         }
@@ -287,7 +288,7 @@ impl Rule {
         let regexes = self.patterns.iter().map(Pattern::regex).collect::<Result<Vec<_>>>()?;
         self.unless.as_ref().map(Pattern::regex).transpose()?;
         if !self.matches_anything && self.patterns.iter().any(|pattern| pattern.is_match("")) {
-            bail!("the pattern matches empty text, and so every log");
+            bail!("the pattern matches empty text, so it would match every log");
         }
         let groups: Vec<&str> =
             regexes.iter().flat_map(|pattern| pattern.capture_names().flatten()).collect();

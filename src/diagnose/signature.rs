@@ -30,7 +30,8 @@ fn test_subject(test: &str) -> String {
     platform.replace(&test, "$1 :: ").into_owned()
 }
 
-/// Numbers are masked by their setting and never wholesale: gfx90a is not gfx942.
+/// Masks what varies between runs. A number is masked only in a known context, since gfx90a must
+/// differ from gfx942.
 fn normalise(reason: &str) -> String {
     let noise = regex!(concat!(
         r"(?-u:\b)(?:Which is|[Aa]ctual): [^\n]*",

@@ -1,6 +1,6 @@
 //! What one input says about PRs, people and commits.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::references::{Statement, Target};
 use crate::model::{AuthorSource, Files, Place, Time, row};
@@ -59,7 +59,7 @@ row! {
 }
 
 row! {
-    /// What a PR's description says that it does to an earlier change.
+    /// A PR's statement that it reverts, relands or fixes an earlier change.
     #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
     pub struct Reference {
         pub pr: i64,
@@ -80,7 +80,8 @@ row! {
         pub projects: Vec<String>,
         pub files: Files,
         pub references: Vec<Statement>,
-        /// What the message refers to without saying what it does to it.
+        /// The PRs, commits and builds that the message mentions without saying what it does to
+        /// them.
         pub also_named: Vec<Target>,
         /// Whether the message speaks of a bot, a build or a failing test. Unknown in older datasets.
         pub speaks_of_ci: Option<bool>,
@@ -152,7 +153,7 @@ impl Changes {
 
     /// Most PRs list the same files when they open, in their summary and in their commit.
     pub fn share_files(&mut self) {
-        let mut seen: HashSet<Files> = HashSet::new();
+        let mut seen: HashSet<Files> = HashSet::default();
         let of_commits = self.commits.iter_mut().map(|commit| &mut commit.files);
         for files in self.files.iter_mut().map(|row| &mut row.files).chain(of_commits) {
             match seen.get(files) {
@@ -163,7 +164,7 @@ impl Changes {
     }
 }
 
-/// Makes a list a set, in less memory than a set would take.
+/// Sorts a list and drops its repeats. This takes less memory than a set.
 pub fn make_set<T: Ord>(list: &mut Vec<T>) {
     list.sort_unstable();
     list.dedup();

@@ -11,7 +11,7 @@ use crate::text::{decode_lines, finder, non_empty};
 const RULER: &[u8] =
     b"\n################################################################################";
 
-/// So many bytes hold fewer lines than one byte can count.
+/// A chunk of this size has few enough lines for a `u8` to count them.
 const COUNTED_AT_ONCE: usize = 256;
 
 /// `None` unless the body opens as commit mail with a git hash does.
@@ -70,7 +70,7 @@ fn changed_lines(diff: &[u8]) -> Option<(i64, i64)> {
     };
     let (mut added, mut removed) = (in_end(b"\n+"), in_end(b"\n-"));
     for start in (0..diff.len()).step_by(COUNTED_AT_ONCE) {
-        // Counting in bytes, with no branch, lets the compiler look at many places at once.
+        // The counters are bytes and the loop has no branch, so that the compiler can vectorise it.
         let (mut pluses, mut minuses, mut headings) = (0_u8, 0_u8, 0_u8);
         for bytes in diff[start..diff.len().min(start + COUNTED_AT_ONCE + 4)].windows(5) {
             let is_plus = (bytes[0] == b'\n') & (bytes[1] == b'+');
@@ -79,7 +79,7 @@ fn changed_lines(diff: &[u8]) -> Option<(i64, i64)> {
             headings +=
                 u8::from(is_plus & (bytes[2] == b'+') & (bytes[3] == b'+') & (bytes[4] == b' '));
         }
-        // Each file's heading has a line with each sign.
+        // Each file's heading has a `+++` and a `---` line, which are not changes.
         added += i64::from(pluses) - i64::from(headings);
         removed += i64::from(minuses) - i64::from(headings);
     }

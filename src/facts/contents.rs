@@ -1,5 +1,5 @@
-//! A digest of each message in an input. It tells the copies of a message in other inputs, however
-//! they are packed or flagged, and even when the files are gone.
+//! A digest of each message in an input. Digests identify copies of a message in other inputs,
+//! however those are compressed or flagged, and even after the files are gone.
 
 use twox_hash::XxHash3_64;
 
@@ -13,7 +13,8 @@ pub struct Contents(pub Vec<Digest>);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Digest {
-    /// Equal for the copies of one message on one list. No header of a mail program is in it.
+    /// Equal for the copies of one message on one list. It ignores the headers that mail programs
+    /// add.
     pub id: u64,
     /// Equal for copies that have the same text.
     pub text: u32,
@@ -23,13 +24,13 @@ pub struct Digest {
     /// In Unix seconds. No mail is dated 0, which stands for no date.
     seconds: i64,
     pub kind: MessageKind,
-    /// It ended its input, so it may be cut.
+    /// Whether this is the last message of its input, and so may be cut short.
     pub is_last: bool,
 }
 
 const DIGEST_BYTES: usize = 30;
 
-/// Stands for a list's name, which the input's tally has.
+/// A hash of a list's name. The name itself is in the input's tally.
 pub fn list_key(list: Option<&String>) -> u32 {
     list.map_or(0, |name| hash_of(name.as_bytes()))
 }
@@ -56,7 +57,8 @@ impl Digest {
         let (list, seconds) = (list_key(list), message.time.map_or(0, |time| time.timestamp()));
         let mut id =
             XxHash3_64::oneshot_with_seed(u64::from(list) << 32 ^ seconds as u64, title.as_bytes());
-        // A saved page has no Message-ID, so only its text tells it from others in its thread.
+        // A saved page has no Message-ID, so its text is needed to tell it from others in its
+        // thread.
         id = match &message.message_id {
             Some(name) => XxHash3_64::oneshot_with_seed(id, name.as_bytes()),
             None => XxHash3_64::oneshot_with_seed(id, &text.to_le_bytes()),
@@ -73,7 +75,8 @@ fn has_crlf(body: &[u8]) -> bool {
     memchr::memchr(b'\n', body).is_some_and(|end| body[..end].ends_with(b"\r"))
 }
 
-/// Hashing the middle of every patch would take a twentieth of a run, and little is read from there.
+/// Hashes only the start and the end of a long body. The middle is patch text, which is hardly
+/// read, and hashing it would add 5% to a run.
 fn hash_of_ends(body: &[u8]) -> (u32, usize) {
     let text = body.trim_ascii();
     let (start, rest) = text.split_at(text.len().min(4096));
@@ -121,5 +124,9 @@ impl Cell for Contents {
             })
         };
         digests.iter().map(digest).collect::<Option<_>>().map(Contents)
+    }
+
+    fn packed_size(&self) -> usize {
+        DIGEST_BYTES * self.0.len()
     }
 }

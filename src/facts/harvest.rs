@@ -1,15 +1,16 @@
 //! Sorts the messages of one input by kind, and collects their facts.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
 
 use super::pull_request::{self, Opening};
 use super::subject::Subject;
 use super::{
     Authorship, BotMessage, ChangedFiles, Changes, Contents, Digest, HistoryPage, Input, Link,
-    MessageKind, PROBLEM_LIMIT, Person, ReadingProblem, Reference, Tally, Title, commit, linked,
-    references,
+    MessageKind, PROBLEM_LIMIT, Person, ReadingProblem, Reference, SavedCauses, Tally, Title,
+    commit, linked, references,
 };
 use crate::bots::{Bot, buildbot_mail, history, llvm_ci, premerge, step_log};
 use crate::llvm;
@@ -77,9 +78,11 @@ impl Harvest {
                 message_id: None,
                 subject: String::new(),
                 text: pack(&failed_build)?,
+                causes: SavedCauses::default(),
             };
             self.keep(twox_hash::XxHash3_128::oneshot(failed_build.as_bytes()), message);
-            // The page stays without its log, to tell whether another file holds all of this one.
+            // The page is kept without its log, so that copies of this file can still be
+            // recognised.
             text = failed_build.lines().next().unwrap_or_default().to_owned().into();
         }
         let text = pack(&text)?;
@@ -134,7 +137,7 @@ impl Harvest {
 
     /// Frees what only the reading needs, while a range waits for the rest of its file.
     pub fn end_range(&mut self) {
-        self.latest_titles = HashMap::new();
+        self.latest_titles = HashMap::default();
         self.changes.drop_repeats();
         self.changes.share_files();
     }
@@ -355,6 +358,7 @@ impl Harvest {
             message_id: message.message_id.as_deref().map(|id| shorten(id, SUBJECT_LIMIT)),
             subject,
             text: packed,
+            causes: SavedCauses::default(),
         };
         self.keep(key, message);
     }
@@ -376,7 +380,8 @@ impl Harvest {
     }
 }
 
-/// What counts is who wrote a message: people quote and paste the bots' text.
+/// Which bot wrote a message, if any. The sender decides, since people quote and paste the bots'
+/// text.
 fn which_bot(
     message: &Message<'_>,
     subject: &Subject<'_>,

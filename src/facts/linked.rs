@@ -8,12 +8,12 @@ const TEXT_LIMIT: usize = 300;
 /// Up to this much of the text comes before the link, since people mostly explain first.
 const TEXT_BEFORE: usize = 200;
 const LINK_LIMIT: usize = 100;
-/// Stands for each link in the text, where a list of links would leave no room for words.
+/// Replaces each link in the text, since a list of URLs would leave no room for the words.
 const STAND_IN: &str = "[link]";
 
 /// `source` has every field but `url` and `text`, and is only made where there is a link.
 pub fn find(body: &[u8], source: impl FnOnce() -> Link) -> Vec<Link> {
-    // Hardly any message passes this, so the rest costs nothing.
+    // Almost no message has this word, so the slower search below seldom runs.
     if finder!(b"builders").find(body).is_none() {
         return Vec::new();
     }

@@ -11,6 +11,7 @@ pub mod linked;
 mod pull_request;
 pub mod references;
 pub mod repair_words;
+mod saved_causes;
 pub mod subject;
 mod tally;
 
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 
 pub use changes::*;
 pub use contents::{Contents, Digest};
+pub use saved_causes::SavedCauses;
 pub use tally::{MessageKind, Tally, WeekCount};
 
 use crate::bots::Bot;
@@ -30,7 +32,8 @@ pub const PROBLEM_LIMIT: usize = 10_000;
 
 #[derive(Debug, Default)]
 pub struct Facts {
-    /// By the hash of the file. Boxed, since a Maildir has very many and a map leaves room for more.
+    /// The inputs, by the hash of each file. They are boxed, since a Maildir has very many and the
+    /// map's nodes are partly empty.
     pub inputs: BTreeMap<String, Box<Input>>,
     /// Format 1 didn't record which input told of a PR or a commit. What one such dataset knew is a
     /// pool, which stays until all of that dataset's inputs have been read again.
@@ -46,13 +49,13 @@ pub struct Input {
     pub hash: String,
     /// Another release read it, and this one may find more in it.
     pub is_outdated: bool,
-    /// It was among this run's archives, and didn't only come with a dataset.
+    /// Whether it was named in this run, and not only inherited from a dataset.
     pub is_given: bool,
     /// It is cut or corrupt.
     pub is_damaged: bool,
     /// The key in [`Facts::pools`], for an input from format 1.
     pub pool: Option<String>,
-    /// Of the file as it was read, with the messages that other inputs hold too.
+    /// The counts for the whole file, including messages that other inputs also hold.
     pub tally: Tally,
     /// The length of those messages.
     pub text_length: u64,
@@ -99,6 +102,7 @@ row! {
         pub message_id: Option<String>,
         pub subject: String,
         pub text: Packed,
+        pub causes: SavedCauses,
     }
 }
 
@@ -160,6 +164,13 @@ impl Facts {
             let read: BTreeSet<&String> =
                 self.inputs.values().map(|input| &input.origin.path).collect();
             self.unread.retain(|file| file.is_skipped || !read.contains(&file.origin.path));
+        }
+    }
+
+    /// Has every log diagnosed again, as it must be under other rules.
+    pub fn forget_causes(&mut self) {
+        for message in self.inputs.values_mut().flat_map(|input| &mut input.bot_messages) {
+            message.causes = SavedCauses::default();
         }
     }
 

@@ -1,7 +1,8 @@
-//! What a commit message or a PR's description says that it does to earlier changes.
+//! Finds where a commit message or a PR's description says that it reverts, relands or fixes an
+//! earlier change.
 //!
 //! Each number, hash or link is judged by the words before it. Whether a commit really is a fix
-//! also depends on the files that it changes, which `resolve` weighs.
+//! also depends on the files that it changes, which `resolve` checks.
 
 use super::repair_words::{disowns, has_repair_word, speaks_of_ci, speaks_of_flakes};
 use super::{Commit, make_set};
@@ -52,7 +53,7 @@ pub fn of_commit(title: &str, body: &str) -> Commit {
             None => commit.also_named.push(target),
         }
     }
-    // A commit that mends a flaky test cites the PRs and builds where it happened to show.
+    // A fix for a flaky test cites the PRs and builds where it failed, and those didn't cause it.
     if !commit.also_named.is_empty() && [title, body].into_iter().any(speaks_of_flakes) {
         commit.also_named.clear();
     }
@@ -114,7 +115,8 @@ fn target_of(reference: &str) -> Option<Target> {
     }
 }
 
-/// Quoted text is another commit's title, and speaks of what that one did.
+/// Whether a reference lies within quotes. Quoted text is another commit's title, and not a
+/// statement.
 fn is_in_quotes(before: &str, after: &str) -> bool {
     let paragraph = before.rsplit("\n\n").next().unwrap_or_default();
     let opens = paragraph
@@ -156,7 +158,7 @@ fn verb_at_end(before: &str) -> Option<Verb> {
             && starts_statement(&before[..start], &before[start..], found.name("lead").is_some())
         {
             return Some(match verb.starts_with("revert") {
-                // Most of the change stays, so this mends it.
+                // A partial revert leaves most of the change in place, so it counts as a fix.
                 true if found.name("part").is_some() => Verb::Fixes,
                 true => Verb::Reverts,
                 false => Verb::Relands,
@@ -171,7 +173,8 @@ fn verb_at_end(before: &str) -> Option<Verb> {
     repeats.is_match(before).then_some(Verb::Repeats)
 }
 
-/// "We may have to revert #1" states nothing, however its lines are wrapped.
+/// Whether the verb opens a sentence. "We may have to revert #1" is not a revert, even where a line
+/// starts at "revert".
 fn starts_statement(before: &str, statement: &str, has_subject: bool) -> bool {
     let unindented = before.trim_end_matches([' ', '\t', '*', '>', '-']);
     let is_capital = statement.starts_with(char::is_uppercase);

@@ -37,7 +37,8 @@ pub fn speaks_of_flakes(text: &str) -> bool {
     regex!(r"(?i-u)\b(?:de-?)?flak(?:e|y|i)|\bintermittent|\bsporadic").is_match(text)
 }
 
-/// Whether the words before a reference give it as a model, a source or a dependency.
+/// Whether the words before a reference cite it as a model, a source or a dependency, and not as a
+/// fault.
 pub fn disowns(before: &str) -> bool {
     let compares = regex!(concat!(
         r"(?i-u)\b(?:(?:not|no|unrelated|unlike|similar|same)\b[\w\s-]{0,25}",

@@ -34,7 +34,7 @@ row! {
     }
 }
 
-/// It holds no map, since a Maildir has one tally for each of its files.
+/// The counts are an array and not a map, since a Maildir has one tally for each of its files.
 #[derive(Debug, Default, Clone, PartialEq)]
 pub struct Tally {
     counts: [u32; MessageKind::ALL.len()],

@@ -42,7 +42,7 @@ pub struct Validators {
 #[derive(Debug)]
 pub enum Fault {
     NotFound,
-    /// Worth another try.
+    /// A temporary fault, which is worth another try.
     Passing(String),
     Final(String),
 }
@@ -65,7 +65,7 @@ impl Fault {
         Fault::Passing(format!("the download broke off: {}", cause(&error)))
     }
 
-    /// The fault, if the page is one that only lets browsers pass.
+    /// Returns a fault if the page is a bot check, which only a browser can pass.
     pub fn of_bot_check(page: impl Read) -> Option<Self> {
         let mut bytes = Vec::new();
         page.take(BOT_CHECK_LIMIT).read_to_end(&mut bytes).ok();
@@ -136,7 +136,7 @@ impl Client {
             let pause = self.pause();
             if pause > LONGEST_PAUSE {
                 return Err(Fault::Final(format!(
-                    "the server asks to be left alone for {} seconds",
+                    "the server asks for a pause of {} seconds; try again later",
                     pause.as_secs()
                 )));
             }

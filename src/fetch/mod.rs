@@ -41,11 +41,11 @@ pub struct List<'a> {
     folder: &'a Path,
     volumes: Vec<Volume>,
     /// What is known of each file that was downloaded, by name.
-    state: Mutex<BTreeMap<String, Held>>,
+    state: Mutex<BTreeMap<String, Download>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-struct Held {
+struct Download {
     bytes: u64,
     #[serde(flatten)]
     validators: Validators,
@@ -65,7 +65,7 @@ impl<'a> List<'a> {
         remove_abandoned(folder);
         let volumes = client.get(&url, &Validators::default(), read_index);
         let volumes = volumes.map_err(|fault| anyhow!("{url}: {fault}"))?.unwrap_or_default();
-        // Without its state, a folder is merely downloaded again.
+        // If the state is missing or damaged, the volumes are simply downloaded again.
         let state = fs::read(folder.join(state_name()))
             .ok()
             .and_then(|json| serde_json::from_slice(&json).ok());
@@ -115,7 +115,7 @@ impl<'a> List<'a> {
         let [plain, gzip] =
             [".txt", ".txt.gz"].map(|extension| format!("{}{extension}", volume.name));
         let is_current = self.volumes.last() == Some(volume) || volume.end + GZIP_LAG > time::now();
-        // A dataset names its archives, so a volume that began as .txt stays one.
+        // A dataset remembers its archives by name, so a volume that was saved as .txt stays .txt.
         let prefers_plain = is_current || !volume.has_gzip || self.folder.join(&plain).exists();
         let [first, second] = if prefers_plain { [plain, gzip] } else { [gzip, plain] };
         let result = match self.download(&first, bar) {
@@ -128,14 +128,15 @@ impl<'a> List<'a> {
     fn download(&self, name: &str, bar: &ProgressBar) -> Result<bool, Fault> {
         let path = self.folder.join(name);
         let size = path.metadata().ok().map(|file| file.len());
-        let held = self.state.lock().unwrap_or_else(PoisonError::into_inner).get(name).cloned();
-        let validators = held
-            .filter(|held| Some(held.bytes) == size)
-            .map(|held| held.validators)
+        let download = self.state.lock().unwrap_or_else(PoisonError::into_inner).get(name).cloned();
+        let validators = download
+            .filter(|download| Some(download.bytes) == size)
+            .map(|download| download.validators)
             .unwrap_or_default();
         let changed = self.client.get(&format!("{}{name}", self.url), &validators, |response| {
             let is_complete = states_its_length(&response);
-            // A cut at the end of a line can't be seen, so such a volume is asked for afresh next time.
+            // Without a stated length, a cut between lines can't be seen. No validators are saved,
+            // so the volume is downloaded again next time.
             let validators =
                 if is_complete { Validators::of(&response) } else { Validators::default() };
             let mut file =
@@ -144,16 +145,16 @@ impl<'a> List<'a> {
             let bytes =
                 receive(&mut bar.wrap_read(response.into_body().into_reader()), &mut file, &path)?;
             let changed = volume::install(file, &path, is_complete)?;
-            self.remember(name, Held { bytes, validators })?;
+            self.remember(name, Download { bytes, validators })?;
             Ok(changed)
         });
         changed.map(|changed| changed == Some(true))
     }
 
     /// Saved after each file, so that an interrupted run resumes.
-    fn remember(&self, name: &str, held: Held) -> Result<(), Fault> {
+    fn remember(&self, name: &str, download: Download) -> Result<(), Fault> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        state.insert(name.to_owned(), held);
+        state.insert(name.to_owned(), download);
         let save =
             || files::write(&self.folder.join(state_name()), &serde_json::to_vec_pretty(&*state)?);
         save().map_err(|error: anyhow::Error| Fault::Final(error.to_string()))
@@ -176,13 +177,16 @@ fn read_index(response: Response<Body>) -> Result<Vec<Volume>, Fault> {
     {
         return Err(fault);
     }
-    // A proxy can state the length of a page that reached it cut.
+    // A proxy can give a correct length for a page that reached it cut short, so the end tag is
+    // checked too.
     let must_close = !is_complete || regex!("(?i)<html").is_match(&page);
     if must_close && !regex!("(?i)</(?:table|body|html)>").is_match(&page) {
         return Err(Fault::Passing("the index is cut short".to_owned()));
     }
     if volumes.is_empty() {
-        return Err(Fault::Final("this is no pipermail index, or it lists no volume".to_owned()));
+        return Err(Fault::Final(
+            "this page is not a pipermail index, or it lists no volumes".to_owned(),
+        ));
     }
     Ok(volumes)
 }

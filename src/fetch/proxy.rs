@@ -25,7 +25,7 @@ pub fn for_url(url: &Uri) -> Result<Option<Proxy>, String> {
             return Ok(Some(proxy));
         }
         Ok(_) => "names a socks proxy, which buildsift can't use",
-        Err(_) => "is no address of an http:// or https:// proxy",
+        Err(_) => "is not the address of an http:// or https:// proxy",
     };
     Err(format!("{name} {fault}; name an HTTP proxy there, or add {host} to NO_PROXY to go direct"))
 }

@@ -42,7 +42,8 @@ fn check(path: &Path, is_complete: bool) -> Result<Input, Fault> {
             "the server sent something that is not a mail archive".to_owned(),
         )));
     };
-    // A plain volume that the server really holds cut is kept, and `mine` names its fault.
+    // If a plain volume arrived whole, any cut is in the server's copy. It is kept, and `mine`
+    // reports it.
     if opened.is_plain && is_complete {
         return Ok(volume);
     }
@@ -70,7 +71,7 @@ fn keep_old_mail(old: &Input, new: &Input, path: &Path) -> Result<(), Fault> {
     }
     if new.text_length < old.text_length {
         return Err(Fault::Passing(format!(
-            "the server sent less than {} holds, so the download was probably cut short; the file is kept, and moving it away takes the server's",
+            "the server sent less than {} holds, so the download was probably cut short; your file is kept; move it away to accept the server's copy",
             name_of(path)
         )));
     }

@@ -110,7 +110,8 @@ impl<R: BufRead> Decoder<R> {
     }
 }
 
-/// zstd reports nothing of a call that fails, so each call gets only the block that it asks for.
+/// Feeds zstd one block at a time. A call that fails returns no output, so at most one block is
+/// lost.
 pub struct BlockByBlock {
     decoder: raw::Decoder<'static>,
     wanted: usize,

@@ -1,8 +1,10 @@
-//! Keeps each message in one input only. An archive that has grown, been cut, flagged, recompressed
-//! or moved is just another holder of the same messages.
+//! Keeps each message in only one input. An archive that has grown, or was cut, recompressed or
+//! moved, is recognised by the messages that it shares with another.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
 
 use super::read::read_file;
 use super::replaced::{self, Replacements};
@@ -17,7 +19,7 @@ use crate::model::Packed;
 struct Holdings<'a> {
     /// By id and text.
     messages: HashMap<(u64, u32), &'a Input>,
-    /// The copies of each message that ends some input, and may be cut there.
+    /// All copies of each message that is the last of some input, where it may be cut short.
     of_last_messages: HashMap<u64, Vec<(&'a Input, &'a Digest)>>,
     pages: HashSet<&'a [u8]>,
 }
@@ -64,15 +66,17 @@ impl<'a> Holdings<'a> {
 
 /// Whether the last message of one input is the start of a copy in another.
 fn is_cut_from((input, last): (&Input, &Digest), (other, copy): (&Input, &Digest)) -> bool {
-    // A cut in the next separator leaves its start behind as the end of this message.
+    // If the file was cut within the next separator, the start of that line ends up in this
+    // message.
     let has_leftover = !copy.is_last && last.length.saturating_sub(copy.length) <= LOOKAHEAD as u32;
     if last.length == copy.length || (last.length > copy.length && !has_leftover) {
         return false;
     }
-    // Only a bot's text is at hand to compare. A cut within leaked headers leaves other text.
+    // Only a bot's text is stored, so any other message is assumed to match. So is a report that is
+    // known to be cut, since a cut within leaked headers changes its text.
     let Some((report, cut)) = bot_text(input, last) else { return true };
     let is_known_cut = input.damage().is_some_and(|damage| damage.offset == Some(report.offset));
-    // A cut within a character leaves bytes that decode as others.
+    // A cut within a multi-byte character decodes as other characters, so those are ignored.
     let is_start_of = |whole: &str| {
         whole.starts_with(cut.trim_end_matches(|c: char| !c.is_ascii())) || cut.starts_with(whole)
     };
@@ -90,7 +94,7 @@ fn text_hash(text: &Packed) -> Option<u32> {
     Some(hash_of(text.unpack().ok()?.as_bytes()))
 }
 
-/// What an input has that no better one does.
+/// The messages that an input keeps, since no fuller input has them.
 struct Remainder {
     hash: String,
     digests: Vec<Digest>,
@@ -130,7 +134,7 @@ pub fn drop_copies(facts: &mut Facts) {
         holdings.add(input);
     }
     drop(holdings);
-    // The least full go first, while their holders still have all their rows.
+    // The smallest inputs go first, while the inputs that they overlap still have all their rows.
     for remainder in remainders.into_iter().rev() {
         keep_only(remainder, facts);
     }
@@ -165,7 +169,7 @@ pub fn lost<'a>(earlier: &'a Facts, facts: &Facts) -> Vec<&'a Input> {
     facts.each_input().for_each(|input| holdings.add(input));
     let replacements = Replacements::of(facts);
     let is_still_in_its_file = |input: &Input| {
-        // The name counts too, since format 1 kept no location and a dataset can move.
+        // The stored name is tried too, since format 1 kept no location and a dataset can move.
         let paths =
             input.origin.location.clone().into_iter().chain([path_named(&input.origin.path)]);
         paths

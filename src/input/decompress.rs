@@ -19,7 +19,7 @@ pub struct Opened<'a> {
     pub container: Container,
     /// No compression or transcoding: offsets in the text are offsets in the file.
     pub is_plain: bool,
-    /// What stopped the reading within the bytes that tell the container.
+    /// The error that was met, if any, while reading enough to tell the container.
     pub early_fault: Option<String>,
 }
 
@@ -101,7 +101,8 @@ fn utf16(head: &[u8]) -> Option<&'static encoding_rs::Encoding> {
     }
 }
 
-/// A stream whose next bytes can be looked at. A fault among them comes after them.
+/// A stream whose next bytes can be looked at. An error met while looking is returned once those
+/// bytes have been read.
 struct Peekable<'a> {
     ahead: Vec<u8>,
     position: usize,
@@ -180,7 +181,8 @@ impl<'a> Decompressed<'a> {
         }
     }
 
-    /// A fault of the file or of an outer layer stays as it is.
+    /// Describes a decoder's error. An error from the file or from an outer layer is passed on
+    /// unchanged.
     fn failed(format: Format, error: io::Error) -> Self {
         Self::Failed(match error.kind() {
             _ if error.raw_os_error().is_some() || StreamFault::within(&error).is_some() => error,

@@ -18,7 +18,8 @@ pub fn is_gzip(file: &mut (impl Read + Seek)) -> bool {
 }
 
 pub fn inflate(file: impl Read) -> impl Read {
-    // It points into itself once it has read, so it has to stay in its box.
+    // The decoder holds pointers into itself once it has started, so it is boxed to keep it from
+    // moving.
     Box::new(isal::read::GzipDecoder::new(BufReader::with_capacity(BUFFER, file)))
 }
 

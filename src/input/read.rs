@@ -20,7 +20,7 @@ use crate::model::Problem;
 
 type Progress<'a> = &'a (dyn Fn(u64) + Sync);
 
-/// Hashing a smaller file first, to see whether it is held, costs more than reading it again.
+/// Below this size, reading a file again is cheaper than hashing it first to see if it is known.
 const WORTH_LOOKING_UP: u64 = 1 << 20;
 
 /// What came of reading archives.
@@ -30,8 +30,8 @@ pub struct Reading {
     pub faults: Vec<Problem>,
     /// Archives that were read, or that a dataset already held.
     pub usable: usize,
-    /// Archives with the same bytes as another input, but for those that a daily job finds in its
-    /// folder again.
+    /// Archives with the same bytes as another input. Files that a daily job finds again in its
+    /// folder are not counted.
     pub repeats: usize,
     /// The hashes of the archives that no input had before.
     pub new: BTreeSet<String>,
@@ -41,27 +41,27 @@ enum Scanned {
     Read(Box<Input>),
     /// A part of a large file, which the other parts are appended to.
     Range(Box<Harvest>, Fingerprint),
-    /// With its hash.
-    AlreadyHeld(String),
+    /// The dataset already has the file with this hash.
+    AlreadyKnown(String),
     Refused(Container),
     Failed(String),
 }
 
 /// The inputs that need no reading again.
-struct Held<'a> {
+struct KnownInputs<'a> {
     facts: &'a Facts,
     sizes: HashSet<u64>,
 }
 
 /// Adds the archives, which are sorted by name, to `facts`.
 pub fn read_archives(archives: &[Archive], facts: &mut Facts, progress: Progress<'_>) -> Reading {
-    let held = Held::new(facts);
+    let known = KnownInputs::new(facts);
     let mut jobs: Vec<(usize, Option<Range<u64>>)> = (archives.par_iter().enumerate())
         .flat_map_iter(|(index, archive)| {
-            plan(archive, &held).into_iter().map(move |range| (index, range))
+            plan(archive, &known).into_iter().map(move |range| (index, range))
         })
         .collect();
-    // The largest go first, so that no thread is left with one at the end.
+    // The largest go first, so that no thread is still on a large file when the others finish.
     jobs.sort_by_key(|(index, range)| {
         std::cmp::Reverse(if range.is_some() {
             BLOCK
@@ -76,7 +76,7 @@ pub fn read_archives(archives: &[Archive], facts: &mut Facts, progress: Progress
             let start = range.as_ref().map(|range| range.start);
             let scanned = match range {
                 Some(range) => read_range(&archives[index], range, progress),
-                None => read_whole(&archives[index], &held, progress),
+                None => read_whole(&archives[index], &known, progress),
             };
             (index, start, scanned.unwrap_or_else(|error| Scanned::Failed(cause(&error))))
         };
@@ -108,10 +108,10 @@ pub fn read_file(path: &Path) -> Option<Input> {
     }
 }
 
-impl<'a> Held<'a> {
+impl<'a> KnownInputs<'a> {
     fn new(facts: &'a Facts) -> Self {
         let sizes = facts.each_input().map(|input| input.bytes);
-        Held { facts, sizes: sizes.filter(|size| *size > WORTH_LOOKING_UP).collect() }
+        KnownInputs { facts, sizes: sizes.filter(|size| *size > WORTH_LOOKING_UP).collect() }
     }
 
     fn has_size_of(&self, archive: &Archive) -> bool {
@@ -125,13 +125,13 @@ impl<'a> Held<'a> {
 }
 
 /// A large plain mbox is read in ranges, and anything else whole.
-fn plan(archive: &Archive, held: &Held<'_>) -> Vec<Option<Range<u64>>> {
+fn plan(archive: &Archive, known: &KnownInputs<'_>) -> Vec<Option<Range<u64>>> {
     let is_plain_mbox = || {
         let opened = File::open(&archive.path).and_then(open);
         opened.is_ok_and(|opened| opened.is_plain && opened.container == Container::Mbox)
     };
     match archive.size {
-        Some(size) if size > BLOCK && !held.has_size_of(archive) && is_plain_mbox() => {
+        Some(size) if size > BLOCK && !known.has_size_of(archive) && is_plain_mbox() => {
             let range = |start: u64| {
                 Some(start..if start + BLOCK < size { start + BLOCK } else { u64::MAX })
             };
@@ -150,15 +150,19 @@ fn read_range(archive: &Archive, range: Range<u64>, progress: Progress<'_>) -> i
     Ok(Scanned::Range(Box::new(harvest), source.finish()?))
 }
 
-fn read_whole(archive: &Archive, held: &Held<'_>, progress: Progress<'_>) -> io::Result<Scanned> {
+fn read_whole(
+    archive: &Archive,
+    known: &KnownInputs<'_>,
+    progress: Progress<'_>,
+) -> io::Result<Scanned> {
     if archive.is_stdin() {
         return read_stream(io::stdin().lock(), progress);
     }
-    if held.has_size_of(archive) {
+    if known.has_size_of(archive) {
         let fingerprint = Fingerprint::of(File::open(&archive.path)?)?;
-        if held.has(&fingerprint.hash()) {
+        if known.has(&fingerprint.hash()) {
             progress(fingerprint.bytes);
-            return Ok(Scanned::AlreadyHeld(fingerprint.hash()));
+            return Ok(Scanned::AlreadyKnown(fingerprint.hash()));
         }
     }
     #[cfg(feature = "isal")]
@@ -246,7 +250,7 @@ impl Reading {
                 (input.origin, input.is_given) = (origin, true);
                 self.add(input, archive, facts)
             }
-            Scanned::AlreadyHeld(hash) => {
+            Scanned::AlreadyKnown(hash) => {
                 self.usable += 1;
                 self.repeats += usize::from(!archive.in_folder);
                 if let Some(input) = facts.inputs.get_mut(&hash).filter(|input| !input.is_given) {

@@ -1,6 +1,6 @@
-//! Finds the held inputs whose digests can't be trusted, and whose archives have been given again.
-//! Another release may have made other digests or none, and corruption garbles messages long before
-//! a checksum shows it.
+//! Finds the stored inputs that a newly given archive replaces, where digests can't show it.
+//! Another release may have made different digests or none, and a corrupt file has garbled
+//! messages.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
@@ -87,8 +87,8 @@ pub fn replaces(given: &Input, held: &Input) -> bool {
     held.is_outdated && ((is_as_long && has_its_facts(given, held)) || has_its_bytes())
 }
 
-/// Pipermail compresses a volume anew each night, and a mail program rewrites its flags, so what an
-/// input said is all that can be compared.
+/// Whether the given archive has all the facts of the stored input. Bytes can't be compared, since
+/// pipermail recompresses its volumes nightly and mail programs rewrite their flags.
 fn has_its_facts(given: &Input, held: &Input) -> bool {
     fn is_subset<'a, R, K: Hash + Eq>(held: &'a [R], given: &'a [R], key: fn(&'a R) -> K) -> bool {
         let keys: HashSet<K> = given.iter().map(key).collect();

@@ -164,7 +164,8 @@ fn add_message(harvest: &mut Harvest, offset: u64, bytes: &[u8], ends_mbox: bool
             let (headers, _) = Message::parse_headers(bytes).unwrap_or_else(|_| unread());
             return harvest.add_unreadable(offset, &headers, &reason);
         }
-        // Part of a message's headers says nothing, and could never be matched with the whole.
+        // A message that is cut within its headers has no facts, and could never be matched with a
+        // full copy.
         Ok(message) if ends_mbox && message.body.is_empty() && !ends_with_blank_line(bytes) => true,
         Ok(message) => {
             harvest.add(offset, &message) == MessageKind::BuildbotComment
@@ -181,14 +182,14 @@ fn ends_with_blank_line(bytes: &[u8]) -> bool {
     bytes.ends_with(b"\n\n") || bytes.ends_with(b"\n\r\n")
 }
 
-/// A comment shows that it is whole: it ends with its PR's link and a blank line.
+/// Whether the bytes end as a complete comment does, with the PR's link and a blank line.
 fn is_finished_comment(bytes: &[u8]) -> bool {
     let tail = decode_lines(&bytes[bytes.len().saturating_sub(200)..]);
     tail.ends_with("\n\n")
         && tail.trim_end().lines().last().and_then(closing_pull_request).is_some()
 }
 
-/// Plain text has no checksum, but a cut shows in a report's open fence.
+/// Whether a report's code fence is never closed. In plain text, that is the only sign of a cut.
 fn is_open(message: &Message<'_>) -> bool {
     let text = decode(&message.body);
     closing_pull_request(&text).is_none() && text.matches("\n```").count() < 2

@@ -59,7 +59,7 @@ pub fn in_title(title: &str) -> BTreeSet<&'static str> {
         words.extend(tag.split([',', '/', '|', '+', '&', ':', ' ']));
         rest = after;
     }
-    // Beside Objective-C, ARC is automatic reference counting.
+    // In a title about Objective-C, ARC means automatic reference counting and not the backend.
     let objc = words.iter().any(|word| word.to_ascii_lowercase().starts_with("objc"));
     words
         .into_iter()

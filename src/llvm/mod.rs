@@ -27,13 +27,13 @@ pub const PROJECTS_OF_LISTS: &[(&str, &str)] = &[
 /// llvm-ci began to comment in mid-June 2024, so earlier merges could draw no report.
 pub const BOT_BEGAN: Time = Time::from_timestamp(1_718_409_600, 0).expect("2024-06-15 is a date");
 
-/// The start of a builder's name, which its siblings share: they have one owner, and often one image.
+/// The start of a builder's name. Builders that share it have one owner, and often one image.
 pub fn builder_family(builder: &str) -> &str {
     let name = builder.strip_prefix("llvm-").unwrap_or(builder);
     name.match_indices('-').nth(1).map_or(name, |(end, _)| &name[..end])
 }
 
-/// What a worker's name says of where it stands: its site, for the owners who run several alike.
+/// The site in a worker's name, for owners who run several similar workers.
 pub fn site_of(worker: &str) -> &str {
     const SITES: &[&str] = &[
         "AMD",

@@ -1,5 +1,5 @@
-//! A builder's host platform, from tables of known builders and from the words of names. Null beats
-//! a guess.
+//! Finds a builder's host platform from tables of known builders, and from the words in names.
+//! Where those don't show it, it is null.
 
 use std::sync::LazyLock;
 
@@ -82,7 +82,8 @@ pub fn of(builder: &str, worker: Option<&str>, users: &[KnownBuilder]) -> Platfo
     };
     let known: Vec<&KnownBuilder> = users.iter().chain(BUILT_IN.iter()).filter(is_known).collect();
     let names = [builder, worker.unwrap_or_default()].map(|name| host_words(&name.to_lowercase()));
-    // A name with these words gives the target, unless that is the usual host.
+    // A cross or emulated builder is named after its target. Only x86_64 can be trusted to be its
+    // host.
     let is_emulated = names.iter().flatten().any(|word| word == "cross" || word == "qemu");
     let named_arch = look_up(ARCHES, &names[0]).or_else(|| look_up(ARCHES, &names[1]));
     let named_arch = named_arch.filter(|arch| !is_emulated || *arch == "x86_64");

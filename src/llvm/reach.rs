@@ -1,4 +1,5 @@
-//! Which of a PR's files can reach a failure. In doubt a file can, since a wrong "no" excuses a culprit.
+//! Whether a PR's files can affect a failure. In doubt they can, since a wrong "no" would excuse a
+//! culprit.
 
 use super::projects::is_project;
 use super::suites::{project_of_test, test_files};
@@ -66,7 +67,8 @@ pub fn is_out_of_reach(failure: &Failure, cause: &Cause, files: &[String]) -> bo
         })
 }
 
-/// The project whose test or source failed. A header's may not be the one that was being built.
+/// The project whose test or source failed. A header may belong to a project other than the one
+/// being built.
 pub fn failing_project(cause: &Cause) -> Option<&str> {
     if let Some(test) = &cause.test {
         return project_of_test(test);

@@ -30,7 +30,8 @@ pub fn parse(text: &str) -> Option<Time> {
         Ok(time) => time.to_utc(),
         Err(_) => parse_any_order(text)?,
     };
-    // An unset clock says 1970. Whole seconds, since copies of a mail keep no more.
+    // An unset clock gives 1970, which is rejected. Fractions of a second are dropped, since copies
+    // of a mail don't keep them.
     (1971..=2200).contains(&time.year()).then(|| Time::from_timestamp(time.timestamp(), 0))?
 }
 

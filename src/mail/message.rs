@@ -124,7 +124,7 @@ fn split_headers(raw: &[u8]) -> Result<(Vec<Header<'_>>, &[u8]), String> {
         let end = memchr::memchr(b'\n', &raw[at..]).map_or(raw.len(), |end| at + end + 1);
         let line = &raw[at..end];
         let continued = headers.last_mut().filter(|_| matches!(line[0], b' ' | b'\t'));
-        // Spaces alone can be a fold, or a blank line that an editor padded.
+        // A line of only spaces is either a folded header or a blank line that an editor padded.
         let more_headers = || header_name(&raw[end..]).is_some_and(is_common_header);
         if line.trim_ascii().is_empty() && !(continued.is_some() && more_headers()) {
             return Ok((headers, &raw[end..]));
@@ -176,7 +176,7 @@ fn mime_text(raw: &[u8]) -> Result<Vec<u8>, String> {
 
 fn part_text(part: &ParsedMail<'_>) -> Result<Vec<u8>, String> {
     let bytes = part.get_body_raw().map_err(|error| format!("bad transfer encoding: {error}"))?;
-    // Labels are often wrong, and valid UTF-8 is hardly ever an accident.
+    // Charset labels are often wrong, so text that is valid UTF-8 is read as UTF-8.
     match encoding_rs::Encoding::for_label(part.ctype.charset.as_bytes()) {
         Some(encoding)
             if encoding != encoding_rs::UTF_8

@@ -78,7 +78,8 @@ fn holds_separator(text: &[u8]) -> bool {
 
 struct Headers {
     is_mail: bool,
-    /// Holds headers that pipermail drops, so this is no volume that lost its first line.
+    /// Whether it has headers that pipermail drops. If so, it is a single message, and not a volume
+    /// that lost its first line.
     is_complete: bool,
 }
 

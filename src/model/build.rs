@@ -1,5 +1,5 @@
-//! A build, and its row in `builds`. A year has millions, so a row shares its names and spells its
-//! link only on demand.
+//! A build, and its row in `builds`. A year has millions, so rows share their names and make their
+//! URLs on demand.
 
 use std::sync::Arc;
 
@@ -92,7 +92,7 @@ impl std::ops::Deref for BuildRow {
     }
 }
 
-/// What only builds around failures have.
+/// The fields that only builds around a failure have.
 #[derive(Debug, Default)]
 pub struct BuildLinks {
     pub revision: Option<String>,
@@ -104,7 +104,8 @@ pub struct BuildLinks {
 }
 
 impl BuildRow {
-    /// The colour that it gives its builder. A forced build, often of older source, gives none.
+    /// Whether the builder is red after this build. A forced build is often of older source, so it
+    /// gives `None`.
     pub fn leaves_red(&self) -> Option<bool> {
         self.is_red().filter(|_| self.forced != Some(true))
     }

@@ -13,7 +13,7 @@ pub trait Row: Sized + 'static {
     /// `next` gives the values in the order of the columns. `None` if one is of the wrong type.
     fn from_values(next: &mut dyn FnMut() -> Value<'static>) -> Option<Self>;
 
-    /// The length of the text that its cells hold packed.
+    /// How many bytes its largest cells take in a frame, which limits the size of a batch.
     fn packed_size(&self) -> usize;
 
     fn names() -> Vec<&'static str> {

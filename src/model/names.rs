@@ -72,7 +72,7 @@ named_enum! {
 }
 
 named_enum! {
-    /// Where a PR lies, seen from the backend that fails.
+    /// Whether a PR is inside or outside the backend that fails.
     pub enum Position {
         Inside = "inside",
         Outside = "outside",

@@ -62,12 +62,16 @@ impl Cell for Packed {
         let Value::Bytes(bytes) = value else { return None };
         Some(Packed(bytes.into()))
     }
+
+    fn packed_size(&self) -> usize {
+        self.0.len()
+    }
 }
 
-/// A log or a command. It stays a place in its message until it is written or shown.
+/// A log or a command. It is kept as a range of its message's text until it is written or shown.
 #[derive(Debug, Clone)]
 pub enum Excerpt {
-    /// Of a text that has been unpacked once, and so is sound.
+    /// A range of a text that has already been unpacked once, and so is known to be valid.
     Within(Packed, Range<usize>),
     Text(String),
 }

@@ -3,7 +3,7 @@
 //! Scripts depend on these columns: add at the end, and never rename or remove.
 
 use chrono::{NaiveDate, TimeDelta};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     AuthorSource, Check, Confidence, CulpritSource, Ending, Evidence, Excerpt, Files, Kind,
@@ -228,7 +228,7 @@ row! {
 }
 
 row! {
-    #[derive(Debug, Default, Clone, PartialEq)]
+    #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
     pub struct Cause {
         /// The failure that it belongs to.
         pub failure_id: String,

@@ -35,20 +35,28 @@ pub struct Mined {
 /// `None` if nothing could be read. `earlier_rules` are those of the dataset that is being replaced.
 pub fn mine(inputs: &Inputs, found: Discovered, earlier_rules: &[String]) -> Result<Option<Mined>> {
     let given_rules = inputs.rules.as_deref().map(read_rules).transpose()?;
-    let mut facts = Facts::default();
     let mut failed = found.unreadable;
-    let (mut datasets, mut remembered_rules) =
-        (BTreeSet::new(), BTreeSet::from_iter(earlier_rules.iter().cloned()));
+    let (mut datasets, mut loaded) = (BTreeSet::new(), Vec::new());
+    let mut remembered_rules = BTreeSet::from_iter(earlier_rules.iter().cloned());
     let dataset_name = found.datasets.values().next().map(|path| name_of(path)).unwrap_or_default();
     for (real, named) in found.datasets {
         match load_dataset(&named) {
-            Ok((manifest, held)) => {
-                facts.merge(held);
-                remembered_rules.extend(manifest.user_rules);
+            Ok((manifest, stored)) => {
+                remembered_rules.extend(manifest.user_rules.iter().cloned());
                 datasets.insert(real);
+                loaded.push((manifest, stored));
             }
             Err(error) => failed.push((named, format!("{error:#}"))),
         }
+    }
+    let has_mixed_rules = given_rules.is_none() && remembered_rules.len() > 1;
+    let user_rules = given_rules.unwrap_or_else(|| remembered_rules.into_iter().collect());
+    let mut facts = Facts::default();
+    for (manifest, mut stored) in loaded {
+        if !manifest.was_derived_under(&user_rules) {
+            stored.forget_causes();
+        }
+        facts.merge(stored);
     }
     for path in &inputs.paths {
         facts.forget_unread_under(&origin_of(path));
@@ -79,15 +87,13 @@ pub fn mine(inputs: &Inputs, found: Discovered, earlier_rules: &[String]) -> Res
     copies::drop_copies(&mut facts);
     facts.drop_leftovers();
 
-    if given_rules.is_none() && remembered_rules.len() > 1 {
+    if has_mixed_rules {
         ui::warn(
-            "the datasets were mined with different rules, and all of them now apply; --rules chooses",
+            "the datasets were mined with different rules, and all of them now apply; use --rules to choose",
         );
     }
-    let user_rules = given_rules.unwrap_or_else(|| remembered_rules.into_iter().collect());
-    let rules = Rules::new(&user_rules).context("the rules that a dataset remembers")?;
-    let corrections =
-        Corrections::new(&user_rules).context("the rules that a dataset remembers")?;
+    let rules = Rules::new(&user_rules).context("the rules saved in a dataset")?;
+    let corrections = Corrections::new(&user_rules).context("the rules saved in a dataset")?;
     let resolved = resolve(&facts, &rules, &corrections)?;
     if let Some(path) = &inputs.rules {
         for note in &resolved.unmatched_corrections {

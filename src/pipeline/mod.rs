@@ -77,8 +77,8 @@ impl Inputs {
 
 /// The inputs' tables, or `None` if nothing could be read.
 ///
-/// This alone decides whether stored tables are current. Those of a lone dataset are, if this
-/// release wrote them under the same rules and they are sound. Any others are derived again.
+/// Stored tables are used only if the input is one undamaged dataset, which this release wrote
+/// under the same rules. In every other case the tables are derived again.
 pub fn load(inputs: &Inputs) -> Result<Option<Loaded>> {
     if inputs.lack_a_dataset() {
         bail!(
@@ -115,7 +115,7 @@ pub fn load(inputs: &Inputs) -> Result<Option<Loaded>> {
     Ok(Some(Loaded { tables: Tables::mined(resolved.rows), manifest, done }))
 }
 
-/// Says how to bring in what this release reads better than the one that wrote the dataset.
+/// If another release read some of the archives, tells the user how to read them again.
 fn note_outdated(manifest: &Manifest, dataset: &str) {
     if manifest.outdated_inputs > 0 {
         let lacking = if manifest.inputs_without_mentions > 0 {

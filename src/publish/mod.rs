@@ -81,7 +81,8 @@ impl Export<'_> {
     /// `None` for a table of which only its key would be left.
     fn table(&self, tables: &Tables, table: Table) -> Result<Option<Resource>> {
         let mut meanings = Rows::default().visit(table, Declared);
-        // An offset says nothing without the path of its input, unless the input's hash stands by it.
+        // An offset is useless once the input's path is removed, unless the row has the input's
+        // hash.
         meanings.retain(|(name, _)| {
             *name != "input" && (*name != "offset" || table == Table::Problems)
         });
@@ -93,7 +94,7 @@ impl Export<'_> {
         let names = Vec::from_iter(meanings.iter().map(|(name, _)| *name));
         let read = |rows| tables.read(table, &names, rows)?.select(names.iter().copied());
         let resource = if table == Table::Problems {
-            // They were in the order of their paths.
+            // Problems are sorted again, since their order came from the local paths.
             let order = Vec::from_iter(names.iter().map(|name| (*name, false)));
             let rows = sorted(read(0..usize::MAX)?.lazy(), &order).collect();
             self.file(table.name(), table.meaning(), &meanings, [rows].into_iter())?
@@ -113,7 +114,8 @@ impl Export<'_> {
             Vec::from_iter(declared.map(|statistic| (statistic.name, statistic.meaning)));
         meanings.insert(0, (key.column, key.help));
         if let Some(pseudonyms) = self.pseudonyms {
-            // Ties are in the order of the names, which would give them away.
+            // Ties were sorted by the real names, which would give those away, so the rows are
+            // sorted again.
             let hidden = pseudonyms.apply(rows)?.lazy();
             rows = sorted(hidden, &[("failures", true), (key.column, false)]).collect()?;
         }

@@ -9,7 +9,7 @@ use crate::tables::Tables;
 use crate::tables::columns::{cells, column_of};
 use crate::text::{regex, without_home_names};
 
-/// No rule can find every name in these, or they repeat an author in another spelling.
+/// The columns that are left out. They hold free text, or the author under another spelling.
 pub const LEFT_OUT: &[&str] = &[
     "title",
     "pr_title",
@@ -31,7 +31,8 @@ const PEOPLE: &[(&str, &str)] = &[
     ("author_name", "person"),
     ("worker", "worker"),
 ];
-/// These are names within the source or the build, unless they point into a worker's own folders.
+/// These columns hold paths within the source or the build. They are kept unless they point into a
+/// worker's own folders.
 const PLACES: &[&str] = &[
     "file",
     "raised_in",
@@ -62,7 +63,7 @@ impl Pseudonyms {
             cells::<String>(&prs, "author_name")?.into_iter().zip(cells(&prs, "author")?)
         {
             if let Some(name) = name {
-                // A name that two authors share stands for neither.
+                // A name that two authors share is mapped to neither.
                 authors
                     .entry(name)
                     .or_insert(author.clone())

@@ -58,7 +58,7 @@ pub fn parse_all(facts: &Facts, rules: &Rules, odd_dates: &OddDates) -> Result<P
         let text = message.text.unpack().context("a stored bot message is corrupt")?;
         Ok(parse(input, message, &text, rules))
     };
-    // Small jobs keep both cores busy to the end, though one starts late.
+    // Small jobs keep all cores busy to the end, even though one core starts late.
     let all_said: Vec<Said> =
         messages.par_iter().with_max_len(256).map(parse).collect::<Result<_>>()?;
 
@@ -103,7 +103,8 @@ pub fn parse_all(facts: &Facts, rules: &Rules, odd_dates: &OddDates) -> Result<P
     Ok(parsed)
 }
 
-/// A comment knows its PR, which direct mail doesn't.
+/// Sorts the copies of a report. A comment comes before direct mail, since only the comment names
+/// the PR.
 fn best_first<T>(copies: &mut [Stored<'_, T>]) {
     if copies.len() == 1 {
         return;
@@ -165,7 +166,7 @@ impl Parsed {
                 && words(&copy) != words(&kept)
             {
                 let reason = format!(
-                    "two copies of the report on {} differ; both are kept, and the tables show the other",
+                    "two copies of the report on {} differ; both are kept, but the tables show the other copy",
                     kept.said.failure.url
                 );
                 self.problems.push(copy.input.problem(Some(copy.message.offset), reason));
@@ -203,7 +204,7 @@ fn parse(input: &Input, message: &BotMessage, text: &str, rules: &Rules) -> Said
         Bot::BuildbotMail => bots::buildbot_mail::parse(text),
         Bot::StepLog => bots::step_log::parse(text).map(Some),
         Bot::Premerge => {
-            return match premerge::result(text, pr, rules) {
+            return match premerge::result(text, pr, &message.causes, rules) {
                 Ok((identity, result)) => {
                     let (offset, message_id) = (message.offset, message.message_id.clone());
                     Said::Premerge(
@@ -225,7 +226,8 @@ fn parse(input: &Input, message: &BotMessage, text: &str, rules: &Rules) -> Said
 }
 
 impl Failure {
-    /// Takes what only another copy knows: a page saved as text has no date, a comment no blamelist.
+    /// Fills in what only another copy has. A page saved as text has no date, and a comment has no
+    /// blamelist.
     fn complete_from(&mut self, copy: Failure) {
         self.time = self.time.or(copy.time.filter(|_| copy.source != Source::Build));
         self.blamelist = self.blamelist.take().or(copy.blamelist);

@@ -1,8 +1,9 @@
 //! Counts the mail of all the inputs, with each message once.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 use chrono::{NaiveDate, TimeDelta};
+use foldhash::{HashMap, HashSet};
 
 use super::dates::OddDates;
 use crate::facts::contents::list_key;
@@ -17,32 +18,37 @@ pub type Weeks = BTreeMap<NaiveDate, Option<i64>>;
 pub struct Census<'a> {
     pub tally: Tally,
     pub lists: BTreeMap<Option<&'a String>, Weeks>,
-    pub odd_dates: OddDates,
+
     pub problems: Vec<Problem>,
 }
 
+/// The dates in the mail that come from a wrong clock.
+pub fn odd_dates(facts: &Facts) -> OddDates {
+    let mut days: HashMap<NaiveDate, u64> = HashMap::default();
+    for (time, count) in facts.each_input().flat_map(dates) {
+        *days.entry(time.date_naive()).or_default() += count;
+    }
+    OddDates::among(&BTreeMap::from_iter(days))
+}
+
 impl<'a> Census<'a> {
-    pub fn of(facts: &'a Facts) -> Self {
-        let mut days: BTreeMap<NaiveDate, u64> = BTreeMap::new();
-        for (time, count) in facts.each_input().flat_map(dates) {
-            *days.entry(time.date_naive()).or_default() += count;
-        }
-        let mut census = Census { odd_dates: OddDates::among(&days), ..Census::default() };
-        let mut counted: HashSet<u64> = HashSet::new();
+    pub fn of(facts: &'a Facts, odd_dates: &OddDates) -> Self {
+        let mut census = Census::default();
+        let mut counted: HashSet<u64> = HashSet::default();
         for input in facts.each_input() {
             input.tally.lists.iter().for_each(|list| census.tally.add_list(list));
-            let odd = census.odd_dates.describe(
+            let odd = odd_dates.describe(
                 dates(input).filter(|(_, count)| *count > 0).map(|(time, _)| time),
                 "message",
             );
             census.problems.extend(odd.into_iter().map(|reason| input.problem(None, reason)));
             if input.contents.is_none() {
-                census.add_totals_of(input);
+                census.add_totals_of(input, odd_dates);
             }
             let lists: HashMap<u32, &String> =
                 input.tally.lists.iter().map(|list| (list_key(Some(list)), list)).collect();
             for digest in input.digests().iter().filter(|digest| counted.insert(digest.id)) {
-                let time = census.odd_dates.believed(digest.time());
+                let time = odd_dates.believed(digest.time());
                 census.tally.add_messages(digest.kind, 1);
                 census.tally.add_time(time);
                 census.add(lists.get(&digest.list).copied(), time, Some(1));
@@ -59,16 +65,16 @@ impl<'a> Census<'a> {
     }
 
     /// An earlier release kept only an input's totals and, from format 2 on, its counts by week.
-    fn add_totals_of(&mut self, input: &'a Input) {
+    fn add_totals_of(&mut self, input: &'a Input, odd_dates: &OddDates) {
         input.tally.by_kind().for_each(|(kind, count)| self.tally.add_messages(kind, count));
         let [first, last] = [input.tally.first_message, input.tally.last_message]
-            .map(|time| self.odd_dates.believed(time));
+            .map(|time| odd_dates.believed(time));
         self.tally.add_time(first);
         self.tally.add_time(last);
         for count in &input.weeks {
-            let week = self.odd_dates.believed(Some(midnight(count.week)));
+            let week = odd_dates.believed(Some(midnight(count.week)));
             self.add(count.list.as_ref(), week, Some(count.messages));
-            // In place of an odd end, the weeks show how far the input reaches.
+            // Where the first or last date is implausible, the weekly counts give the span instead.
             self.tally.add_time(
                 week.filter(|week| first.is_none() || (last.is_none() && Some(*week) > first)),
             );
@@ -87,7 +93,7 @@ impl<'a> Census<'a> {
 fn dates(input: &Input) -> impl Iterator<Item = (Time, u64)> {
     let of_messages = input.digests().iter().filter_map(Digest::time).map(|time| (time, 1));
     let of_weeks = input.weeks.iter().map(|count| (midnight(count.week), count.messages as u64));
-    // These make sure that every date that an earlier release kept falls within some stretch.
+    // An earlier release kept no digests, so its first and last dates are checked as well.
     let weight = if input.weeks.is_empty() { input.tally.messages() } else { 0 };
     let ends = [input.tally.first_message, input.tally.last_message].into_iter().flatten();
     of_messages

@@ -1,9 +1,11 @@
 //! What all the inputs together say about PRs, people and commits.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, HashSet};
 use std::hash::Hash;
+
+use foldhash::HashSet;
 
 use crate::facts::references::{Statement, Target};
 use crate::facts::{
@@ -100,7 +102,8 @@ impl<'a> AllChanges<'a> {
 }
 
 impl<'a> Readings<'a> {
-    /// The sorted rows of one table. Where both readings speak of one `subject`, the current wins.
+    /// The sorted rows of one table. If this release and an earlier one both have rows on a
+    /// `subject`, this release's are used.
     fn rows<R: Ord, K: Hash + Eq>(
         &self,
         table: fn(&'a Changes) -> &'a Vec<R>,

@@ -1,8 +1,9 @@
 //! Matches a user's corrections to the rows, and notes those that match nothing.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
+use foldhash::HashMap;
 
 use super::main_branch::Main;
 use crate::bots::build_address;
@@ -43,7 +44,7 @@ impl<'a> Corrector<'a> {
         if self.corrections.people.is_empty() {
             return;
         }
-        // Namesakes exist, so a name beside another login stays as it is.
+        // Two people can share a name, so a name that comes with a different login is left alone.
         for row in main.pull_requests.values_mut() {
             if self.name(&mut row.author) {
                 self.name(&mut row.author_login);
@@ -62,15 +63,15 @@ impl<'a> Corrector<'a> {
         failures: &mut [Failure],
         main: &mut Main,
     ) -> Result<HashMap<usize, &'a Ruled>> {
-        let mut positions: HashMap<String, usize> = HashMap::new();
+        let mut positions: HashMap<String, usize> = HashMap::default();
         for (position, failure) in
             failures.iter().enumerate().filter(|_| !self.corrections.verdicts.is_empty())
         {
             positions.insert(failure.failure_id.clone(), position);
-            // A correction stays with its build when a later one gets the same URL.
+            // If two builds have the same URL, the correction applies to the earlier one.
             positions.entry(build_address(&failure.url)).or_insert(position);
         }
-        let mut matched: HashMap<usize, &'a Entry<Ruled>> = HashMap::new();
+        let mut matched: HashMap<usize, &'a Entry<Ruled>> = HashMap::default();
         for (key, entry @ Entry { line, value }) in &self.corrections.verdicts {
             let Some(&position) = positions.get(key) else {
                 self.notes.push((*line, format!("no failure in the input is `{key}`")));
@@ -97,7 +98,9 @@ impl<'a> Corrector<'a> {
             if let Some(pr) = value.culprit.filter(|pr| !main.pull_requests.contains_key(pr)) {
                 self.notes.push((
                     *line,
-                    format!("the culprit #{pr} is not in the input; it is named all the same"),
+                    format!(
+                        "the culprit #{pr} is not in the input, but the correction still applies"
+                    ),
                 ));
                 main.pull_requests.insert(pr, PullRequest { pr, ..PullRequest::default() });
             }

@@ -7,11 +7,13 @@ use crate::model::Coverage;
 
 /// A week is compared with this many weeks with mail on each side.
 const NEIGHBOURS: usize = 3;
-/// Holidays halve a week's mail. A missing volume leaves only the hours that its neighbours overlap.
+/// A week is a gap if it has this many times less mail than usual. Holidays only halve it, while a
+/// missing volume leaves just a few hours of mail.
 const THIN: i64 = 3;
 /// Below this many messages a week, a thin week can be chance.
 const USUAL_NEEDED: i64 = 20;
-/// A list is stray if it has fewer messages than this, and another has this many times as many.
+/// A list is ignored if it has fewer messages than this, and another list has this many times as
+/// many.
 const STRAY_LIST: i64 = 10;
 
 pub fn of(census: &Census<'_>) -> Vec<Coverage> {

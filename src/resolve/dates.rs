@@ -1,4 +1,4 @@
-//! Tells the dates of a wrong clock from the rest, so that one of them can't move a period.
+//! Finds the dates that come from a wrong clock, so that they can't distort a period.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -7,13 +7,14 @@ use chrono::{NaiveDate, TimeDelta};
 
 use crate::model::{Time, time};
 
-/// Dates that are further apart than this belong to different stretches.
+/// Dates are grouped into stretches, and a gap longer than this starts a new stretch.
 pub const FAR: TimeDelta = TimeDelta::days(180);
-/// In the future, this does. It allows for time zones, and for a clock here that is behind.
+/// A future date starts a new stretch after this gap. It allows for time zones and a slow local
+/// clock.
 const FAR_IN_FUTURE: TimeDelta = TimeDelta::days(2);
-/// A stretch is stray if it has at most this many dates,
+/// A stretch can come from a wrong clock only if it has at most this many dates.
 const STRAY_DATES: u64 = 3;
-/// and under one in this many of all.
+/// It must also hold less than one in this many of all the dates.
 const STRAY_ONE_IN: u64 = 20;
 /// An unset clock starts in 1970.
 const FIRST_DAY: NaiveDate = NaiveDate::from_ymd_opt(1971, 1, 1).expect("it is a date");

@@ -4,7 +4,8 @@ use crate::bots::NEW_FAILURE;
 use crate::model::{Failure, Position, PullRequest};
 
 impl Failure {
-    /// Only these feed verdicts and rates: other mail repeats a failure that was already there.
+    /// Whether this build turned its builder red. Only those count in verdicts and rates, since
+    /// other mail repeats an existing failure.
     pub fn is_green_to_red(&self) -> bool {
         self.status == NEW_FAILURE
     }

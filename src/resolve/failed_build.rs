@@ -1,7 +1,11 @@
 //! A failed build with its diagnosed log, as the rows of three tables.
 
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
 use crate::bots::{Report, links};
-use crate::diagnose::{Rules, diagnose};
+use crate::diagnose::{Diagnosis, Rules, diagnose};
 use crate::facts::BotMessage;
 use crate::llvm::platforms;
 use crate::llvm::suites::suite_of;
@@ -13,6 +17,43 @@ pub struct FailedBuild {
     pub failure: Failure,
     pub diagnostics: Vec<Cause>,
     pub log: Log,
+}
+
+/// The part of a diagnosis that is saved with its message.
+#[derive(Serialize, Deserialize)]
+struct Findings {
+    causes: Vec<Cause>,
+    substep: Option<String>,
+    build_target: Option<String>,
+    command: Option<Command>,
+}
+
+/// A command can run to thousands of characters, so it is a range of the message if possible.
+#[derive(Serialize, Deserialize)]
+enum Command {
+    Within(Range<usize>),
+    Text(String),
+}
+
+impl Findings {
+    /// `log` is a part of the message's `text`.
+    fn of(log: &str, text: &str, rules: &Rules) -> Self {
+        let Diagnosis { causes, substep, build_target, command, .. } = diagnose(log, rules);
+        let command = command.map(|command| Command::find(command, text));
+        Findings { causes, substep, build_target, command }
+    }
+}
+
+impl Command {
+    fn find(command: String, text: &str) -> Self {
+        // Only its start is searched for, since a searcher for all of it is slow to build.
+        let head = &command.as_bytes()[..command.len().min(16)];
+        let mut starts = memchr::memmem::find_iter(text.as_bytes(), head).take(COMMAND_TRIES);
+        match starts.find(|start| text.as_bytes()[*start..].starts_with(command.as_bytes())) {
+            Some(start) => Command::Within(start..start + command.len()),
+            None => Command::Text(command),
+        }
+    }
 }
 
 impl FailedBuild {
@@ -32,9 +73,9 @@ impl FailedBuild {
         rules: &Rules,
     ) -> Self {
         let log = &text[report.log.clone()];
-        let diagnosis = diagnose(log, rules);
+        let findings = message.causes.get_or_save(|| Findings::of(log, text, rules));
         let failure_id = report.failure_id();
-        let diagnostics: Vec<Cause> = diagnosis
+        let diagnostics: Vec<Cause> = findings
             .causes
             .into_iter()
             .zip(1..)
@@ -45,15 +86,10 @@ impl FailedBuild {
             |field: fn(&Cause) -> &Option<String>| cause.and_then(|cause| field(cause).clone());
         let platform = platforms::of(&report.builder, report.worker.as_deref(), &rules.builders);
         let within = |range| Excerpt::Within(message.text.clone(), range);
-        // Commands run to thousands of characters, so one is kept as a place in the log where it can be.
-        let command = diagnosis.command.map(|command| {
-            // Preparing a search for all of it would cost more than the search.
-            let head = &command.as_bytes()[..command.len().min(16)];
-            let mut starts = memchr::memmem::find_iter(text.as_bytes(), head).take(COMMAND_TRIES);
-            match starts.find(|start| text.as_bytes()[*start..].starts_with(command.as_bytes())) {
-                Some(start) => within(start..start + command.len()),
-                None => Excerpt::Text(command),
-            }
+        let command = findings.command.and_then(|command| match command {
+            // A saved range comes from a file, so it is checked before it is used.
+            Command::Within(range) => text.get(range.clone()).map(|_| within(range)),
+            Command::Text(command) => Some(Excerpt::Text(command)),
         });
         let excerpt = if log.trim().is_empty() { None } else { Some(within(report.log.clone())) };
         let log = Log { failure_id: failure_id.clone(), log: excerpt, command };
@@ -84,8 +120,8 @@ impl FailedBuild {
             test: of_cause(|cause| &cause.test),
             suite: cause.and_then(|cause| suite_of(cause.test.as_ref()?)).map(str::to_owned),
             raised_in: of_cause(|cause| &cause.raised_in),
-            substep: diagnosis.substep,
-            build_target: diagnosis.build_target,
+            substep: findings.substep,
+            build_target: findings.build_target,
             failing_target: of_cause(|cause| &cause.failing_target),
             signature: of_cause(|cause| &cause.signature),
             input,

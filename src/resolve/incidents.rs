@@ -1,8 +1,9 @@
 //! Makes an incident of each culprit's breakages: its bystanders, its end and its state.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::TimeDelta;
+use foldhash::{HashMap, HashSet};
 
 use super::history::next_builds::NextBuilds;
 use super::repairs::Repair;
@@ -39,7 +40,8 @@ pub fn find(
             group.iter().flat_map(|breakage| &breakage.reports).copied().collect();
         members.sort_unstable();
         let mut incident = context.describe(group[0], &members);
-        // A slow builder's report can come after the revert that first showed the incident.
+        // If a revert that links a build came before the first report, the incident keeps that
+        // earlier id.
         if let Some(earlier) = incident.pr.and_then(|pr| linked.remove(&pr))
             && earlier
                 .first_seen
@@ -50,7 +52,7 @@ pub fn find(
         }
         incidents.push((incident, members));
     }
-    // A commit that reverts several PRs has shown nothing new if it ended a known incident.
+    // A commit that reverts several PRs makes no new incident if it already ends a known one.
     let ends: HashSet<Option<String>> =
         incidents.iter().map(|(incident, _)| incident.end_commit.clone()).collect();
     let unreported = linked
@@ -84,8 +86,8 @@ fn outline(culprit: Option<&PullRequest>, end: Option<Repair<'_>>) -> Incident {
 }
 
 impl<'a> Context<'a> {
-    /// An incident with no failures for each PR whose revert or fix links a build, by that PR. Of
-    /// several PRs that one commit reverts, any may be the culprit.
+    /// Makes an incident with no failures for each PR whose revert or fix links a build. If one
+    /// commit reverts several PRs, the culprit is left unknown.
     fn linked(&self) -> BTreeMap<i64, Incident> {
         let is_corrected = |(_, judged): &(_, &Judged)| {
             judged.judgement.evidence.iter().any(|reason| reason.side() == Side::Correction)
@@ -127,7 +129,8 @@ impl<'a> Context<'a> {
             |report: &&&Report<'_>| (report.cause.signature.is_none(), report.failure.pr != pr);
         let shown = reports.iter().min_by_key(says_least).unwrap_or(&reports[0]);
         let times = || reports.iter().filter_map(|report| report.failure.time);
-        // Where the culprit is unknown, a PR that the mail can't clear may be it.
+        // If the culprit is unknown, any PR that isn't cleared may be it, and so is not a
+        // bystander.
         let is_bystander = |position: &&usize| match pr {
             Some(_) => self.reports[**position].failure.pr != pr,
             None => self.verdicts.judged[**position].judgement.verdict == Verdict::Unrelated,

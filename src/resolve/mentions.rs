@@ -1,8 +1,7 @@
 //! Joins each build that a person linked to its report, its builder and its incident.
 
-use std::collections::{HashMap, HashSet};
-
 use chrono::TimeDelta;
+use foldhash::{HashMap, HashSet};
 
 use super::dates::OddDates;
 use super::history::History;
@@ -13,7 +12,8 @@ use crate::model::time::dated_first;
 use crate::model::{Failure, Incident, Mention};
 use crate::text::mangling;
 
-/// A link that is further than this from a report means another build with the same number.
+/// If a link and a report are further apart than this, they are about different builds with one
+/// number.
 const LINKED_WITHIN: TimeDelta = TimeDelta::days(90);
 
 /// In time order.
@@ -28,7 +28,7 @@ pub fn join(
     if links.is_empty() {
         return Vec::new();
     }
-    let mut reported: HashMap<String, Vec<&Failure>> = HashMap::new();
+    let mut reported: HashMap<String, Vec<&Failure>> = HashMap::default();
     for failure in failures {
         reported.entry(build_address(&failure.url)).or_default().push(failure);
     }
@@ -42,7 +42,7 @@ pub fn join(
 
     // A message on two lists can be mangled in two ways, and an edited comment repeats its words.
     links.sort_by_cached_key(|link| (dated_first(link.time), mangling(&link.text), *link));
-    let (mut sent, mut said) = (HashSet::new(), HashSet::new());
+    let (mut sent, mut said) = (HashSet::default(), HashSet::default());
     let mut mentions = Vec::new();
     for Link { time, place, pr, commit, author, url, text } in links {
         let (address, row) =
@@ -92,7 +92,7 @@ fn builder_names<'a>(
 ) -> HashMap<String, Option<&'a String>> {
     let reported = failures.iter().map(|failure| (failure.url.clone(), &failure.builder));
     let built = history.by_builder().map(|run| (run[0].url(), &run[0].builder.name));
-    let mut names = HashMap::new();
+    let mut names = HashMap::default();
     for (url, name) in reported.chain(built) {
         let known =
             names.entry(links::builder_of(&build_address(&url)).to_owned()).or_insert(Some(name));

@@ -21,10 +21,11 @@ mod reports;
 mod reverts;
 mod verdict;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use foldhash::{HashMap, HashSet};
 
 use census::Census;
 use correct::Corrector;
@@ -54,11 +55,10 @@ pub struct Resolved {
 }
 
 pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Result<Resolved> {
-    let census = Census::of(facts);
-    let odd_dates = &census.odd_dates;
-    let (parsed, main) = rayon::join(
-        || bot_messages::parse_all(facts, rules, odd_dates),
+    let odd_dates = &census::odd_dates(facts);
+    let (main, (parsed, census)) = rayon::join(
         || Main::of(facts, odd_dates),
+        || (bot_messages::parse_all(facts, rules, odd_dates), Census::of(facts, odd_dates)),
     );
     let (parsed, mut main) = (parsed?, main?);
     let mut corrector = Corrector::new(corrections);

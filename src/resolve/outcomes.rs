@@ -1,6 +1,8 @@
 //! What became of each PR, and how many its author had merged before.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 
 use crate::model::{Failure, Incident, PullRequest};
 
@@ -22,7 +24,7 @@ pub fn add(
     let mut merged =
         Vec::from_iter(pull_requests.values_mut().filter(|row| row.merged_at.is_some()));
     merged.sort_by_key(|row| row.merged_at);
-    let mut counts: HashMap<String, i64> = HashMap::new();
+    let mut counts: HashMap<String, i64> = HashMap::default();
     for row in merged {
         if let Some(author) = &row.author {
             let count = counts.entry(author.clone()).or_default();

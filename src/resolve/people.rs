@@ -1,6 +1,8 @@
 //! Which login a name belongs to, and how each login is spelt.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
 
 use super::changes::AllChanges;
 
@@ -15,12 +17,14 @@ pub struct People<'a> {
 impl<'a> People<'a> {
     pub fn new(changes: &AllChanges<'a>) -> Self {
         let mut people = People {
-            spellings: HashMap::new(),
-            logins_by_name: HashMap::new(),
-            logins_by_mangled_name: HashMap::new(),
+            spellings: HashMap::default(),
+            logins_by_name: HashMap::default(),
+            logins_by_mangled_name: HashMap::default(),
         };
-        let mut authors: Vec<_> =
+        // Most logins open many PRs, so the repeats are dropped before the sort.
+        let authors: HashSet<_> =
             changes.authors.iter().map(|author| (author.mail, &author.login)).collect();
+        let mut authors = Vec::from_iter(authors);
         authors.sort_unstable();
         for login in authors
             .into_iter()
@@ -52,7 +56,7 @@ impl<'a> People<'a> {
     /// The login, where the input shows exactly one for the name.
     pub fn login_of(&self, name: &str) -> Option<String> {
         let logins = if name.contains('?') {
-            // `???` could be anyone.
+            // A name that was mangled to nothing but `?` could be anyone's.
             let is_telling =
                 name.bytes().filter(u8::is_ascii_alphabetic).count() > name.matches('?').count();
             self.logins_by_mangled_name.get(name).filter(|_| is_telling)?

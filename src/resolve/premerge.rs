@@ -1,10 +1,13 @@
 //! Premerge comments to rows, through the same log rules as Buildbot's reports.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 
 use crate::bots::closing_pull_request;
 use crate::bots::premerge::{self, Item};
 use crate::diagnose::{Rules, diagnose, diagnose_test};
+use crate::facts::SavedCauses;
 use crate::model::{Cause, Check, Kind, Outcome, PremergeResult, PullRequest};
 use crate::text::{short_hash, unmangled_key};
 
@@ -12,6 +15,7 @@ use crate::text::{short_hash, unmangled_key};
 pub fn result(
     text: &str,
     pr: Option<i64>,
+    saved: &SavedCauses,
     rules: &Rules,
 ) -> Result<(String, PremergeResult), &'static str> {
     let comment = premerge::parse(text)?;
@@ -23,7 +27,7 @@ pub fn result(
     let names = |wanted: fn(&Item<'_>) -> bool| {
         comment.items.iter().filter(|item| wanted(item)).map(|item| item.name.clone()).collect()
     };
-    let cause = comment.items.iter().find_map(|item| cause_of(item, rules));
+    let cause = saved.get_or_save(|| comment.items.iter().find_map(|item| cause_of(item, rules)));
     let kind = cause
         .as_ref()
         .map(|cause| cause.kind)

@@ -3,41 +3,51 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+
 use super::changes::AllChanges;
 use super::people::People;
 use super::reverts;
-use crate::facts::{Authorship, Commit, Title};
+use crate::facts::{Authorship, Commit, Title, make_set};
 use crate::llvm::{backends, projects};
 use crate::model::AuthorSource;
 use crate::model::PullRequest;
 use crate::model::time::dated_first;
 use crate::text::{mangling, non_empty};
 
-#[derive(Default)]
+/// The rows that are about one PR.
 struct Mentions<'a> {
-    titles: Vec<&'a Title>,
-    authors: Vec<&'a Authorship>,
-    commits: Vec<&'a Commit>,
+    titles: &'a [&'a Title],
+    authors: &'a [&'a Authorship],
+    commits: &'a [&'a Commit],
 }
 
 pub fn resolve(changes: &AllChanges<'_>) -> BTreeMap<i64, PullRequest> {
-    let mut mentions: BTreeMap<i64, Mentions<'_>> = BTreeMap::new();
-    for title in &changes.titles {
-        mentions.entry(title.pr).or_default().titles.push(title);
-    }
-    for author in &changes.authors {
-        mentions.entry(author.pr).or_default().authors.push(author);
-    }
-    for commit in changes.commits.values().filter(|commit| commit.on_main) {
-        if let Some(pr) = commit.pr {
-            mentions.entry(pr).or_default().commits.push(commit);
-        }
-    }
+    let commits = changes.commits.values().map(AsRef::as_ref);
+    let mut merges: Vec<&Commit> = commits.filter(|commit| commit.on_main).collect();
+    merges.sort_by_cached_key(|commit| commit.pr);
+    let mut prs = Vec::from_iter(merges.iter().filter_map(|commit| commit.pr));
+    prs.extend(changes.titles.iter().map(|title| title.pr));
+    prs.extend(changes.authors.iter().map(|author| author.pr));
+    make_set(&mut prs);
+
     let people = People::new(changes);
-    mentions
-        .into_iter()
-        .map(|(pr, mentions)| (pr, pull_request(pr, &mentions, changes, &people)))
-        .collect()
+    let row = |pr: i64| {
+        let mentions = Mentions {
+            titles: rows_of(pr, &changes.titles, |title| Some(title.pr)),
+            authors: rows_of(pr, &changes.authors, |author| Some(author.pr)),
+            commits: rows_of(pr, &merges, |commit| commit.pr),
+        };
+        (pr, pull_request(pr, &mentions, changes, &people))
+    };
+    let rows: Vec<(i64, PullRequest)> = prs.into_par_iter().map(row).collect();
+    BTreeMap::from_iter(rows)
+}
+
+/// One PR's part of some rows that are sorted by PR.
+fn rows_of<T>(pr: i64, rows: &[T], pr_of: impl Fn(&T) -> Option<i64>) -> &[T] {
+    let rest = &rows[rows.partition_point(|row| pr_of(row) < Some(pr))..];
+    &rest[..rest.iter().take_while(|row| pr_of(row) == Some(pr)).count()]
 }
 
 fn pull_request(
@@ -50,7 +60,8 @@ fn pull_request(
     let merge = (mentions.commits.iter().copied())
         .filter(|commit| !reverts::names_its_own_pr(commit, changes))
         .min_by_key(|commit| dated_first(commit.time));
-    // Premerge mail gives a title only where nothing else does, so it can't move post-merge figures.
+    // A title from premerge mail is the last resort, so that such mail can't change post-merge
+    // figures.
     let latest = (mentions.titles.iter())
         .filter(|title| !title.from_premerge || merge.is_none())
         .max_by_key(|title| {
@@ -104,15 +115,16 @@ fn pull_request(
     };
     set_author(
         &mut row,
-        &mentions.authors,
+        mentions.authors,
         merge.and_then(|merge| merge.author_name.as_ref()),
         people,
     );
     row
 }
 
-/// Tells the mailer's tags from a title's own, which look the same. The title of the commit shows
-/// where they end, and failing that the files show which tags the mailer had cause for.
+/// Separates the mailer's tags from the title's own, which look the same. The commit's title shows
+/// where the real title starts. Failing that, the changed files show which tags the mailer would
+/// have added.
 fn split_tags<'a>(
     subject: &'a Title,
     merged: Option<&str>,
@@ -124,10 +136,13 @@ fn split_tags<'a>(
         own_tags + &subject.title
     };
     let count = subject.projects.len();
-    let caused: Vec<&str> = files.map(|file| projects::mailers_tag(file)).collect();
-    let last_caused = subject.projects.iter().rposition(|tag| caused.contains(&tag.as_str()));
-    let start = (0..=count).find(|start| Some(title_from(*start).as_str()) == merged);
-    let start = start.or(last_caused.map(|last| last + 1)).unwrap_or(count);
+    let last_caused = || {
+        let caused: Vec<&str> = files.map(|file| projects::mailers_tag(file)).collect();
+        subject.projects.iter().rposition(|tag| caused.contains(&tag.as_str()))
+    };
+    // The usual title has no such tags of its own, so the search starts there.
+    let start = (0..=count).rfind(|start| Some(title_from(*start).as_str()) == merged);
+    let start = start.or_else(|| Some(last_caused()? + 1)).unwrap_or(count);
     (&subject.projects[..start], non_empty(&title_from(start)))
 }
 
@@ -140,7 +155,8 @@ fn targets(
     let title = title.unwrap_or_default();
     let changes = |project: &str| projects.iter().any(|changed| changed == project);
     let mut named = backends::in_title(title);
-    // MLIR names dialects after targets. A Bazel file comes with many of its PRs, tagged `llvm`.
+    // MLIR's dialects are named after backends, so an MLIR PR has no targets unless it changes
+    // llvm/. The tag `llvm` doesn't show that, since the mailer also gives it to Bazel files.
     let is_tagged_mlir = !named.is_empty() && title.to_lowercase().contains("[mlir");
     let may_touch_backends = changes("llvm") && (files.is_some() || !is_tagged_mlir);
     if (changes("mlir") || is_tagged_mlir) && !may_touch_backends {

@@ -3,8 +3,10 @@
 //! A commit is a candidate if it refers to the PR in any way. It is a repair if it also speaks of
 //! CI, or changes what failed.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+
+use foldhash::{HashMap, HashSet};
 
 use super::changes::AllChanges;
 use super::main_branch::Main;
@@ -17,12 +19,12 @@ use crate::model::{CommitRow, Ending, PullRequest, Time};
 
 /// What one commit's message refers to.
 pub struct Reference {
-    /// In the commits.
+    /// The commit's position in `Main::commits`.
     position: usize,
     prs: BTreeSet<i64>,
     /// Those of the `prs` that stand in a sentence about a repair.
     said_to_fix: BTreeSet<i64>,
-    /// By their addresses.
+    /// The addresses of the builds that it links.
     builds: Vec<String>,
     /// The first of them, as a link.
     url: Option<String>,
@@ -37,9 +39,9 @@ pub struct Repair<'a> {
     pub builds: &'a [String],
     /// The first of them, as a link.
     pub url: Option<&'a str>,
-    /// False for a fix that may be of a fault that no builder saw.
+    /// False for a fix whose fault may never have broken a builder.
     pub is_about_ci: bool,
-    /// False where only a build's link or a changed file ties it to a failure.
+    /// False if the commit names no PR, and is tied to a failure only by a link or a changed file.
     pub names_pr: bool,
 }
 
@@ -85,7 +87,7 @@ pub fn references(changes: &AllChanges<'_>, commits: &[CommitRow]) -> Vec<Refere
 impl<'a> Repairs<'a> {
     pub fn find(main: &'a Main, reports: &[Report<'_>]) -> Self {
         let mut repairs = Repairs::default();
-        let mut failing: HashMap<i64, HashSet<&str>> = HashMap::new();
+        let mut failing: HashMap<i64, HashSet<&str>> = HashMap::default();
         for report in reports {
             for file in &report.failing_files {
                 repairs.changes_to.entry(file.clone()).or_default();
@@ -204,8 +206,9 @@ impl<'a> Repairs<'a> {
         })
     }
 
-    /// The first commit within some times that names nothing, but changes what fails under a title
-    /// about disabling it, or about repairing a build or test.
+    /// The first commit within `times` that names no PR but still repairs the failure. It has to
+    /// change what fails, and its title has to be about disabling a test or repairing a build or
+    /// test.
     pub fn unnamed(&self, report: &Report<'_>, times: Range<Time>) -> Option<Repair<'a>> {
         let is_repair = |commit: &&CommitRow| {
             let disables_test = report.cause.test.is_some() && disables(title(commit));
@@ -229,7 +232,8 @@ fn title(commit: &CommitRow) -> &str {
     commit.title.as_deref().unwrap_or_default()
 }
 
-/// Ports to GN and Bazel follow many commits that broke nothing on Buildbot.
+/// Reverts, relands and ports to GN or Bazel don't count as fixes. Such ports follow many commits
+/// that broke nothing on Buildbot.
 fn can_be_a_fix(commit: &CommitRow) -> bool {
     let is_port =
         |file: &String| file.starts_with("llvm/utils/gn/") || file.starts_with("utils/bazel/");

@@ -1,14 +1,17 @@
 //! What one report shows on its own, before it is compared with any other.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::main_branch::Main;
 use crate::llvm::{reach, suites};
-use crate::model::{Cause, Failure, Kind, PullRequest, Source, Time};
+use crate::model::{Cause, CommitRow, Failure, Kind, PullRequest, Source, Time};
 use crate::text::regex;
 
-/// A test that failed alike on this many PRs tells less than another in the same excerpt.
+/// A test that failed in the same way on this many PRs is probably flaky, so another error in the
+/// same excerpt is preferred.
 const FAMILIAR_PRS: usize = 3;
 
 static NO_CAUSE: LazyLock<Cause> = LazyLock::new(Cause::default);
@@ -50,7 +53,7 @@ pub fn all<'a>(
     main: &'a Main,
 ) -> Vec<Report<'a>> {
     let mut logs = diagnostics.chunk_by(|a, b| a.failure_id == b.failure_id).peekable();
-    let mut prs: HashMap<&Option<String>, HashSet<Option<i64>>> = HashMap::new();
+    let mut prs: HashMap<&Option<String>, HashSet<Option<i64>>> = HashMap::default();
     let mut with_errors = Vec::new();
     for failure in failures {
         let errors =
@@ -81,8 +84,8 @@ pub fn all<'a>(
             next_turn: None,
         }
     };
-    let mut reports: Vec<Report<'a>> = with_errors.into_iter().map(report).collect();
-    let mut turns: HashMap<&str, Time> = HashMap::new();
+    let mut reports: Vec<Report<'a>> = with_errors.into_par_iter().map(report).collect();
+    let mut turns: HashMap<&str, Time> = HashMap::default();
     for report in reports.iter_mut().rev() {
         let Some(time) = report.failure.time else { continue };
         report.next_turn = turns.get(report.builder()).copied().filter(|turn| *turn > time);
@@ -122,13 +125,14 @@ fn class_of(cause: &Cause) -> Class {
 }
 
 impl<'a> Report<'a> {
-    /// The signature, unless it is one that any PR can draw.
+    /// The signature, except for timeouts and machine faults, which any PR can draw.
     pub fn signature(&self) -> Option<&'a str> {
         let is_telling = !matches!(self.class, Class::Timeout | Class::Machine);
         self.cause.signature.as_deref().filter(|_| is_telling)
     }
 
-    /// What a tool said as it gave up, which is the same whichever test made it do so.
+    /// The message of a failed assertion or a fatal error. It is the same whichever test triggered
+    /// it.
     pub fn assertion(&self) -> Option<&'a str> {
         let rules = ["assertion", "llvm-error", "unreachable", "bad-machine-code"];
         self.cause.message.as_deref().filter(|_| rules.contains(&self.cause.rule.as_str()))
@@ -145,6 +149,11 @@ impl<'a> Report<'a> {
 
     pub fn merged_at(&self) -> Option<Time> {
         self.pull_request?.merged_at
+    }
+
+    /// Whether the commit changes a file or test that fails here.
+    pub fn is_changed_by(&self, commit: &CommitRow) -> bool {
+        self.failing_files.iter().any(|file| commit.files.has(file))
     }
 
     pub fn changed_what_fails(&self) -> bool {

@@ -1,7 +1,7 @@
-//! Reports per 1,000 builds. The mail holds no passing builds, but build numbers count them.
+//! Reports per 1,000 builds. The mail has no passing builds, but build numbers show how many ran.
 //!
-//! Each report closes a stretch of builds that began at its builder's report before. A stretch counts
-//! in the period of the report that closes it, and not at all if mail is missing within it.
+//! Each report accounts for the builds since its builder's previous report. They count in the
+//! period of the later report, and not at all if mail is missing between the two.
 
 use polars::prelude::*;
 use polars_lazy::prelude::*;

@@ -14,7 +14,7 @@ pub fn is(column: &str, value: impl Named) -> Expr {
     col(column).eq(lit(value.name()))
 }
 
-/// Times are compared as numbers, which spares the build polars' temporal functions.
+/// Times are compared as numbers, so that polars' temporal functions needn't be compiled in.
 pub fn micros(column: &str) -> Expr {
     col(column).cast(DataType::Int64)
 }

@@ -33,8 +33,8 @@ impl Filters {
         self.matches.iter().try_for_each(|filter| filter.key.check(table))
     }
 
-    /// Finds the values that the filters mean. Returns warnings about those that are nowhere in
-    /// the input, and about what the dates leave out for lack of one.
+    /// Resolves the typed filters to values in the tables. Returns warnings about values that are
+    /// not in the input, and about undated rows that the dates leave out.
     pub fn resolve(&mut self, tables: &Tables, table: Table) -> PolarsResult<Vec<String>> {
         let mut warnings = Vec::new();
         for filter in &mut self.matches {
@@ -124,7 +124,8 @@ impl Filters {
         }
         let time = DAY.source(table).unwrap_or("time");
         let sources: Vec<&str> = keys.iter().map(|(_, source)| *source).collect();
-        // A build that is known only from its log notified nobody, so it is no author's or backend's.
+        // A build that is known only from its log notified nobody, so it counts for no author or
+        // backend.
         let is_by_pr =
             table == Table::Failures && by.iter().any(|key| key.scope == Scope::PullRequest);
         let (source, counts): (&[&str], Expr) = if is_by_pr {
@@ -156,7 +157,8 @@ impl Filters {
                     .iter()
                     .filter(move |filter| filter.key == key && filter.is_negated == is_negated)
             };
-            // One unwanted item leaves the whole row out, so this has to see all of a list.
+            // A row is left out if any item of its list is unwanted, so this runs before lists are
+            // exploded.
             for filter in of_key(true) {
                 let is_unwanted =
                     if is_list { filter.test().any(true).over([col(ROW)])? } else { filter.test() };

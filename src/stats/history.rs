@@ -46,7 +46,7 @@ pub fn applies_to(key: Key) -> bool {
     key == BUILDER || key.is_time()
 }
 
-/// Whether the filters choose among builds as they do among failures.
+/// Whether every filter can also be applied to builds.
 pub fn applies_under(filters: &Filters) -> bool {
     filters.matches.iter().all(|filter| applies_to(filter.key))
 }
@@ -72,7 +72,7 @@ pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame
         only_if(col("explained_turns").count().gt(lit(0)), col("explained_turns").sum())
             .alias("explained_turns");
     let (low, high) = wilson(col("flake_rate"), col("builds_after_pass"));
-    // A builder that never comments has no share to speak of.
+    // A builder that never comments gets a null share, and not 0.
     let mut comments = lit(true);
     if by.contains(&BUILDER) {
         let reported = tables
@@ -100,7 +100,7 @@ pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame
 
 pub fn add_columns(rows: LazyFrame, query: Query<'_>) -> PolarsResult<LazyFrame> {
     let counts = count(query)?.drop(cols(["last_failure_url"]));
-    // A builder with no reports has a row, unless the question is about some reports only.
+    // A builder with no reports still gets a row, unless the filters select only some reports.
     let how = if applies_under(query.filters) { JoinType::Full } else { JoinType::Left };
     Ok(join(rows, counts, &columns(query.by), how))
 }

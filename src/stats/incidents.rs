@@ -9,8 +9,8 @@ use super::{Filters, ROW};
 use crate::model::{State, Table};
 use crate::tables::Tables;
 
-/// A time is that of the first failure, and a key of a PR is the culprit's. By any other key, an
-/// incident counts under each value that its failures have.
+/// Counts incidents by some keys. A time key uses the first failure, and a PR's key uses the
+/// culprit. For any other key, an incident counts under each value that its failures have.
 pub fn by(
     tables: &Tables,
     incidents: LazyFrame,

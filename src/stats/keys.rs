@@ -65,7 +65,7 @@ keys! {
     RULE = "rule", Scope::Failure, ["rule", "", "rule"], "The rule that found the cause";
     FAILING_TARGET = "failing_target", Scope::Failure, ["failing_target", "", ""],
         "The backend that holds the failing file or test";
-    ORIGIN = "origin", Scope::Failure, ["origin", "", ""], "Whether the PR is inside or outside the failing backend";
+    ORIGIN = "origin", Scope::Failure, ["origin", "", ""], "inside if the PR is about the failing backend or changes it, or else outside";
     BUILD_TARGET = "build_target", Scope::Failure, ["build_target", "", "build_errors"],
         "The ninja output that failed";
     FILE = "file", Scope::Failure, ["file", "", "file"], "The file with the first error";
@@ -79,7 +79,7 @@ keys! {
     EVIDENCE = "evidence", Scope::Failure, ["evidence", "", ""], "A kind of evidence behind the verdict";
     FLAKY = "flaky", Scope::Failure, ["flaky", "", ""], "Only tests that failed with no PR to blame, in no incident";
     MAIL_VERDICT = "mail_verdict", Scope::Failure, ["mail_verdict", "", ""], "The verdict without build history";
-    HISTORY_VERDICT = "history_verdict", Scope::Failure, ["history_verdict", "", ""], "What the builder's next build says alone";
+    HISTORY_VERDICT = "history_verdict", Scope::Failure, ["history_verdict", "", ""], "The verdict from the builder's next build alone";
     CHECK = "check", Scope::Failure, ["", "", "check"], "With --premerge: tests, format, lint or abi";
     PLATFORM = "platform", Scope::Failure, ["", "", "platform"], "With --premerge: linux or windows";
     OUTCOME = "outcome", Scope::Failure, ["", "", "outcome"], "With --premerge: failure or success";

@@ -120,7 +120,8 @@ fn known_values(tables: &Tables, table: Table, key: Key) -> PolarsResult<Vec<Str
 
 fn no_such_value(key: Key, wanted: &str, known: &[String]) -> String {
     let mut warning = format!("nothing in the input has the {} `{wanted}`", key.name());
-    // The command line has checked the spelling of the first two, and a near number is no hint.
+    // Kinds and verdicts were checked when the arguments were parsed, and a similar PR number is no
+    // help.
     if ![KIND, VERDICT, PR].contains(&key)
         && !key.is_time()
         && let Some(value) = closest(wanted, known.iter().map(String::as_str))

@@ -27,7 +27,7 @@ pub fn merged(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFram
             by,
             &["pr", "commit", "merged_at", "revert_commit", "only_in_history"],
         )?
-        // Where none of a PR's mail was read, its reports weren't either.
+        // If none of a PR's mail was read, its reports weren't read either, so it is left out.
         .filter(
             col("commit").is_not_null().and(could_draw_report).and(col("only_in_history").not()),
         );
@@ -39,7 +39,7 @@ pub fn merged(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFram
     Ok(join(merged, reports, &["pr"], JoinType::Left))
 }
 
-/// With no comment anywhere, the input more likely lacks the bot than its PRs lack failures.
+/// Whether the input has any comment from the bot. If not, rates are unknown and not 0.
 pub fn has_comments(tables: &Tables) -> PolarsResult<bool> {
     let failures = tables.frame(Table::Failures, &["pr"])?;
     Ok(failures.column("pr")?.null_count() < failures.height())

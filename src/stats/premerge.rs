@@ -15,7 +15,7 @@ pub const CAVEAT: &str = "The lists probably carry only each check's first resul
 pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<DataFrame> {
     let failed = || is("outcome", Outcome::Failure);
     let mut results = filters.select(tables, Table::Premerge, by, &["time", "outcome", "pr"])?;
-    // A pass has no test to name, and would only swell the null row.
+    // Passes name no test or target, so they are left out to keep them from filling the null row.
     if by.contains(&TEST) || by.contains(&BUILD_TARGET) {
         results = results.filter(failed());
     }

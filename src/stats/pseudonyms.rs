@@ -47,7 +47,7 @@ pub fn use_pseudonyms(tables: &mut Tables, filters: &mut Filters) -> PolarsResul
                     .collect(),
             };
             found.sort();
-            // What was typed may be somebody's name all the same.
+            // The typed value matches nobody here, but may still be a real name, so it is hidden.
             if found.is_empty() { vec!["(name hidden)".to_owned()] } else { found }
         };
         filter.wanted = filter.wanted.iter().flat_map(ordinals_for).collect();

@@ -11,9 +11,9 @@ use crate::model::Table;
 use crate::tables::Tables;
 use crate::tables::columns::{cells, column_of};
 
-/// A day is quiet only with this many merges,
+/// A day with no comment is suspicious only if it has this many merges.
 const QUIET_MERGES: i64 = 10;
-/// of which the usual rate would notify this many. None at all then has a chance under 5%.
+/// The usual rate must also predict this many notified PRs. Seeing none then has a chance under 5%.
 const QUIET_EXPECTED: f64 = 3.0;
 
 pub fn add_column(rows: LazyFrame, query: Query<'_>, period: Period) -> PolarsResult<LazyFrame> {

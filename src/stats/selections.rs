@@ -77,7 +77,7 @@ pub fn incidents(tables: &Tables, filters: &Filters) -> PolarsResult<LazyFrame> 
     if !of_culprit.matches.is_empty() {
         let prs = of_culprit.select(tables, Table::PullRequests, &[], &["pr"])?.collect()?;
         let prs: Vec<i64> = cells(&prs, "pr")?.into_iter().flatten().collect();
-        // An unknown culprit is not known to be what `--not` leaves out.
+        // An incident with an unknown culprit passes `--not` filters, but no others.
         let keeps_unknown = of_culprit.matches.iter().all(|filter| filter.is_negated);
         rows = rows.filter(is_among(col("pr"), &prs).fill_null(lit(keeps_unknown)));
     }

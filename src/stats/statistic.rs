@@ -15,7 +15,7 @@ pub enum Format {
     Rate(&'static str, Option<[&'static str; 2]>),
     /// An end of a rate's interval.
     Bound,
-    /// A number that is as sound as the column that it names is large.
+    /// A number whose reliability depends on the count in the named column.
     Measure(&'static str),
     Hours,
     Day,
@@ -36,7 +36,7 @@ macro_rules! statistics {
     };
 }
 
-/// These stand where their queries put them.
+/// These columns stay in the order that their queries give.
 #[rustfmt::skip]
 const FIRST: &[Statistic] = statistics! {
     "failures", Count, "Failures", "Failed builds that were reported, or whose logs were fetched.";
@@ -56,12 +56,12 @@ const FIRST: &[Statistic] = statistics! {
     "rate_high", Bound, "Highest rate", "The upper end of the 95% Wilson interval of notified_rate.";
     "related_prs", Count, "Related PRs", "Merged PRs with a related failure.";
     "quiet_days", KnownCount, "Quiet days", "Days with many merges and no comment, on which the bot was probably down.";
-    "judged_prs", Count, "Judged PRs", "Notified PRs, each once under the verdict that points most at it.";
+    "judged_prs", Count, "Judged PRs", "Notified PRs. Each counts once, under its strongest verdict: related, then unknown.";
     "reverted_prs", Count, "Reverted PRs", "The row's PRs that were reverted, for whatever reason.";
     "reverted_rate", Rate("judged_prs", None), "Reverted", "The share of judged PRs that were reverted.";
     "checked", KnownCount, "Checked", "Failures with this evidence that build history judges too.";
     "agreement_rate", Rate("checked", None), "Agreement", "The share of those on which build history agrees.";
-    "build_span", KnownCount, "Builds between reports", "The builds that the builder's reports span, by their numbers.";
+    "build_span", KnownCount, "Builds between reports", "How many builds ran between the builder's reports, going by their numbers.";
     "per_1000_builds", Measure("build_span"), "Per 1,000 builds", "Reports for each 1,000 builds. It can't rank builders: most batch their changes, and then report nothing.";
     "results", Count, "Results", "Comments in which the check gave a result.";
     "failed_results", Count, "Failed results", "Results in which the check failed.";
@@ -76,7 +76,7 @@ const FIRST: &[Statistic] = statistics! {
     "hours_broken", Hours, "Lasted", "From the culprit's merge to its revert or fix.";
 };
 
-/// Scripts may count on the places of the others, so these come after them, in this order.
+/// These columns come last, in this order, since scripts may rely on the positions of the others.
 #[rustfmt::skip]
 const LAST: &[Statistic] = statistics! {
     "unknown", Count, "Verdict unknown", "Failures with too little evidence, or evidence on both sides.";
@@ -89,7 +89,7 @@ const LAST: &[Statistic] = statistics! {
     "failure_rate", Rate("rated_builds", None), "Failure rate", "Failed builds over builds that passed or failed. Most of it is real breakage.";
     "turned_red", KnownCount, "Turned red", "Builds that failed after one that passed.";
     "red_hours", Hours, "Hours red", "The time from each turn to red until the next pass.";
-    "reported_share", Rate("turns_in_mail", None), "Turns reported", "The share of turns to red that drew a report, in the weeks with mail. A builder that never comments has none.";
+    "reported_share", Rate("turns_in_mail", None), "Turns reported", "The share of turns to red that drew a report, in the weeks with mail. It is unknown for a builder that never comments.";
     "rated_builds", KnownCount, "Rated builds", "Builds that passed or failed, and were not cancelled or retried.";
     "explained_share", Rate("turned_red", None), "Turns explained", "The share of turns to red whose cause is known, from a report or a log.";
     "flakes", KnownCount, "Flakes", "Failures between two passes with no likely fix between. For a test, its flaky failures.";

@@ -99,8 +99,8 @@ impl Csv {
         Ok(column_of(column.name(), &texts))
     }
 
-    /// `cut` and `awk` know no quotes, so a field stays on one line. A spreadsheet does know them,
-    /// and would read on past the field's end from a quote at its start.
+    /// Keeps a TSV field on one line, since `cut` and `awk` don't understand quotes. A field
+    /// that starts with a quote is quoted, or a spreadsheet would read past its end.
     fn tab_free(self, text: &str) -> String {
         let text = self.defuse(text.replace(['\t', '\r', '\n'], " "));
         if text.starts_with('"') { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }

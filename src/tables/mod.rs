@@ -15,7 +15,7 @@ use columns::{to_columns, to_frame, to_rows};
 
 /// Tables are written a batch at a time, so that none is in memory twice.
 const BATCH_ROWS: usize = 4096;
-/// The packed text in one batch, all of which is decoded to show one log.
+/// The most bytes of logs or stored messages in a batch. A whole batch is decoded to show one log.
 const BATCH_BYTES: usize = 1 << 20;
 
 /// A table's frames. The first has no rows, so that an empty table still has its columns.

@@ -47,7 +47,7 @@ pub fn cell(row: &JsonRow, column: &str) -> String {
     }
 }
 
-/// With enough digits that only none reads as 0 and only all as 100.
+/// A percentage, with enough digits that it shows 0 or 100 only when that is exact.
 pub fn percent(rate: f64) -> String {
     let nearest_end = rate.min(1.0 - rate);
     let digits = if nearest_end > 0.0 {

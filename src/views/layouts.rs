@@ -7,12 +7,12 @@ use crate::stats::keys::{ALL, BUILD_TARGET, BUILDER, EVIDENCE, FILE, SIGNATURE, 
 use crate::stats::statistic::{BEFORE, Format, Statistic};
 use crate::stats::{Query, history};
 
-/// What only stands below a rate, and says little by itself.
+/// Columns that are only the denominator of a rate, and mean little on their own.
 const DENOMINATORS: &[&str] = &["rated_builds", "builds_after_pass", "turns_in_mail", "build_span"];
 
 pub fn of_statistics(rows: &DataFrame, Query { by, filters, .. }: Query<'_>) -> Layout {
     let has = |name: &str| rows.column(name).is_ok_and(|column| column.null_count() < column.len());
-    // Builds know nothing of the filters on failures, so the whole fleet's would mislead beside them.
+    // Filters on failures don't apply to builds, so history would mislead beside them.
     let has_history = has("builds") && history::applies_under(filters);
     let is_compared = rows.column("failures_before").is_ok();
     let has_long_key =

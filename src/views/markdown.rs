@@ -11,14 +11,16 @@ pub fn text(text: &str) -> String {
     if regex!(r"^(?:-|[A-Za-z0-9][A-Za-z0-9 ,%()-]*|[0-9][0-9 ,%().:-]*)?$").is_match(text) {
         return text.to_owned();
     }
-    // Chat bridges and mail gateways that show the source would still see a mention.
+    // An invisible character follows each `@`, since chat bridges that show the source would notify
+    // someone.
     let text = printable(text).replace('@', "@\u{200b}");
     let longest_ticks = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, pad) = ("`".repeat(longest_ticks + 1), if longest_ticks > 0 { " " } else { "" });
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
-/// `label` is our own Markdown. An address that could end the link, or isn't on the web, gets none.
+/// A link, where `label` is trusted Markdown. An address that is unsafe, or isn't on the web, gives
+/// only the label.
 pub fn link(label: &str, url: &str) -> String {
     if regex!(r"^https?://[A-Za-z0-9._~:/?#=&%+-]{1,300}$").is_match(url) {
         format!("[{label}]({url})")
@@ -39,7 +41,8 @@ pub fn table(frame: &DataFrame, columns: &[&str]) -> PolarsResult<String> {
         let shown = |name: &&str| match cell(&row, name) {
             url if *name == "url" => link("build", &url),
             number if is_number(name) => number,
-            // A backslash before a bar would take the bar's own away.
+            // A backslash in the text would cancel the escape of a following bar, so they are kept
+            // apart.
             words => text(&words).replace("\\|", "\\\u{200b}|").replace('|', "\\|"),
         };
         table += &line(columns.iter().map(shown).collect());

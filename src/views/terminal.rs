@@ -10,7 +10,7 @@ use crate::tables::export::{JsonRow, json_rows};
 use crate::text::{printable, thousands};
 
 const CELL_WIDTH: usize = 90;
-/// No further column is shown if it would cut text to less than this share of the width.
+/// Optional columns are dropped if they would squeeze the text below this share of the width.
 const TEXT_PERCENT: usize = 50;
 const NARROWEST_TEXT: usize = 12;
 const GAP: usize = 2;
@@ -52,7 +52,8 @@ struct Column<'a> {
 }
 
 impl Column<'_> {
-    /// A link, a date or a number that is cut is of no use.
+    /// The least width for the column. Links, dates and numbers are useless when cut, so they never
+    /// are.
     fn narrowest(&self, text_width: usize) -> usize {
         let can_be_cut = !self.is_number && !["url", "time", "signature"].contains(&self.name);
         if can_be_cut { self.width.min(text_width.max(self.name.len())) } else { self.width }
@@ -141,7 +142,7 @@ fn fit(columns: &mut [Column<'_>], below: &[&str], width: usize) {
         let shown = columns.iter().filter(|column| column.is_shown);
         shown.map(|column| column.narrowest(text_width) + GAP).sum::<usize>() <= width + GAP
     };
-    // Half of a comparison would mislead.
+    // A column and its value for the period before are shown together or not at all.
     let is_compared = columns.iter().any(|column| column.name.ends_with(BEFORE));
     let mut further = Vec::from_iter((0..columns.len()).filter(|index| !columns[*index].is_shown));
     further.sort_by_key(|index| !below.contains(&columns[*index].name));

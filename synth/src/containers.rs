@@ -32,7 +32,7 @@ impl Container {
     }
 
     pub fn write_all<'a>(self, mails: impl IntoIterator<Item = &'a Mail>, list: &str) -> Vec<u8> {
-        mails.into_iter().flat_map(|mail| self.write(mail, list).into_bytes()).collect()
+        String::from_iter(mails.into_iter().map(|mail| self.write(mail, list))).into_bytes()
     }
 
     pub fn write(self, mail: &Mail, list: &str) -> String {

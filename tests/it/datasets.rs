@@ -182,9 +182,13 @@ fn a_kill_at_any_moment_leaves_the_old_dataset_or_the_new() {
     };
     let mut killed_while_writing = 0;
     for step in 0..30 {
-        sandbox.ok("mine a -o old");
+        if sandbox.files("old") != whole[0] || is_writing() {
+            sandbox.ok("mine a -o old");
+        }
         let mut child = sandbox.command("mine b -o old").stdout(Stdio::null()).spawn().unwrap();
-        while !is_writing() && child.try_wait().unwrap().is_none() {}
+        while !is_writing() && child.try_wait().unwrap().is_none() {
+            std::thread::sleep(std::time::Duration::from_micros(500));
+        }
         std::thread::sleep(std::time::Duration::from_micros(60 * step * step));
         child.kill().unwrap();
         child.wait().unwrap();

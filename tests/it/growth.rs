@@ -45,7 +45,8 @@ fn daily_runs_on_a_growing_volume_equal_one_run_on_the_last() {
 fn any_split_order_repeat_or_growth_of_the_same_mail_gives_the_same_dataset() {
     for seed in 0..5 {
         let (sandbox, mut rng) = (Sandbox::new(), fastrand::Rng::with_seed(seed));
-        let world = synth::generate(&Config { premerge: true, weeks: 2, ..Config::small(seed) });
+        let config = Config { premerge: true, weeks: 2, prs_a_week: 15, ..Config::small(seed) };
+        let world = synth::generate(&config);
         let mails: Vec<_> = world.on("llvm-commits").collect();
         let parts: Vec<Vec<u8>> = mails
             .chunks(rng.usize(mails.len() / 4..mails.len()))
@@ -214,4 +215,33 @@ fn different_mail_under_the_same_headers_is_never_taken_for_a_cut_copy() {
     }
     sandbox.ok("mine lone -o one").prints("Found 3 failures");
     sandbox.ok("mine second -o two").prints("Found 4 failures");
+}
+
+#[test]
+fn saved_causes_are_used_until_the_rules_change() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old", reports(1..2));
+    sandbox.write("new", reports(2..3));
+    sandbox.write("rules", "[[rule]]\nname = 'ours'\nkind = 'link'\npattern = 'error [0-9]'");
+    sandbox.write("no-rules", "");
+    let rules_after = |arguments: &str| {
+        sandbox.ok(&format!("mine {arguments} -o out"));
+        column(&sandbox.table("out/failures"), "rule")
+    };
+    let built_in = rules_after("old")[0].clone();
+    let usual_version = sandbox.manifest("out")["rules_version"].clone();
+    assert_eq!(rules_after("out --rules rules"), [json!("ours")]);
+    assert_eq!(rules_after("out --rules no-rules"), std::slice::from_ref(&built_in));
+
+    // A manifest that hides the rule shows that the old log is not diagnosed again.
+    rules_after("out --rules rules");
+    let mut manifest = sandbox.manifest("out");
+    (manifest["user_rules"], manifest["rules_version"]) = (json!([]), usual_version);
+    sandbox.write("out/manifest.json", manifest.to_string());
+    assert_eq!(rules_after("out new"), [json!("ours"), built_in.clone()]);
+
+    let mut manifest = sandbox.manifest("out");
+    manifest["rules_version"] = json!("of another release");
+    sandbox.write("out/manifest.json", manifest.to_string());
+    assert_eq!(rules_after("out"), [built_in.clone(), built_in]);
 }

@@ -70,7 +70,7 @@ fn a_bystander_is_told_whose_breakage_it_was_and_fixes_check_the_verdicts() {
         .prints("after 2.0 hours");
     assert_eq!(pick(&sandbox.json("explain 3"), &["fixed_by", "hours_to_fix"]), json!([4, 2.0]));
     assert_eq!(column(&sandbox.stats("--by verdict"), "fixed_rate"), [1.0, 0.0]);
-    sandbox.ok("incidents --open --format csv").warns("an end may be unseen");
+    sandbox.ok("incidents --open --format csv").warns("Some may be over");
     assert_eq!(sandbox.json("incidents --pr 1 --author jo*"), sandbox.json("incidents"));
     assert_eq!(sandbox.json("incidents --not author=jo*"), json!([]));
 }

@@ -19,14 +19,14 @@ pub fn mended(window: Window) -> Window {
             mended.push(line.number, line.text);
             continue;
         };
-        // A terminal that fills its rows with spaces runs all the lines below together too.
+        // Where a terminal padded its rows with spaces, the padding marks the ends of lines.
         let rows = parts.into_iter().flat_map(|part| regex!(" {20,}").split(part));
         rows.filter(|row| !row.is_empty()).for_each(|row| mended.push(line.number, row));
     }
     mended
 }
 
-/// Markdown makes one line of a paragraph, so a marker can follow the one that it belongs under.
+/// Splits two lines that Markdown joined into one paragraph, going by the marker of the second.
 fn run_together(line: &str) -> Option<[&str; 2]> {
     let has_two = line.starts_with('F')
         || (line.starts_with('[') && finder!(" FAILED: ").find(line.as_bytes()).is_some());
@@ -49,17 +49,18 @@ fn joined(window: &Window) -> Window {
         glue = if width.is_some_and(|width| line.text.chars().count() == width) {
             Some("")
         } else {
-            // A commit message wraps at spaces, and no line of lit's ends in the middle of a name.
+            // lit never ends a line within a test's name, so this one was wrapped at a space.
             (line.text.ends_with(" ::") && line.text.starts_with(['F', 'U', '*'])).then_some(" ")
         };
     }
     whole
 }
 
-/// The length of the longest lines, if they are many, end anywhere, and are followed by no new line.
+/// The width at which a terminal broke the lines, if it did. Several of the longest lines have to
+/// end differently, and be followed by text that doesn't look like a new line.
 fn terminal_width(lines: &[&str]) -> Option<usize> {
     let length = |line: &&str| line.chars().count();
-    // No line has more characters than bytes.
+    // Characters are counted only where a line has enough bytes to be the longest.
     let longest = lines
         .iter()
         .fold(0, |most, line| if line.len() > most { most.max(length(line)) } else { most });

@@ -22,7 +22,7 @@ pub fn plain(line: &str) -> Cow<'_, str> {
     Cow::Owned(strip_escapes(line).replace('\u{a0}', " "))
 }
 
-/// A carriage return starts a line anew, as progress displays use it.
+/// Splits a line at carriage returns, with which progress displays start it again.
 pub fn parts(line: &str) -> impl Iterator<Item = &str> {
     let line = line.trim_end();
     let ends = memchr::memchr_iter(b'\r', line.as_bytes()).chain([line.len()]);
@@ -51,7 +51,7 @@ impl Window {
         }
     }
 
-    /// An empty line costs memory too.
+    /// The memory that the window takes, counting the entries of empty lines.
     pub fn size(&self) -> usize {
         self.text.len() + 32 * self.ends.len()
     }

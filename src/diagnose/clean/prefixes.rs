@@ -12,7 +12,8 @@ const LONGEST_PREFIX: usize = 100;
 #[derive(Default)]
 pub struct Cleaner {
     follows_prefixed_line: bool,
-    /// The prefix's length while a diff goes on, since its new lines start as Markdown's quotes do.
+    /// The length of the prefix while inside a diff, whose `>` lines would pass for Markdown
+    /// quotes.
     in_diff: Option<usize>,
 }
 
@@ -86,8 +87,8 @@ fn without_markup(line: &str) -> &str {
     if is_unpaired { line.trim_end_matches('`').trim_end() } else { line }
 }
 
-/// The prefix of a wrapper that is not known here. It stands before the first marker, and most other
-/// lines start with it too, apart from its numbers.
+/// Detects the prefix of an unknown wrapper. It is the text before the first marker, if most other
+/// lines start with it too when their numbers are ignored.
 fn learned_prefix(lines: &[Line<'_>]) -> Option<Regex> {
     let marker = regex!(concat!(
         r"FAILED: |(?:FAIL|PASS): [^:]+ :: |\*{20} TEST '|Fail(?:ed|ing) Tests \(|\[ RUN {6}\]|ninja: |CMake Error",

@@ -1,5 +1,5 @@
-//! CMake's errors, and what they leave unsaid: the folder that their paths start from, and why a
-//! trial build failed.
+//! CMake's errors. CMake doesn't say which folder its paths start from, or why a trial build
+//! failed, so both are worked out here.
 
 use crate::diagnose::block::{Block, Line, Scope, Text};
 use crate::diagnose::cut::Cutter;
@@ -41,7 +41,8 @@ pub fn folder_of<'a>(rule: &'a Rule, block: &Block<'_>, text: &Text) -> Option<&
     if rule.is_users { Some(folder) } else { source_folder(block, &text.joined, folder) }
 }
 
-/// `usual` unless the block shows that another folder was being configured. `None` if it doesn't show which.
+/// The folder that was being configured. It is `usual` unless the block points elsewhere, and
+/// `None` if it points elsewhere without showing where.
 fn source_folder<'a>(block: &Block<'_>, text: &str, usual: &'a str) -> Option<&'a str> {
     let nested = regex!(
         r"configure step for '(runtimes|builtins)|/(runtimes|builtins)[^/ ]*-configure(?: |$)"
@@ -51,7 +52,7 @@ fn source_folder<'a>(block: &Block<'_>, text: &str, usual: &'a str) -> Option<&'
         let is_runtimes = step.extract::<1>().1 == ["runtimes"];
         return Some(if is_runtimes { "runtimes" } else { "compiler-rt/lib/builtins" });
     }
-    // LLVM doesn't look for itself, and its own folder declares a project.
+    // Only a standalone build searches for LLVM, or fails to declare a project.
     let standalone =
         regex!(r"LLVMConfig\.cmake|as a standalone project|No project\(\) command is present");
     let frame = regex!(r"(?m)^(?:  |CMake [A-Za-z ()]+ at )((?:[A-Z]:)?[^ :\n][^:\n]*):[0-9]+ \(");
@@ -60,7 +61,7 @@ fn source_folder<'a>(block: &Block<'_>, text: &str, usual: &'a str) -> Option<&'
     (!is_another).then_some(usual)
 }
 
-/// Whether CMake wouldn't name this file, or not in this way, if it were configuring `usual`.
+/// Whether this path shows that CMake was configuring a folder other than `usual`.
 fn shows_another_folder(path: &str, usual: &str) -> bool {
     // CMake gives a whole path only for a file outside its folder.
     if regex!(r"^(?:/|[A-Z]:/)").is_match(path) {

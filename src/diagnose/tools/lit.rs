@@ -70,7 +70,8 @@ fn finish_test<'a>(cut: &mut Cutter<'a>, mut output: Output<'a>) {
         if !output.has_started {
             cut.find_margin();
         }
-        // A test can print what lit and ninja do, so those end only one that may have no footer.
+        // A test's own output can look like lit's or ninja's. Such lines therefore end a test only
+        // if its footer may have been cut off.
         let may_be_cut = !output.has_started || name.is_empty();
         let is_outside = |next: &str| {
             status(next).is_some()
@@ -100,8 +101,8 @@ fn read_list<'a>(cut: &mut Cutter<'a>, heading: Option<Line<'a>>) {
     }
 }
 
-/// Whether a list with no heading of lit's is of failures: it comes first, or the line above says so.
-/// In a Buildbot's excerpt, such a list could be of tests that passed.
+/// Whether a list without lit's heading can be taken as failed tests. It has to open the log, or
+/// follow a line that says so, since a Buildbot excerpt can also list tests that passed.
 fn may_list_failures(cut: &Cutter<'_>) -> bool {
     let above = cut.open.lines.iter().rfind(|line| !line.text.is_empty());
     let says_so = |line: &Line<'_>| {
@@ -110,7 +111,8 @@ fn may_list_failures(cut: &Cutter<'_>) -> bool {
     !cut.is_in_step && cut.open.scope == Scope::Log && above.map_or(cut.blocks.is_empty(), says_so)
 }
 
-/// Output above that has no name is this test's, if no other failed or if it holds the test's path.
+/// Adds a test from the closing list. Unnamed output above belongs to it if it is the only failed
+/// test, or if that output holds its path.
 fn push_listed<'a>(cut: &mut Cutter<'a>, line: Line<'a>, heading: Option<Line<'a>>) {
     let mut test = Output::new(line.text.trim_start().trim_end_matches('`'), line).finish();
     // The heading says how the test failed.
@@ -141,18 +143,19 @@ pub fn status(line: &str) -> Option<(&str, &str)> {
     let (status, rest) = line.split_at(line.bytes().take_while(u8::is_ascii_uppercase).count());
     let rest = rest.strip_prefix(": ")?;
     let Some((test, count)) = rest.strip_suffix(')').and_then(|rest| rest.rsplit_once('(')) else {
-        // Only after a status can an unspaced name with no folder be told from a C++ name.
+        // A name such as `Suite::file.c` looks like a C++ name, so it is accepted only after a
+        // status.
         let is_file = regex!(r"^[A-Za-z][^ :]*::[^ :(]+\.[a-z]+$").is_match(rest);
         return (is_file || is_listed_test(rest)).then_some((status, rest));
     };
     let is_count = count.starts_with(|c: char| c.is_ascii_digit()) && count.contains(" of ");
-    // People cut the suite out of what they paste, which leaves one path.
+    // People often remove the suite when they paste a name, which leaves only a path.
     let test = test.trim_end();
     let is_name = test.contains(" :: ") || (test.contains('/') && !test.contains(' '));
     (is_count && is_name).then_some((status, test))
 }
 
-/// Markdown takes the stars of a banner that is pasted outside a fence, and people cut its first word.
+/// The test in a failure banner. Pasted banners can lack their stars or their first word.
 pub fn banner(line: &str) -> Option<&str> {
     let rest = line.trim_start_matches('*');
     let rest = rest.strip_prefix(' ').unwrap_or(rest);

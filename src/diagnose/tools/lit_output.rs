@@ -109,7 +109,8 @@ impl<'a> Output<'a> {
         }
     }
 
-    /// FileCheck's input counts if the command that wrote it failed, or if no test could want it.
+    /// Keeps a line of FileCheck's input if the command that wrote it failed, or if it is a fatal
+    /// error that no test would expect.
     fn push_piped(&mut self, line: Line<'a>) {
         let is_never_wanted = regex!(
             r"^(?:==[0-9]+==)?FATAL: |Sanitizer:? CHECK failed|error while loading shared libraries|: Assertion `.*' failed"
@@ -172,15 +173,15 @@ impl<'a> Output<'a> {
             let is_stderr = line[heading.end()..].contains("stderr");
             self.stream = if is_stderr { Stream::Stderr } else { Stream::Stdout };
         } else if line == "--" {
-            // The second of these closes a section.
+            // The marker appears twice, and the second one closes the section.
             if self.block.lines.last().is_some_and(|last| last.stream == Stream::Stderr) {
                 self.block.extent = Extent::Whole;
             }
         } else if line == "..." {
-            // The gap keeps the test from being called silent.
+            // The gap is kept, so that the test isn't reported as having printed nothing.
             self.block.keep(whole);
         } else {
-            // The shell traces to stderr, and a diff's new lines start in the same way.
+            // The shell's trace goes to stderr. On stdout, a line with a plus belongs to a diff.
             return (line.starts_with("+ ") && self.stream != Stream::Stdout)
                 || ["# `---", "# note: ", "note: command had no output", "# COMPILED WITH"]
                     .iter()
@@ -198,7 +199,7 @@ impl<'a> Output<'a> {
             self.block.test = self.name.replacen("::", " :: ", 1);
         }
         let name = self.block.test.clone();
-        // A shard's number is no identity, so name the gtest in it.
+        // A shard's number changes between runs, so the test is named after the gtest inside it.
         if let Some(shard) = regex!(r"/[0-9]+/[0-9]+$").find(&name) {
             let binary = &name[..shard.start()];
             let gtest = self.filtered_gtest.or(self.running_gtest);

@@ -32,8 +32,8 @@ pub fn failed_target(line: &str) -> Option<&str> {
     Some(failure.captures(line)?.get(1)?.as_str())
 }
 
-/// make's own line stands right below a command's output. Its jobs share one stderr, so another's
-/// diagnostic can also start before this one's line has ended.
+/// Cuts a message where other output begins. make's own line follows a command's output directly,
+/// and another job can write into the middle of a line, since all jobs share one stderr.
 pub fn cut_at_other_output(message: &mut String, block: &Block<'_>, rule_kind: Kind) {
     let is_mixed = block.extent == Extent::Mixed;
     if let Some(opening) = block.opening.filter(|_| is_mixed)

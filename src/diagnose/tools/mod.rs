@@ -17,7 +17,8 @@ mod unittest;
 use super::block::Line;
 use super::cut::Cutter;
 
-/// Returns whether the line is its tool's. If so, it may have taken the lines after it too.
+/// A reader returns true if the line belongs to its tool. It may then consume the following lines
+/// too.
 type Reader = for<'a> fn(&mut Cutter<'a>, Line<'a>) -> bool;
 
 pub const READERS: [Reader; 12] = [
@@ -43,7 +44,8 @@ pub fn opens_block(line: &str) -> bool {
         || lit::banner(line).is_some()
 }
 
-/// Whether the line is that of whatever ran a test runner, and so ends a test that was cut short.
+/// Whether the line comes from the program that started a test runner, and so ends an unfinished
+/// test.
 fn is_outside_tests(line: &str) -> bool {
     opens_block(line)
         || script::is_ending(line)

@@ -25,7 +25,8 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
     };
     if ["FAILED", "ERROR"].contains(&group("before", "after")) {
         let name = group("listed", "running");
-        // A heading leaves out the file, and a traceback's first place need not be the test's.
+        // The summary gives the test's file, which its heading lacks and its traceback may not
+        // start with.
         let is_same = |block: &&mut Block<'_>| {
             block.opening.is_some_and(|line| line.text.starts_with('_'))
                 && in_file(&block.test) == in_file(name)

@@ -11,7 +11,7 @@ const SCRIPT_LINES: usize = 500;
 pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
     let text = line.text;
     if let Some(has_passed) = outcome(text) {
-        // An annotated step fails by its marks, whatever its exit code.
+        // An annotated step can fail through its annotations, even if its exit code is 0.
         if has_passed && !cut.is_in_step {
             cut.turn(line, Turn::Passed);
         } else if !has_passed {
@@ -76,7 +76,8 @@ pub fn is_ending(line: &str) -> bool {
     line.starts_with("command timed out") || line.starts_with("```") || outcome(line).is_some()
 }
 
-/// Returns whether the group is a step's. A script can open a group of the same name.
+/// Skips the script that GitHub Actions repeats under a step's heading. Returns false for a group
+/// of the same name that a script opened itself.
 fn skip_script(cut: &mut Cutter<'_>) -> bool {
     let mut group = cut.ahead().take(SCRIPT_LINES).take_while(|line| *line != "##[endgroup]");
     let is_step = group.any(|line| line == "with:" || line.starts_with("shell: "));

@@ -1,4 +1,5 @@
-//! Buildbot's REST API. The process that answers also schedules builds, so every request waits its turn.
+//! Buildbot's REST API. The server that answers also schedules builds, so requests go one at a
+//! time, with a pause between.
 
 use std::cell::Cell;
 use std::io::Read;
@@ -8,8 +9,8 @@ use anyhow::{Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::held::Ids;
 use super::items::Item;
+use super::saved::Ids;
 use crate::fetch::client::{Client, Fault, Validators};
 
 pub const PAUSE: Duration = Duration::from_millis(250);
@@ -42,7 +43,7 @@ impl<'a> Api<'a> {
         Ok(self.items(filter, "-", 1)?.and_then(|mut items| items.pop()))
     }
 
-    /// Pages through the ids from `start` on that are not `held`. `take` gets each page with the first
+    /// Pages through the ids from `start` on that are not `saved`. `take` gets each page with the first
     /// id that it covers, and returns the last id that it kept, or `None` to stop.
     ///
     /// A server may send fewer rows than it has, so no id is passed over until another request shows
@@ -50,7 +51,7 @@ impl<'a> Api<'a> {
     pub fn each_page<T: Item>(
         &self,
         start: u32,
-        held: &Ids,
+        saved: &Ids,
         mut take: impl FnMut(u32, Vec<T>) -> Result<Option<u32>>,
     ) -> Result<()> {
         let Some(newest) = self.last::<T>("")?.map(|item| item.id()) else { return Ok(()) };
@@ -58,7 +59,7 @@ impl<'a> Api<'a> {
             format!("{0}__gt={1}&{0}__le={last}&", T::KEY, i64::from(first) - 1)
         };
         let (mut next, mut size) = (Some(start), T::PAGE);
-        while let Some((first, end)) = next.and_then(|id| held.next_gap(id, newest)) {
+        while let Some((first, end)) = next.and_then(|id| saved.next_gap(id, newest)) {
             let page = |from: u32, size: u32| {
                 self.items::<T>(&between(from, end.min(from.saturating_add(size - 1))), "", size)
             };
@@ -110,7 +111,8 @@ impl<'a> Api<'a> {
         Ok(found)
     }
 
-    /// An empty answer proves nothing, so an item is missing only if its neighbours show a hole.
+    /// Fetches one item. An empty answer may be a fault, so the item counts as missing only if its
+    /// neighbours confirm the gap.
     fn one<T: Item>(&self, id: u32) -> Result<Option<T>> {
         if let Some(item) = self.first::<T>(&format!("{}__ge={id}&", T::KEY))? {
             return Ok((item.id() == id).then_some(item));
@@ -125,8 +127,8 @@ impl<'a> Api<'a> {
         Ok(None)
     }
 
-    /// By id, although the server sends some pages reversed. `None` if the answer was cut, and asking
-    /// for less may help.
+    /// One page of items, sorted by id, since the server sends some pages reversed. `None` if the
+    /// answer was cut, in which case a smaller page may work.
     fn items<T: Item>(&self, filter: &str, direction: &str, limit: u32) -> Result<Option<Vec<T>>> {
         let query = format!("{filter}order={direction}{}&limit={limit}&{}", T::KEY, T::FIELDS);
         let cut_at = (limit > 1).then_some(ANSWER_LIMIT);

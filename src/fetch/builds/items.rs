@@ -19,7 +19,7 @@ pub trait Item: DeserializeOwned {
     fn id(&self) -> u32;
 }
 
-/// An item that is saved, and that `--since` and `--until` choose.
+/// An item with a time, which `--since` and `--until` filter on.
 pub trait Event: Item {
     /// The field that holds its time.
     const TIME: &str;
@@ -27,7 +27,7 @@ pub trait Event: Item {
     const LEAD: i64;
 
     fn seconds(&self) -> Option<i64>;
-    /// Whether two with one id are the same, which they are not after the database is reset.
+    /// Whether two items with one id really are the same. After a database reset, they are not.
     fn is_same(&self, other: &Self) -> bool;
 }
 
@@ -92,7 +92,7 @@ pub struct Name<const OF_WORKER: bool> {
 impl<const OF_WORKER: bool> Item for Name<OF_WORKER> {
     const PLURAL: &str = if OF_WORKER { "workers" } else { "builders" };
     const KEY: &str = if OF_WORKER { "workerid" } else { "builderid" };
-    /// Without these, workers come with their owners' addresses.
+    /// The fields are named, since a worker's full record includes its owner's address.
     const FIELDS: &str =
         if OF_WORKER { "field=workerid&field=name" } else { "field=builderid&field=name" };
     const PAGE: u32 = 5000;

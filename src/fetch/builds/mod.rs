@@ -1,9 +1,9 @@
 //! Keeps a folder in step with a Buildbot's builds and changes, a page to a file.
 
 mod api;
-mod held;
 mod items;
 pub mod logs;
+mod saved;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -18,13 +18,13 @@ use crate::model::{Build, Time};
 use crate::text::counted;
 use crate::ui;
 use api::Api;
-use held::{Held, Ids, around_failures};
 use items::{Event, Item, Name, Properties, without_addresses};
+use saved::{Ids, SavedHistory, around_failures};
 
 struct Fetcher<'a> {
     api: &'a Api<'a>,
     server_folder: &'a Path,
-    held: Held,
+    saved: SavedHistory,
     since: i64,
     until: Option<i64>,
     builders: BTreeMap<u32, String>,
@@ -45,7 +45,7 @@ pub struct Fetched {
 
 /// Each server has a folder of its own.
 pub fn folder_of(server: &str, archives: &Path) -> PathBuf {
-    let name = held::address(server)
+    let name = saved::address(server)
         .replace(|c: char| !c.is_ascii_alphanumeric() && c != '.' && c != '-', "_");
     archives.join("buildbot").join(name)
 }
@@ -61,7 +61,7 @@ pub fn fetch(
     let mut fetcher = Fetcher {
         api: &Api::new(client, server),
         server_folder: folder,
-        held: Held::read(folder, server, since.timestamp())?,
+        saved: SavedHistory::read(folder, server, since.timestamp())?,
         since: since.timestamp(),
         until: until.map(|until| until.timestamp()),
         builders: BTreeMap::new(),
@@ -72,34 +72,34 @@ pub fn fetch(
     let fault = fetcher.run().err();
     fetcher.progress.finish_and_clear();
     let wants_logs = with_logs && fault.is_none();
-    let logs = wants_logs.then(|| logs::fetch(fetcher.api, &fetcher.held.folder, since, until));
-    Ok(Fetched { fault, logs, still_running: fetcher.held.running.len(), ..fetcher.fetched })
+    let logs = wants_logs.then(|| logs::fetch(fetcher.api, &fetcher.saved.folder, since, until));
+    Ok(Fetched { fault, logs, still_running: fetcher.saved.running.len(), ..fetcher.fetched })
 }
 
 impl Fetcher<'_> {
     fn run(&mut self) -> Result<()> {
         let oldest = self.api.first::<Build>("")?;
-        if oldest.is_none() && self.held.newest_build.is_some() {
+        if oldest.is_none() && self.saved.newest_build.is_some() {
             ui::warn(&format!(
                 "{}: the server has no builds now; what was fetched before is kept",
                 self.api.server
             ));
             return Ok(());
         }
-        if self.has_lost(self.held.newest_build.as_ref())?
-            || self.has_lost(self.held.newest_change.as_ref())?
+        if self.has_lost(self.saved.newest_build.as_ref())?
+            || self.has_lost(self.saved.newest_change.as_ref())?
         {
-            self.held = Held::after_reset(self.server_folder)?;
+            self.saved = SavedHistory::after_reset(self.server_folder)?;
             ui::warn(&format!(
                 "{}: the server's database was reset; what was fetched before is kept, and its new history goes to {}",
                 self.api.server,
-                name_of(&self.held.folder)
+                name_of(&self.saved.folder)
             ));
         }
         // This is said once for a period, and not on every run of a daily job.
         if let Some(start) = oldest.and_then(|build| build.times().next())
             && start.timestamp() > self.since
-            && self.held.builds.start.is_none()
+            && self.saved.builds.start.is_none()
         {
             ui::note(&format!(
                 "the server's oldest build is from {}, later than --since",
@@ -107,23 +107,23 @@ impl Fetcher<'_> {
             ));
         }
         self.fetch_open_builds()?;
-        self.fetch_new(self.held.builds.clone(), Self::with_builds)?;
-        self.fetch_new(self.held.changes.clone(), Self::with_changes)
+        self.fetch_new(self.saved.builds.clone(), Self::with_builds)?;
+        self.fetch_new(self.saved.changes.clone(), Self::with_changes)
     }
 
     /// Whether the server no longer has the newest item that was fetched from it.
-    fn has_lost<T: Event>(&self, held: Option<&T>) -> Result<bool> {
-        let Some(held) = held else { return Ok(false) };
-        // An empty list may be a short answer, so it shows nothing.
+    fn has_lost<T: Event>(&self, saved: Option<&T>) -> Result<bool> {
+        let Some(saved) = saved else { return Ok(false) };
+        // An empty list may be a faulty answer, so it doesn't prove a reset.
         if self.api.last::<T>("")?.is_none() {
             return Ok(false);
         }
-        Ok(!self.api.by_id::<T>(vec![held.id()])?.iter().any(|item| item.is_same(held)))
+        Ok(!self.api.by_id::<T>(vec![saved.id()])?.iter().any(|item| item.is_same(saved)))
     }
 
     /// Asks again for the builds that were running, or that were saved in part.
     fn fetch_open_builds(&mut self) -> Result<()> {
-        let ids = Vec::from_iter(self.held.running.union(&self.held.incomplete).copied());
+        let ids = Vec::from_iter(self.saved.running.union(&self.saved.incomplete).copied());
         for ids in ids.chunks(Build::PAGE as usize) {
             let mut builds = self.api.by_id::<Build>(ids.to_vec())?;
             let gone = ids
@@ -138,13 +138,16 @@ impl Fetcher<'_> {
             else {
                 continue;
             };
-            self.held.save(&format!("finished-{first:010}"), &page)?;
-            self.fetched.builds +=
-                page.builds.iter().filter(|build| self.held.running.remove(&build.buildid)).count();
-            self.held.running.retain(|id| !page.gone.contains(id));
+            self.saved.save(&format!("finished-{first:010}"), &page)?;
+            self.fetched.builds += page
+                .builds
+                .iter()
+                .filter(|build| self.saved.running.remove(&build.buildid))
+                .count();
+            self.saved.running.retain(|id| !page.gone.contains(id));
             if !page.gone.is_empty() {
                 ui::note(&format!(
-                    "the server no longer has {} that it had begun",
+                    "the server no longer has {} that it had started",
                     counted(page.gone.len(), "build")
                 ));
             }
@@ -154,11 +157,12 @@ impl Fetcher<'_> {
 
     fn fetch_new<T: Event>(
         &mut self,
-        held: Ids,
+        saved: Ids,
         fill: fn(&mut Self, Page, Vec<T>) -> Result<Page>,
     ) -> Result<()> {
-        // Times have no index, so this is asked only where the files don't tell.
-        let start = match held.start {
+        // Searching by time is slow for the server, so it is only done if the saved files give no
+        // start.
+        let start = match saved.start {
             None => self
                 .api
                 .first::<T>(&format!("{}__ge={}&", T::TIME, self.since - T::LEAD))?
@@ -167,16 +171,17 @@ impl Fetcher<'_> {
         };
         let (api, until) = (self.api, self.until);
         let Some(start) = start else { return Ok(()) };
-        api.each_page(start, &held, |first, mut items: Vec<T>| {
-            // One item can carry any date, so only a page with nothing before the end ends the search.
+        api.each_page(start, &saved, |first, mut items: Vec<T>| {
+            // A single item can have a wrong date, so paging stops only at a page with nothing
+            // before the end.
             let is_wanted =
                 |item: &T| item.seconds().zip(until).is_none_or(|(time, until)| time < until);
             let Some(last) = items.iter().rposition(is_wanted) else { return Ok(None) };
             items.truncate(last + 1);
             let last = items[last].id();
             let page = fill(self, self.page(Some((first, last))), items)?;
-            self.held.save(&format!("{}-{first:010}", T::PLURAL), &page)?;
-            self.held.running.extend(&page.running);
+            self.saved.save(&format!("{}-{first:010}", T::PLURAL), &page)?;
+            self.saved.running.extend(&page.running);
             self.fetched.builds += page.builds.len();
             self.fetched.changes += page.changes.len();
             let Fetched { builds, changes, .. } = self.fetched;
@@ -242,15 +247,17 @@ impl Fetcher<'_> {
     }
 
     fn add_properties(&mut self, page: &mut Page) -> Result<()> {
-        // Each answer can show a forced build, whose successor is then wanted too.
+        // An answer can reveal a forced build. The build after it is then needed too, so this
+        // repeats.
         loop {
-            let mut latest = self.held.latest.clone();
+            let mut latest = self.saved.latest.clone();
             let mut wanted = BTreeSet::from_iter(around_failures(page, &mut latest));
-            // A build that is asked for again comes without the one before it.
+            // When a running build is fetched again, its predecessor is not on the page, so all are
+            // wanted.
             wanted.extend(page.builds.iter().map(Build::id).filter(|_| page.ids.is_none()));
             wanted.retain(|id| !page.schedulers.contains_key(id));
             if wanted.is_empty() {
-                self.held.latest = latest;
+                self.saved.latest = latest;
                 return Ok(());
             }
             let found = self.api.by_id::<Properties>(wanted.iter().copied().collect())?;

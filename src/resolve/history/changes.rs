@@ -1,10 +1,11 @@
 //! The commits that Buildbot saw and no mail told of.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use chrono::NaiveDate;
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::load::{pages, parse};
@@ -47,7 +48,7 @@ pub fn add_unmailed(
             *days.entry(time.date_naive()).or_default() += 1;
         }
     }
-    // Each repository numbers its PRs itself, so only one can give them.
+    // PR numbers from different repositories would clash, so only one repository's are used.
     let is_llvm = !changes.titles.is_empty()
         || repositories.contains_key(LLVM)
         || seen.iter().any(|page| page.is_llvms_server);
@@ -71,7 +72,7 @@ pub fn add_unmailed(
     }
     // A commit can reach a branch as well as main, and two servers can see it.
     commits.sort_by_key(|commit| (!commit.on_main, commit.time));
-    let mut added = HashSet::new();
+    let mut added = HashSet::default();
     for commit in commits {
         if added.insert(commit.hash.clone()) {
             changes.commits.insert(Cow::Owned(commit.hash.clone()), Cow::Owned(commit));

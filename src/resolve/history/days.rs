@@ -1,7 +1,8 @@
 //! Sums each builder's builds by day, so that statistics never read the millions of them.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::{DAY, History, is_next};
@@ -13,7 +14,8 @@ use crate::model::{BuildRow, BuilderDay, Coverage, Time};
 use crate::resolve::dates::FAR;
 
 impl History {
-    /// `mail` is the span of the mail, outside which no turn to red could have been seen reported.
+    /// The sums for each builder and day. `mail` is the period that the mail covers. Outside it, it
+    /// is unknown whether a failure was reported.
     pub fn days(&self, mail: Option<(Time, Time)>, coverage: &[Coverage]) -> Vec<BuilderDay> {
         let gaps: HashSet<_> = coverage
             .iter()
@@ -27,9 +29,10 @@ impl History {
                 || (is_covered
                     && monday(time.date_naive()).is_some_and(|week| !gaps.contains(&week)))
         };
-        // Of the servers that share a builder's name, the one with the most reports keeps it bare.
+        // If several servers have a builder of one name, the one with the most reports keeps the
+        // plain name.
         let runs: Vec<&[BuildRow]> = self.by_builder().collect();
-        let mut owners: HashMap<&str, (usize, &str)> = HashMap::new();
+        let mut owners: HashMap<&str, (usize, &str)> = HashMap::default();
         for run in &runs {
             let claim = (
                 run.iter().filter(|build| build.is_reported()).count(),
@@ -64,7 +67,7 @@ fn of_builder(
     is_in_mail: &(dyn Fn(&BuildRow) -> bool + Sync),
 ) -> Vec<BuilderDay> {
     let mut days: BTreeMap<u32, BuilderDay> = BTreeMap::new();
-    // Across a missing build, the builder's colour is unknown.
+    // Where a build is missing, it is unknown whether the builder was red.
     for run in builds.chunk_by(is_next) {
         // Whether it was red, and up to when that has been counted.
         let mut state: Option<(bool, u32)> = None;

@@ -1,14 +1,14 @@
 //! Which failed builds were flakes: those between two passes, with no likely fix between.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::is_next;
 use super::next_builds::NextBuilds;
 use crate::model::{BuildRow, CommitRow};
 
 impl NextBuilds<'_> {
-    /// Their positions in the history. `settled` says, by `failure_id`, whether a failure that has a
-    /// verdict or an incident was a flake.
+    /// The positions of the flakes in the history. For a failure with a verdict or an incident,
+    /// `settled` already says whether it was a flake, by its `failure_id`.
     pub fn flakes(&self, settled: &HashMap<&str, bool>) -> Vec<usize> {
         let (mut flakes, mut start) = (Vec::new(), 0);
         for run in self.history.builds.chunk_by(is_next) {
@@ -48,7 +48,7 @@ impl NextBuilds<'_> {
                     .collect(),
             )
         };
-        // The pass may have no revision, and then only its start bounds what it built.
+        // The earlier pass may have no revision, in which case its start time stands in for one.
         let mut suspects = since(before, build)?;
         suspects.extend(build.revision().and_then(|hash| self.main.commit(hash)));
         Some(since(build, after)?.iter().any(|commit| self.is_likely_fix(commit, &suspects)))

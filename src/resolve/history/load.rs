@@ -1,10 +1,11 @@
 //! Turns the saved pages into one row for each build.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use chrono::NaiveDate;
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::History;
@@ -68,7 +69,7 @@ impl History {
 }
 
 fn add_builds(page: &Page, known: &mut BTreeSet<Arc<Builder>>, builds: &mut Vec<BuildRow>) {
-    let mut builders: HashMap<u32, Arc<Builder>> = HashMap::new();
+    let mut builders: HashMap<u32, Arc<Builder>> = HashMap::default();
     for (id, name) in &page.builders {
         let builder =
             Arc::new(Builder { server: page.server.clone(), id: *id, name: name.clone() });
@@ -113,7 +114,7 @@ fn put_in_order(
 ) {
     let builders = one_for_each_builder(spellings, corrector);
     let ranks = Vec::from_iter(BTreeSet::from_iter(builders.iter().cloned()));
-    // Comparing names millions of times would cost more than all else here.
+    // Builders are sorted by a precomputed rank, since comparing names millions of times is slow.
     let rank_of = |builder: &Arc<Builder>| ranks.partition_point(|other| other < builder) as u32;
     let by_address: HashMap<usize, u32> = spellings
         .iter()
@@ -143,13 +144,13 @@ fn put_in_order(
     }
 }
 
-/// The builder that each spelling stands for. A server is the same over http and https, and a page
-/// can lack a name that another has.
+/// Maps each spelling of a builder to one builder. A server is the same over http and https, and
+/// one page can lack a name that another has.
 fn one_for_each_builder(
     spellings: &BTreeSet<Arc<Builder>>,
     corrector: &mut Corrector<'_>,
 ) -> Vec<Arc<Builder>> {
-    let (mut servers, mut names) = (HashMap::new(), HashMap::new());
+    let (mut servers, mut names) = (HashMap::default(), HashMap::default());
     // In their order, https comes after http and so wins.
     for builder in spellings {
         servers.insert(build_address(&builder.server), &builder.server);

@@ -8,10 +8,11 @@ pub mod ranges;
 
 mod load;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
+use foldhash::{HashMap, HashSet};
 
 use crate::bots::build_address;
 use crate::model::{BuildResult, BuildRow, Failure, Kind, Problem, Source};
@@ -19,7 +20,8 @@ use crate::resolve::dates::FAR;
 use crate::resolve::main_branch::Main;
 
 const DAY: u32 = 86_400;
-/// A report is sent when its build ends. One from another time is of a build with a reused number.
+/// A report is sent when its build ends. If they are further apart than this, the build's number
+/// was reused.
 const REPORT_DELAY: TimeDelta = TimeDelta::days(2);
 
 #[derive(Default)]
@@ -36,11 +38,11 @@ impl History {
     /// Gives each failed build its `failure_id`. Returns the ids of the logs whose builds were reported
     /// under another address of their server.
     pub fn join(&mut self, failures: &[Failure]) -> HashSet<String> {
-        let mut repeated = HashSet::new();
+        let mut repeated = HashSet::default();
         let number_of = |failure: &Failure| failure.builder_id.zip(failure.build);
         let mut numbered: HashMap<(i64, i64), Vec<usize>> =
             failures.iter().filter_map(|failure| Some((number_of(failure)?, Vec::new()))).collect();
-        // A report is never of a build that passed.
+        // A report is never about a build that passed, so those aren't indexed.
         for (index, build) in self
             .builds
             .iter()
@@ -73,7 +75,8 @@ impl History {
             let candidates =
                 number_of(failure).and_then(|number| numbered.get(&number)).into_iter().flatten();
             let candidates: Vec<usize> = candidates.copied().filter(is_its_build).collect();
-            // Without a date, nothing tells the builds of two lives of the server apart.
+            // After a reset, two builds can have one URL, and only the report's date can choose
+            // between them.
             let nearest = candidates
                 .iter()
                 .copied()
@@ -116,7 +119,8 @@ impl History {
         }
     }
 
-    /// The builder's own builds that passed or failed after a report's, as far as none is missing.
+    /// The builds that passed or failed after a report's build, up to the first gap. Forced builds
+    /// are left out.
     fn after(&self, failure: &Failure) -> Option<impl Iterator<Item = &BuildRow>> {
         let pairs = self.builds[*self.reported.get(&failure.failure_id)?..].windows(2);
         Some(
@@ -128,7 +132,8 @@ impl History {
     }
 }
 
-/// Across a missing build, a wrong clock or a long silence, nothing is known of the builder.
+/// Whether `next` directly follows `build`, with no missing build, wrong clock or long silence
+/// between.
 fn is_next(build: &BuildRow, next: &BuildRow) -> bool {
     Arc::ptr_eq(&build.builder, &next.builder)
         && build.number.checked_add(1) == Some(next.number)

@@ -1,4 +1,4 @@
-//! What the builds after a report say of it.
+//! What a builder's later builds show about a reported failure.
 
 use std::ops::RangeInclusive;
 
@@ -36,8 +36,7 @@ impl NextBuilds<'_> {
         let Some((merged, built)) = row.merged_at.zip(built) else {
             return Some(if next.is_red()? { NextBuild::StayedRed } else { NextBuild::Unclear });
         };
-        let changes_failing =
-            |commit: &CommitRow| report.failing_files.iter().any(|file| commit.files.has(file));
+        let changes_failing = |commit: &CommitRow| report.is_changed_by(commit);
         Some(match last_red {
             Some(red) => {
                 let still_broken = red.revision().and_then(|hash| self.main.time_of(hash));
@@ -63,14 +62,17 @@ impl NextBuilds<'_> {
             .find(|build| build.is_red() == Some(false) && !is_older(build))
     }
 
-    /// A revision that names no known commit may be old, unless the scheduler chose it.
+    /// When the source that a build used was committed. If its revision is unknown, its start time
+    /// stands in, unless a person may have forced it on old source.
     pub fn source_time(&self, build: &BuildRow) -> Option<Time> {
         let is_of_newest = build.revision().is_none() || build.forced == Some(false);
         let known = build.revision().and_then(|hash| self.main.time_of(hash));
         known.or(build.started_at().filter(|_| is_of_newest))
     }
 
-    /// Many fixes name nothing, so any commit by the PR's author or to its files could be one.
+    /// Whether any commit within `times` could be a fix of the PR. This is broader than
+    /// `is_likely_fix` on purpose: there is one suspect, and missing its fix would excuse a
+    /// culprit.
     fn may_be_fixed(
         &self,
         report: &Report<'_>,

@@ -1,4 +1,4 @@
-//! The commits that a failed build may owe its failure to, and how its red stretch ended.
+//! The commits that may have caused a failed build, and how its builder went green again.
 
 use std::ops::RangeInclusive;
 
@@ -18,7 +18,8 @@ pub struct Range<'a> {
     pub suspects: Option<Vec<&'a CommitRow>>,
     /// When the commit that it last passed on was made.
     pub passed_source: Option<Time>,
-    /// The same for the commits that it failed on, from this build to the last of its stretch.
+    /// When the commits that it failed on were made, from this build to the last failed one in the
+    /// row.
     pub red_sources: Option<RangeInclusive<Time>>,
     /// The builder failed more than once in a row.
     pub stayed_red: bool,
@@ -42,7 +43,7 @@ impl<'a> NextBuilds<'a> {
         let mending = self.commits_between(last_revision, pass.and_then(BuildRow::revision));
         let is_fix = |commit: &&CommitRow| {
             let mut links = self.repairs.of_build(&failure.url).iter();
-            report.failing_files.iter().any(|file| commit.files.has(file))
+            report.is_changed_by(commit)
                 || links.any(|repair| repair.commit.hash == commit.hash)
                 || self.is_likely_fix(commit, suspects.as_deref().unwrap_or_default())
         };
@@ -60,7 +61,8 @@ impl<'a> NextBuilds<'a> {
         }
     }
 
-    /// Those after the first revision, up to the second. A commit of the same second may be either.
+    /// The commits after the first revision, up to the second. Commits in the same second as either
+    /// end are included, since their order is unknown.
     fn commits_between(
         &self,
         from: Option<&String>,
@@ -73,8 +75,9 @@ impl<'a> NextBuilds<'a> {
         (!times.is_empty()).then(|| between.collect())
     }
 
-    /// Whether a commit reverts or fixes a suspect, or comes from one's author and returns to its
-    /// files. In a batch, any commit is likely to share an author or a file with some other.
+    /// Whether a commit is likely to fix one of the suspects. It either names that suspect, or
+    /// shows two of three signs: the same author, a shared file, and a title about a repair. One
+    /// sign is not enough, since in a batch most commits share an author or a file with some other.
     pub fn is_likely_fix(&self, commit: &CommitRow, suspects: &[&CommitRow]) -> bool {
         let title = commit.title.as_deref().unwrap_or_default();
         let is_worded_so = title.starts_with("Revert") || speaks_of_ci(title);

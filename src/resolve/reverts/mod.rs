@@ -1,11 +1,14 @@
-//! Links reverts and relands to the PRs that they are about.
+//! Links reverts and relands to the PRs that they undo or bring back.
 //!
-//! What a message states comes first, then a PR number that ends its title, then the title's words.
-//! A false revert blames a person, so a hash that names some other commit ends the search.
+//! The commit message is tried first, then a PR number at the end of the title, then the title's
+//! words. A wrong link blames a person, so the search stops if the message gives the hash of some
+//! other commit.
 
 mod titles;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
 
 use super::changes::AllChanges;
 use crate::facts::Commit;
@@ -81,8 +84,8 @@ pub fn link(
     let mut linker = Linker {
         changes,
         pull_requests,
-        effects: HashMap::new(),
-        by_title: HashMap::new(),
+        effects: HashMap::default(),
+        by_title: HashMap::default(),
         out_of_tree: BTreeSet::new(),
     };
     let rows = commits.into_iter().map(|commit| linker.add(commit)).collect();
@@ -165,7 +168,8 @@ impl<'a> Linker<'a> {
         let is_about_undoing = |mention: &&Statement| mention.verb != Verb::Fixes;
         let mut mentions: Vec<&Statement> =
             commit.references.iter().filter(is_about_undoing).collect();
-        // A description can be out of date by the merge, so it counts only under a revert's title.
+        // A PR's description can be out of date when it merges, so it is used only if the title
+        // says revert or reland.
         if mentions.is_empty() && title.role != Role::Change {
             mentions.extend(
                 own_pr
@@ -246,7 +250,7 @@ impl<'a> Linker<'a> {
                     self.reland(earlier, &title.numbers, effect);
                 }
             }
-            // The same number or title again is a reland only while the first is reverted.
+            // A repeated number or title is a reland only if the original is currently reverted.
             Role::Change => {
                 let again =
                     repeated_pr.or(self.reverted_among(namesakes).and_then(|earlier| earlier.pr));

@@ -1,4 +1,4 @@
-//! What people did after a report: the revert or fix that may answer it.
+//! Finds the revert or fix that followed a report, and may have been made because of it.
 
 use chrono::TimeDelta;
 
@@ -8,9 +8,9 @@ use crate::resolve::main_branch::Main;
 use crate::resolve::repairs::{Repair, Repairs};
 use crate::resolve::reports::Report;
 
-/// A repair that comes later than this after a report is about something else,
+/// A repair that comes later than this after a report is assumed to be about something else.
 const ANSWER_WITHIN: TimeDelta = TimeDelta::days(3);
-/// unless it names the failure.
+/// A repair that links the build or changes what fails can come this long after the report.
 pub const NAMED_WITHIN: TimeDelta = TimeDelta::days(14);
 const SOON: TimeDelta = TimeDelta::hours(24);
 /// How long before its first report a breakage may have begun.
@@ -28,13 +28,11 @@ pub struct Act {
     pub is_soon: bool,
 }
 
-/// The repair of `pr` that best answers a report, which may have gone to another PR.
+/// The repair of `pr` that fits a report best. The report may have been sent to another PR.
 pub fn act_on(pr: &PullRequest, report: &Report<'_>, repairs: &Repairs<'_>) -> Option<Act> {
     let address = build_address(&report.failure.url);
     let act = |repair: &Repair<'_>| {
-        let files = &repair.commit.files;
-        let changes_failing =
-            repair.by == Ending::Fix && report.failing_files.iter().any(|file| files.has(file));
+        let changes_failing = repair.by == Ending::Fix && report.is_changed_by(repair.commit);
         let names_failure = changes_failing || repair.builds.contains(&address);
         let delay =
             repair.commit.time.zip(report.failure.time).map(|(repair, report)| repair - report);

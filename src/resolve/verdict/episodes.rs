@@ -1,8 +1,8 @@
-//! Groups the reports: first those of one failure on one PR, and then the PRs that drew it in a row.
-
-use std::collections::{HashMap, HashSet};
+//! Groups reports in two steps. A *hit* is one failure on one PR, and an *episode* is a series of
+//! hits of the same failure on PRs that merged close together.
 
 use chrono::TimeDelta;
+use foldhash::{HashMap, HashSet};
 
 use super::acts::Act;
 use super::rulings::Ruling;
@@ -12,31 +12,32 @@ use crate::model::{Time, Verdict};
 use crate::resolve::reports::{Class, Report};
 use crate::text::regex;
 
-/// A longer pause ends an episode. It outlasts a weekend.
+/// A longer pause ends an episode. This is long enough to span a weekend.
 const PAUSE: TimeDelta = TimeDelta::hours(72);
-/// Nobody leaves main broken for longer.
+/// An episode lasts at most this long, since main is never left broken for longer.
 const LONGEST_BREAKAGE: TimeDelta = TimeDelta::days(10);
-/// A PR with no commit mail merged at most this long before its first report.
+/// A PR with no commit mail is assumed to have merged at most this long before its first report.
 const LONGEST_DELAY: TimeDelta = TimeDelta::hours(12);
 
-/// One failure on one PR, on all the builders that reported it. A direct mail is one by itself.
+/// One failure on one PR, with the reports of all builders. Each direct mail is a hit of its own.
 pub struct Hit<'r, 'a> {
     /// With their positions among all the reports, in time order.
     pub reports: Vec<(usize, &'r Report<'a>)>,
     /// When the PR merged, or else its first report came.
     pub time: Option<Time>,
     pub builders: usize,
-    /// The time of each report that added a builder which is no sibling of those before.
+    /// For each independent builder, the time of its first report.
     pub independent: Vec<Option<Time>>,
     /// The PR changed the file or test that fails.
     pub is_direct: bool,
-    /// What people then did about the PR.
+    /// The revert or fix of the PR that followed.
     pub act: Option<Act>,
     pub ruling: Option<Ruling>,
     marks: Vec<Mark<'a>>,
 }
 
-/// The PRs that drew one failure with no long pause. The suspect's hit comes first.
+/// The PRs that drew one failure with no long pause between. The first hit is the suspect, or
+/// *lead*.
 pub struct Episode<'r, 'a> {
     pub hits: Vec<Hit<'r, 'a>>,
     /// The first ruling on any of them that names a culprit.
@@ -44,8 +45,9 @@ pub struct Episode<'r, 'a> {
     last_report: Option<Time>,
 }
 
-/// Something that two reports of one failure can share. Compilers word an error differently, and
-/// which of several broken files or tests fails first is chance.
+/// A feature by which two reports can be matched as one failure. Signatures alone are not enough,
+/// since compilers word an error differently, and it is chance which broken file or test fails
+/// first.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Mark<'a> {
     Signature(&'a str),
@@ -66,13 +68,13 @@ pub fn find<'r, 'a>(
     let mut hits = hits(reports, acts, rulings);
     hits.sort_by_key(|hit| dated_first(hit.time));
     let mut episodes: Vec<Episode> = Vec::new();
-    let mut latest: HashMap<Mark<'a>, usize> = HashMap::new();
+    let mut latest: HashMap<Mark<'a>, usize> = HashMap::default();
     for hit in hits {
         let open = hit.marks.iter().find_map(|mark| {
             let index = *latest.get(mark)?;
             episodes[index].takes(&hit, mark).then_some(index)
         });
-        // A builder that was red already repeats a failure, and starts nothing.
+        // A report from a builder that was already red can join an episode, but can't start one.
         if hit.first().failure.is_green_to_red() {
             let marks = hit.marks.iter().filter(|mark| !matches!(mark, Mark::Rule(_)));
             latest.extend(marks.map(|mark| (*mark, open.unwrap_or(episodes.len()))));
@@ -96,7 +98,7 @@ fn hits<'r, 'a>(
 ) -> Vec<Hit<'r, 'a>> {
     let common = common_assertions(reports);
     let mut groups: Vec<Vec<(usize, &Report<'a>)>> = Vec::new();
-    let mut by_mark: HashMap<(i64, Mark<'a>), usize> = HashMap::new();
+    let mut by_mark: HashMap<(i64, Mark<'a>), usize> = HashMap::default();
     for (position, report) in reports.iter().enumerate().filter(|(_, report)| report.was_sent()) {
         let marks = marks(report, &common).into_iter();
         let keys = Vec::from_iter(marks.filter_map(|mark| Some((report.failure.pr?, mark))));
@@ -132,9 +134,10 @@ fn hits<'r, 'a>(
     groups.into_iter().map(hit).collect()
 }
 
-/// Builders are siblings if their names start alike or they run at one site on one platform.
+/// The time at which each independent builder first reported. Builders are not independent if their
+/// names start alike, or if they run at one site on one platform.
 pub fn independent<'r, 'a: 'r>(reports: impl Iterator<Item = &'r Report<'a>>) -> Vec<Option<Time>> {
-    let (mut families, mut sites, mut times) = (HashSet::new(), HashSet::new(), Vec::new());
+    let (mut families, mut sites, mut times) = (HashSet::default(), HashSet::default(), Vec::new());
     for Report { failure, .. } in reports {
         families.insert(builder_family(&failure.builder));
         sites.insert((
@@ -175,9 +178,10 @@ fn marks<'a>(report: &Report<'a>, common_assertions: &HashSet<&str>) -> Vec<Mark
     marks
 }
 
-/// The assertions that fire for longer than any breakage lasts, and so have many causes.
+/// The assertions that keep firing for longer than any breakage lasts. They have many causes, so
+/// they can't match reports.
 fn common_assertions<'a>(reports: &[Report<'a>]) -> HashSet<&'a str> {
-    let (mut first_seen, mut common) = (HashMap::new(), HashSet::new());
+    let (mut first_seen, mut common) = (HashMap::default(), HashSet::default());
     for (words, time) in reports
         .iter()
         .filter(|report| report.was_sent())
@@ -199,7 +203,8 @@ impl<'r, 'a> Hit<'r, 'a> {
         self.reports.iter().map(|(_, report)| report.failure.time).fold(self.time, Option::max)
     }
 
-    /// Whether something beyond a lone report ties the failure to this PR.
+    /// Whether the failure is tied to this PR by independent builders, a repair, a changed file or
+    /// a ruling.
     pub fn stands_out(&self) -> bool {
         let by_itself = self.independent.len() > 1 || self.act.is_some() || self.is_direct;
         self.ruling.map_or(by_itself, |ruling| ruling.culprit.is_some())
@@ -227,7 +232,7 @@ impl<'r, 'a> Episode<'r, 'a> {
         &self.hits[0]
     }
 
-    /// Whether the source was broken, as far as these reports show by themselves.
+    /// Whether these reports alone show that the source was broken.
     pub fn is_breakage(&self) -> bool {
         self.lead().first().class == Class::BuildError || self.lead().stands_out()
     }
@@ -264,7 +269,7 @@ impl<'r, 'a> Episode<'r, 'a> {
         let is_reland = hit.first().pull_request.is_some_and(|row| !row.relands.is_empty());
         let brings_it_back =
             is_reland && (is_build_error || hit.first().family == lead.first().family);
-        // A PR can really break a test that flaked, or that was repaired, just before.
+        // A later PR can really break a test that had just flaked, or had just been repaired.
         let may_be_over = is_after(lead.act.and_then(|act| act.time)) || !self.is_breakage();
         let breaks_it_anew = hit.stands_out() && (may_be_over || !(is_exact || is_build_error));
         (is_exact || self.is_breakage()) && !is_reverted && !brings_it_back && !breaks_it_anew

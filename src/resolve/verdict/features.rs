@@ -1,8 +1,7 @@
 //! The plain facts about each failure that the rules read.
 
-use std::collections::{HashMap, HashSet};
-
 use chrono::TimeDelta;
+use foldhash::{HashMap, HashSet};
 
 use super::episodes::{Episode, Hit};
 use super::votes::FlakeCounts;
@@ -12,15 +11,16 @@ use crate::resolve::history::next_builds::{NextBuild, NextBuilds};
 use crate::resolve::main_branch::Main;
 use crate::resolve::reports::{Class, Report};
 
-/// How much mail it takes for a failure's absence elsewhere to mean something.
+/// A failure counts as new only if the mail spans this long.
 const ENOUGH_MAIL: TimeDelta = TimeDelta::days(14);
-/// Two weeks have this many working days.
+/// The mail must also fall on this many days, which are two working weeks.
 const ENOUGH_DAYS: usize = 10;
-/// It takes this many independent builders to show that a failure is no chance,
+/// This many independent builders have to agree before a failure is taken as real.
 const BUILDERS_NEEDED: usize = 2;
-/// and this many if other PRs have drawn it too, or if compilers were killed.
+/// More have to agree if other PRs drew the failure too, or if a compiler was killed.
 const BUILDERS_NEEDED_IF_FAMILIAR: usize = 3;
-/// A builder is late if it notified a bystander in one of this many breakages, and in two at least.
+/// A builder is late if it notified a bystander in at least two breakages, and in at least one in
+/// this many.
 const LATE_ONE_IN: usize = 5;
 
 #[derive(Debug, Default, Clone, Copy)]
@@ -58,7 +58,7 @@ pub struct Features {
 
     /// How the PR was repaired after this report.
     pub repair: Option<Ending>,
-    /// The builder turned red again before that repair, and so had passed without it.
+    /// The builder turned red again before that repair, so it must have passed without the repair.
     pub passed_before_repair: bool,
     pub is_named_by_repair: bool,
     pub is_repaired_soon: bool,
@@ -73,14 +73,15 @@ pub struct Background<'a> {
     /// was green on the commit before the one that it reports.
     pub late_builders: HashSet<&'a str>,
     flakes: FlakeCounts<'a>,
-    /// For each signature, the families of the PRs that began its episodes.
+    /// For each signature, the PRs that led an episode of it, with reverts and relands counted as
+    /// one.
     beginners: HashMap<&'a str, HashSet<Option<i64>>>,
     has_enough_mail: bool,
 }
 
 impl<'a> Background<'a> {
     pub fn of(episodes: &[Episode<'_, 'a>], reports: &[Report<'a>], main: &Main) -> Self {
-        let mut beginners: HashMap<&str, HashSet<Option<i64>>> = HashMap::new();
+        let mut beginners: HashMap<&str, HashSet<Option<i64>>> = HashMap::default();
         for (_, report) in episodes.iter().flat_map(|episode| &episode.lead().reports) {
             if let Some(signature) = report.signature().filter(|_| report.failure.is_green_to_red())
             {
@@ -114,7 +115,8 @@ impl<'a> Background<'a> {
             let is_later = pr.is_some() && !is_first;
             let follows = is_later && (hit.surely_follows(lead) || (stands_out && !is_rival(hit)));
             let has_only_late_builders = hit.reports.iter().all(|(_, report)| self.is_late(report));
-            // A link to a late builder says which failure was fixed, but not whose it was.
+            // A fix that only links a late builder's build shows which failure it fixed, but not
+            // which PR caused it.
             let act = hit.act.filter(|act| is_first && (act.names_pr || !has_only_late_builders));
             let of_hit = Features {
                 builders: hit.builders,
@@ -189,7 +191,8 @@ impl<'a> Background<'a> {
         self.late_builders.contains(report.builder())
     }
 
-    /// Every builder loses its checkout when the host of the repository is down.
+    /// How many independent builders have to agree. No number is enough for most machine faults,
+    /// since an outage of the repository's host fails every builder's checkout.
     fn builders_needed(&self, report: &Report<'a>) -> usize {
         match fault(report) {
             Some(Evidence::CompilerKilled) => BUILDERS_NEEDED_IF_FAMILIAR,
@@ -209,9 +212,9 @@ pub fn fault(report: &Report<'_>) -> Option<Evidence> {
 }
 
 fn late_builders<'a>(episodes: &[Episode<'_, 'a>]) -> HashSet<&'a str> {
-    let mut counts: HashMap<&str, (usize, usize)> = HashMap::new();
+    let mut counts: HashMap<&str, (usize, usize)> = HashMap::default();
     for episode in episodes.iter().filter(|episode| episode.is_breakage()) {
-        let mut was_late: HashMap<&str, bool> = HashMap::new();
+        let mut was_late: HashMap<&str, bool> = HashMap::default();
         for (_, report) in episode.hits.iter().flat_map(|hit| &hit.reports) {
             if report.family.is_some() {
                 *was_late.entry(report.builder()).or_default() |=
@@ -227,12 +230,13 @@ fn late_builders<'a>(episodes: &[Episode<'_, 'a>]) -> HashSet<&'a str> {
     counts.into_keys().collect()
 }
 
-/// Whether a builder that showed a breakage late so many times, of all, makes a habit of it.
+/// Whether a builder counts as late, given that it was late in `late` out of `all` breakages.
 pub fn is_late(late: usize, all: usize) -> bool {
     late > 1 && late * LATE_ONE_IN >= all
 }
 
-/// Whether comments and merges fill two weeks. Other mail on a PR can be months older.
+/// Whether the reports and merges cover two weeks. Other mail is ignored, since it can be months
+/// older.
 fn has_enough_mail(reports: &[Report<'_>], main: &Main) -> bool {
     let comments = reports
         .iter()

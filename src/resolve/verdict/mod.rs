@@ -11,7 +11,8 @@ mod rulings;
 pub mod unreported;
 mod votes;
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 pub use acts::NAMED_WITHIN;
 use episodes::Episode;
@@ -37,7 +38,7 @@ pub struct Breakage {
     /// Positions among the reports.
     pub reports: Vec<usize>,
     pub culprit: Option<(i64, CulpritSource)>,
-    /// When mail first showed that it is a breakage. Later mail can't make that earlier.
+    /// When the mail first showed that this is a breakage. Adding later mail never changes it.
     pub shown_at: Option<Time>,
 }
 
@@ -58,23 +59,26 @@ pub fn judge<'a>(
     let act = |report: &Report<'_>| acts::act_on(report.pull_request?, report, repairs);
     let ruling =
         |(position, report)| Ruling::of(report, corrected.get(&position).copied(), main, repairs);
-    let rulings = Vec::from_iter(reports.iter().enumerate().map(ruling));
-    let episodes = episodes::find(reports, &Vec::from_iter(reports.iter().map(act)), &rulings);
+    let rulings: Vec<_> = reports.par_iter().enumerate().map(ruling).collect();
+    let acts: Vec<_> = reports.par_iter().map(act).collect();
+    let episodes = episodes::find(reports, &acts, &rulings);
     let background = Background::of(&episodes, reports, main);
 
-    let mut features: Vec<Option<Features>> = vec![None; reports.len()];
-    let mut earlier_culprits = Vec::new();
-    for episode in &episodes {
+    let examine = |episode: &Episode<'_, 'a>| {
         let lead = episode.lead();
-        // A builder can skip the culprit, and then notifies the next PR.
+        // A builder can skip the culprit and notify the next PR, so an earlier culprit is looked
+        // for.
         let start =
             lead.time.filter(|_| lead.act.is_none() && !lead.is_direct && lead.ruling.is_none());
         let earlier =
             start.and_then(|start| acts::earlier_culprit(lead.first(), start, main, repairs));
-        for (position, found) in background.features(episode, earlier.is_some(), next_builds) {
-            features[position] = Some(found);
-        }
-        earlier_culprits.push(earlier);
+        (earlier, background.features(episode, earlier.is_some(), next_builds))
+    };
+    let (earlier_culprits, of_episodes): (Vec<_>, Vec<_>) =
+        episodes.par_iter().map(examine).unzip();
+    let mut features: Vec<Option<Features>> = vec![None; reports.len()];
+    for (position, found) in of_episodes.into_iter().flatten() {
+        features[position] = Some(found);
     }
     compare_on_each_pr(&episodes, &mut features);
 
@@ -90,10 +94,10 @@ pub fn judge<'a>(
 
 /// Fills `has_other_suspects`, which depends on the features of the PR's other failures.
 fn compare_on_each_pr(episodes: &[Episode<'_, '_>], features: &mut [Option<Features>]) {
-    let mut suspects: HashMap<Option<i64>, Vec<usize>> = HashMap::new();
+    let mut suspects: HashMap<Option<i64>, Vec<usize>> = HashMap::default();
     for (index, lead) in episodes.iter().map(Episode::lead).enumerate() {
         let mut own = lead.reports.iter().filter_map(|(position, _)| features[*position]);
-        // A failure that shows nothing specific may be any of the others.
+        // A vague failure is not counted, since it may be a symptom of one of the others.
         if own.any(|features| features.is_suspect() && features.class != Class::Vague)
             || lead.is_direct
         {
@@ -114,7 +118,7 @@ impl Judged {
     fn of(features: &Features) -> Self {
         let history_verdict = |next: NextBuild| match next {
             NextBuild::Passed => Verdict::Unrelated,
-            // A machine's fault lasts too.
+            // A machine fault also makes the next build fail, so that proves nothing.
             _ if features.class == Class::Machine => Verdict::Unknown,
             NextBuild::StayedRed | NextBuild::RedUntilHealed => Verdict::Related,
             NextBuild::Unclear => Verdict::Unknown,
@@ -152,7 +156,7 @@ impl Breakage {
         } else {
             earlier.filter(|_| has(Evidence::OtherCulprit)).zip(Some(CulpritSource::ChangedFile))
         };
-        // Being out of reach clears a PR, but unlike the other reasons it doesn't explain the failure.
+        // `out-of-reach` clears the PR, but doesn't show that the failure was a flake.
         let explains =
             |reason: &Evidence| reason.side() == Side::Unrelated && *reason != Evidence::OutOfReach;
         let is_dismissed = episode.hits.len() == 1
@@ -182,7 +186,7 @@ impl Breakage {
         })
     }
 
-    /// Sorts first the breakage that showed first.
+    /// A sort key that puts first the breakage that was seen first.
     pub fn order(&self) -> impl Ord + use<> {
         (dated_first(self.shown_at), self.reports[0])
     }

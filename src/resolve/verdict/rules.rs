@@ -67,7 +67,7 @@ pub fn judge(features: &Features) -> Judgement {
         (false, true) => Verdict::Unrelated,
         _ => Verdict::Unknown,
     };
-    // Support and doubt say nothing unless something points to the PR.
+    // Support and doubt are listed only where some evidence points to the PR.
     evidence.retain(|reason| match reason.side() {
         Side::Support => is_direct || has_lead,
         Side::Doubt => {
@@ -103,18 +103,19 @@ impl Features {
         self.changed_file || self.changed_test
     }
 
-    /// Whether people acted on this very failure, which outweighs what tables and statistics say.
+    /// Whether a repair confirms this very failure. That outweighs the rules that would excuse the
+    /// PR.
     fn is_borne_out(&self) -> bool {
         self.is_named_by_repair || (self.has_independent_builders && self.repair.is_some())
     }
 
-    /// Independent builders don't flake on one PR together.
+    /// Whether the failure could be a flake. Independent builders don't flake together on one PR.
     fn may_be_chance(&self) -> bool {
         !self.is_named_by_repair && !self.has_independent_builders
     }
 
-    /// What a builder does in general is too weak to set against direct evidence, or against a
-    /// prompt repair that nothing else explains.
+    /// Whether a builder's habits may excuse the failure. They are weaker than direct evidence, and
+    /// weaker than a prompt repair that nothing else explains.
     fn may_be_habit(&self) -> bool {
         let may_explain_repair =
             self.is_repaired_soon && self.is_only_explanation() && !self.has_healed();
@@ -133,14 +134,14 @@ impl Features {
         !self.has_other_suspects && !self.has_only_late_builders
     }
 
-    /// Whether the builder went green without the repair, which then answers something else.
+    /// Whether the builder went green before the repair. If so, the repair was for something else.
     fn has_healed(&self) -> bool {
         let in_history =
             matches!(self.next_build, Some(NextBuild::Passed | NextBuild::RedUntilHealed));
         (in_history || self.passed_before_repair) && self.may_be_chance() && !self.is_direct()
     }
 
-    /// A PR can break a checkout too.
+    /// The machine's fault, unless other evidence points to the PR. A PR can break a checkout too.
     fn machine_fault(&self) -> Option<Evidence> {
         self.fault.filter(|_| !self.is_direct() && !self.is_borne_out())
     }

@@ -1,5 +1,5 @@
-//! What people have settled, which overrules the rules: a user's correction, or a revert or fix that
-//! names a PR and links the build that it broke.
+//! A *ruling* is a person's decision, which overrules the rules. It is either a user's correction,
+//! or a revert or fix that names a PR and links the build that it broke.
 
 use std::collections::BTreeSet;
 
@@ -58,14 +58,16 @@ impl Ruling {
     }
 }
 
-/// Direct mail notifies no PR, so a culprit says nothing of its verdict.
+/// The verdict on the notified PR, given the culprit. Direct mail notifies no PR, and so gets no
+/// verdict.
 fn verdict_on(notified: Option<i64>, culprit: i64) -> Verdict {
     notified.map_or(Verdict::Unknown, |pr| {
         if pr == culprit { Verdict::Related } else { Verdict::Unrelated }
     })
 }
 
-/// Of several PRs that one commit reverts, only the notified one can be singled out.
+/// The PR that a repair blames for this build. If it reverts several, only the notified one can be
+/// chosen.
 fn linked_culprit(report: &Report<'_>, main: &Main, repairs: &Repairs<'_>) -> Option<i64> {
     let is_possible = |(pr, repair): &&(i64, Repair<'_>)| {
         let merged = main.pull_requests.get(pr).and_then(|row| row.merged_at);
@@ -87,7 +89,8 @@ fn linked_culprit(report: &Report<'_>, main: &Main, repairs: &Repairs<'_>) -> Op
         .or(prs.first().copied().filter(|_| prs.len() == 1))
 }
 
-/// A ruling holds for the same failure on the same PR. One with a culprit holds for all the episode.
+/// Applies a ruling to the same failure on the same PR. If it names a culprit, it applies to the
+/// whole episode.
 pub fn apply(episode: &Episode<'_, '_>, own: &[Option<Ruling>], judged: &mut [Judged]) {
     for hit in &episode.hits {
         for (position, report) in &hit.reports {

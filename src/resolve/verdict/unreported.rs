@@ -3,10 +3,10 @@
 //!
 //! They are judged after the reports, so that they change nothing that was said of a notified PR.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 use chrono::TimeDelta;
+use foldhash::{HashMap, HashSet};
 
 use super::episodes::independent;
 use super::features::{fault, is_late};
@@ -36,7 +36,8 @@ pub struct Suspects {
 
 /// A longer list of suspects is of no use to a reader, and is not stored.
 const LISTED: usize = 200;
-/// A failure is compared with this many of the last that were alike, which keeps the work linear.
+/// A failure is compared with only this many earlier ones of its signature, which keeps the work
+/// linear.
 const COMPARED: usize = 50;
 /// Without suspects, a failure continues one that was reported at most this long before.
 const UNREPORTED: TimeDelta = TimeDelta::hours(24);
@@ -47,7 +48,7 @@ pub fn judge(
     next_builds: &NextBuilds<'_>,
     verdicts: &mut Verdicts<'_>,
 ) -> Vec<Suspects> {
-    let mut reported: HashMap<&str, Vec<(usize, Time)>> = HashMap::new();
+    let mut reported: HashMap<&str, Vec<(usize, Time)>> = HashMap::default();
     for (index, breakage) in verdicts.breakages.iter().enumerate() {
         for report in breakage.reports.iter().map(|position| &reports[*position]) {
             for (mark, time) in marks(report).zip(report.failure.time.into_iter().cycle()) {
@@ -106,17 +107,18 @@ pub fn judge(
     all
 }
 
-/// What two failures of one cause can share. Compilers word an error differently.
+/// The keys by which failures of one cause are matched. The test or file is needed beside the
+/// signature, since compilers word an error differently.
 fn marks<'a>(report: &Report<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
     let place = report.cause.test.as_deref().or(report.cause.file.as_deref());
     report.signature().into_iter().flat_map(move |signature| [Some(signature), place]).flatten()
 }
 
-/// The builders that passed on source on which another was failing, and then failed alike. They
-/// build only a part of the source each time, so their passes prove nothing.
+/// The builders that passed on a commit on which another builder failed, and later failed in the
+/// same way. They build only part of the source each time, so their passes prove nothing.
 fn late_builders<'r>(ranges: &[(usize, Range<'_>)], reports: &[Report<'r>]) -> HashSet<&'r str> {
-    let mut red: HashMap<&str, Vec<&RangeInclusive<Time>>> = HashMap::new();
-    let mut counts: HashMap<&str, (usize, usize)> = HashMap::new();
+    let mut red: HashMap<&str, Vec<&RangeInclusive<Time>>> = HashMap::default();
+    let mut counts: HashMap<&str, (usize, usize)> = HashMap::default();
     for (position, range) in ranges {
         let report = &reports[*position];
         let Some((signature, own)) = report.signature().zip(range.red_sources.as_ref()) else {
@@ -146,7 +148,7 @@ fn groups<'a>(
     late: &HashSet<&str>,
 ) -> Vec<Group<'a>> {
     let mut groups: Vec<Group<'a>> = Vec::new();
-    let mut latest: HashMap<&str, usize> = HashMap::new();
+    let mut latest: HashMap<&str, usize> = HashMap::default();
     for (position, mut range) in ranges {
         let report = &reports[position];
         if late.contains(report.builder()) {
@@ -202,8 +204,7 @@ impl<'a> Group<'a> {
         let is_on_several = independent(own().map(|(report, _)| report)).len() > 1;
         let stayed_red = own().any(|(_, range)| range.stayed_red);
         let healed = own().all(|(_, range)| range.has_healed);
-        let changes_it =
-            |commit: &CommitRow| first.failing_files.iter().any(|file| commit.files.has(file));
+        let changes_it = |commit: &CommitRow| first.is_changed_by(commit);
         let repair_of = |commit: &CommitRow| {
             let answers = |by: &&_| {
                 own().any(|(report, range)| range.is_answered_by(by, report, NAMED_WITHIN))
@@ -220,13 +221,14 @@ impl<'a> Group<'a> {
         }
         // Independent builders don't flake together.
         if healed && !is_on_several && named.is_none() {
-            // The same source gives the same build error, so one that goes away was fixed in silence.
+            // A build error doesn't flake, so one that goes away had a fix that we didn't
+            // recognise.
             let is_flake = !stayed_red && !is_changed && first.class != Class::BuildError;
             let flake = is_flake.then(|| judged(Verdict::Unrelated, true, vec![PassedNextBuild]));
             return (flake.unwrap_or_default(), None);
         }
 
-        // Each kind of evidence that fits any suspect has to fit the culprit.
+        // If any suspect fits a kind of evidence, the culprit has to fit it too.
         let is_named = |commit: &CommitRow| named.is_some() && commit.pr == named;
         let is_repaired = |commit: &CommitRow| repair_of(commit).is_some();
         let tests: [&dyn Fn(&CommitRow) -> bool; 3] = [&is_named, &changes_it, &is_repaired];

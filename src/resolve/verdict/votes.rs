@@ -1,29 +1,28 @@
-//! Which failures come back on other people's PRs. Every question costs a search, however common
-//! the failure is.
-
-use std::collections::{HashMap, HashSet};
+//! Counts the *votes* for a failure being flaky: the PRs of other authors that drew it too. Each
+//! lookup is a binary search, so a very common failure costs no more than a rare one.
 
 use chrono::TimeDelta;
+use foldhash::{HashMap, HashSet};
 
 use super::episodes::Episode;
 use crate::model::Time;
 use crate::resolve::reports::{Class, Report};
 
-/// Votes that are closer than this can be one breakage, which several builders pin on different PRs.
+/// Votes that are closer together than this may come from one breakage, reported on different PRs.
 const ONE_BREAKAGE: TimeDelta = TimeDelta::hours(48);
 const VOTES_NEEDED: usize = 2;
 /// Where authors are unknown, two votes could be the same person's.
 const ANONYMOUS_VOTES_NEEDED: usize = 3;
-/// Any builder times out now and then, so a habit takes more votes,
+/// Every builder times out now and then, so a habit takes this many votes.
 const HABIT_VOTES_NEEDED: usize = 3;
-/// within this time either way.
+/// Those votes have to lie within this time of the report, before or after it.
 const HABIT_WINDOW: TimeDelta = TimeDelta::days(30);
 /// This many votes are looked at from each end of a list.
 const VOTES_READ: usize = 50;
 /// A folder or suite is flaky if this many of its tests flaked for each one that was broken.
 const FLAKES_PER_BREAKAGE: usize = 2;
 
-/// What a failure casts a vote for. All but the first hold on one builder, which comes first.
+/// What a vote is for. All but `Signature` apply to one builder, whose name is their first field.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Topic<'a> {
     Signature(&'a str),
@@ -80,7 +79,8 @@ impl<'a> FlakeCounts<'a> {
         let mut counts = FlakeCounts::default();
         let mut voters: Vec<&Report<'a>> = Vec::new();
         for episode in episodes {
-            // A breakage has no vote if it is tied to a PR, and otherwise one, however many PRs it hits.
+            // A breakage that is tied to a PR gets no vote. Any other gets one, however many PRs it
+            // hits.
             let voting = match (episode.lead().stands_out(), episode.is_breakage()) {
                 (true, _) => 0,
                 (false, true) => 1,
@@ -95,7 +95,7 @@ impl<'a> FlakeCounts<'a> {
         }
         voters.retain(|report| report.failure.is_green_to_red());
         voters.sort_by_key(|report| report.failure.time);
-        let mut has_voted = HashSet::new();
+        let mut has_voted = HashSet::default();
         for report in &voters {
             let (Some(time), Some(family)) = (report.failure.time, report.family) else { continue };
             for topic in [signature(report), test(report), habit(report)].into_iter().flatten() {
@@ -178,7 +178,7 @@ impl<'a> FlakeCounts<'a> {
     }
 }
 
-/// Whether enough PRs of other authors voted, too far apart to be one breakage.
+/// Whether there are enough votes from other authors, too far apart to come from one breakage.
 fn is_carried(votes: &[Vote<'_>], report: &Report<'_>, needed: usize) -> bool {
     let author = report.failure.pr_author.as_deref();
     let is_other = |vote: &&Vote<'_>| {

@@ -98,7 +98,7 @@ row! {
 }
 
 impl Digest {
-    /// People's own words can name anyone.
+    /// Removes what people wrote, since it can name anyone.
     pub fn leave_out_words(&mut self) {
         self.worst_incidents
             .iter_mut()

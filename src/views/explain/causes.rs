@@ -129,8 +129,8 @@ pub fn of(
     Ok(causes)
 }
 
-/// Reports with no signature show nothing that would make them one cause. A test can be flaky on
-/// one builder alone, so reports with different verdicts stay apart, each with its own evidence.
+/// Groups reports by cause. Reports with no signature are never grouped. Neither are those with
+/// different verdicts, since a test can be flaky on one builder only.
 fn by_cause(reports: &[Failure]) -> Vec<Vec<&Failure>> {
     let mut groups: Vec<Vec<&Failure>> = Vec::new();
     let mut positions = HashMap::new();
@@ -180,7 +180,7 @@ impl Group {
         let first = reports[0];
         let mut evidence: BTreeSet<Evidence> =
             reports.iter().flat_map(|report| &report.evidence).copied().collect();
-        // A lead that was outweighed is no reason for the verdict.
+        // Leads are not shown for an unrelated failure, since they were outweighed.
         if first.verdict == Verdict::Unrelated {
             evidence.retain(|reason| matches!(reason.side(), Side::Unrelated | Side::Correction));
         }

@@ -49,7 +49,7 @@ impl Subject {
             regex!(r"([\w.-]+/[\w.-]+)(?:/(?:pull|commit)/|#[0-9]+$)").captures(&lower);
         if repository.is_some_and(|found| &found[1] != "llvm/llvm-project") {
             return Err(
-                "that is of another repository; only llvm/llvm-project's PRs and commits are known",
+                "that belongs to another repository; only llvm/llvm-project's PRs and commits are known",
             );
         }
         let hash = regex!(r"^(?:.*/commit/|llvm/llvm-project@)?([0-9a-f]{7,64})(?:[./#?].*)?$")

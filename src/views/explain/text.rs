@@ -28,7 +28,7 @@ pub fn render(explanation: &Explanation) -> String {
         (None, None) if explanation.is_selection && causes[0].suspects.is_some() => {
             "A build that notified nobody".to_owned()
         }
-        (None, None) => "Failures that no one PR is known for".to_owned(),
+        (None, None) => "Failures with no known PR".to_owned(),
     });
     page.field("Link", [explanation.url.clone()]);
     let pr = pull_request.as_ref().map(|row| row.pr);
@@ -185,7 +185,7 @@ fn incident_lines(incident: &Incident, own_pr: Option<i64>) -> Vec<String> {
                 .unwrap_or_default();
             format!("the breakage of #{pr}{author}")
         }
-        None => "a breakage whose culprit the mail doesn't show".to_owned(),
+        None => "a breakage with no known culprit".to_owned(),
     };
     let doubt = match incident.culprit_source {
         Some(CulpritSource::Ending) => ", going by its revert or fix",

@@ -21,7 +21,7 @@ use crate::views::said::{self, Said};
 const FAILURE_LIMIT: usize = 100_000;
 
 #[derive(Default, Serialize)]
-pub struct Held {
+pub struct PageData {
     /// Every text once. The rows hold positions in this.
     texts: Vec<String>,
     /// Newest first, and the undated last.
@@ -40,7 +40,7 @@ pub struct Held {
     positions: HashMap<String, usize>,
 }
 
-impl Held {
+impl PageData {
     fn text(&mut self, source: Source<'_>, text: Option<&str>) -> Option<usize> {
         let text = text?;
         if !self.positions.contains_key(text) {
@@ -51,7 +51,7 @@ impl Held {
     }
 }
 
-pub fn hold(source: Source<'_>) -> Result<Held> {
+pub fn page_data(source: Source<'_>) -> Result<PageData> {
     let Source { tables, filters, .. } = source;
     let positions = selections::failures(tables, filters, None)?;
     let kept = positions.limit(FAILURE_LIMIT.min(positions.len()));
@@ -61,41 +61,41 @@ pub fn hold(source: Source<'_>) -> Result<Held> {
         "pr_author",
         tables.frame(Table::Failures, &["pr_author"])?.column("pr_author")?.take(&kept)?,
     )?;
-    let mut held = Held { is_filtered: !filters.in_words().is_empty(), ..Held::default() };
+    let mut data = PageData { is_filtered: !filters.in_words().is_empty(), ..PageData::default() };
     for failure in to_rows::<Failure>(&frame)? {
-        add(&mut held, &failure, source);
+        add(&mut data, &failure, source);
     }
     let shown =
         cells::<String>(&selections::incidents(tables, filters)?.collect()?, "incident_id")?;
-    held.incidents.extend(shown.iter().flatten().map(|id| (id.clone(), None)));
+    data.incidents.extend(shown.iter().flatten().map(|id| (id.clone(), None)));
     let evidence = evidence_on_culprits(tables)?;
     for incident in tables.all::<Incident>()? {
-        if let Some(story) = held.incidents.get_mut(&incident.incident_id) {
+        if let Some(story) = data.incidents.get_mut(&incident.incident_id) {
             *story = Some(Story::of(&incident, evidence.get(&incident.incident_id)));
         }
     }
     // People's own words can name anyone.
     if !source.pseudonyms {
         let mut all = said::by_incident(tables)?;
-        held.said = shown.into_iter().flatten().filter_map(|id| all.remove_entry(&id)).collect();
-        held.said.values_mut().flatten().for_each(|said| said.text = source.tidy(&said.text));
+        data.said = shown.into_iter().flatten().filter_map(|id| all.remove_entry(&id)).collect();
+        data.said.values_mut().flatten().for_each(|said| said.text = source.tidy(&said.text));
     }
     let merged =
         cells::<i64>(&merges::merged(Query { tables, by: &[], filters })?.collect()?, "pr")?;
     let mut before = 0;
-    held.merged_steps =
+    data.merged_steps =
         merged.into_iter().flatten().map(|pr| pr - std::mem::replace(&mut before, pr)).collect();
-    held.left_out = (positions.len() > FAILURE_LIMIT).then(|| {
+    data.left_out = (positions.len() > FAILURE_LIMIT).then(|| {
         format!(
             "The figures count all {} failures, but only the newest {} can be opened or found here; `buildsift list` shows all.",
             thousands(positions.len() as u64),
             thousands(FAILURE_LIMIT as u64)
         )
     });
-    Ok(held)
+    Ok(data)
 }
 
-fn add(held: &mut Held, failure: &Failure, source: Source<'_>) {
+fn add(data: &mut PageData, failure: &Failure, source: Source<'_>) {
     let mut reasons: Vec<&str> = failure.evidence.iter().map(|reason| reason.in_words()).collect();
     reasons.extend(failure.correction.as_deref().filter(|_| !source.pseudonyms));
     let reason = if reasons.is_empty() {
@@ -126,10 +126,10 @@ fn add(held: &mut Held, failure: &Failure, source: Source<'_>) {
         json!(link_end),
         json!(u8::from(failure.flaky)),
     ];
-    row.extend(texts.map(|text| json!(held.text(source, text))));
-    held.failures.push(row.into());
-    held.incidents.extend(failure.incident_id.clone().map(|id| (id, None)));
-    if let Some(pr) = failure.pr.filter(|pr| !held.prs.contains_key(pr)) {
+    row.extend(texts.map(|text| json!(data.text(source, text))));
+    data.failures.push(row.into());
+    data.incidents.extend(failure.incident_id.clone().map(|id| (id, None)));
+    if let Some(pr) = failure.pr.filter(|pr| !data.prs.contains_key(pr)) {
         // A title can name a person.
         let title = failure
             .pr_title
@@ -137,7 +137,7 @@ fn add(held: &mut Held, failure: &Failure, source: Source<'_>) {
             .filter(|_| !source.pseudonyms)
             .map(|title| source.tidy(title));
         let about =
-            json!([held.text(source, failure.pr_author.as_deref()), title, failure.pr_targets]);
-        held.prs.insert(pr, about);
+            json!([data.text(source, failure.pr_author.as_deref()), title, failure.pr_targets]);
+        data.prs.insert(pr, about);
     }
 }

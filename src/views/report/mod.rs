@@ -51,12 +51,12 @@ impl Source<'_> {
 }
 
 pub fn render(source: Source<'_>) -> Result<String> {
-    let (held, header) = (failures::hold(source)?, header::of(source)?);
+    let (page_data, header) = (failures::page_data(source)?, header::of(source)?);
     let sections = sections::all(source)?;
-    let data = json!({ "held": held, "sections": sections, "weeks": charts::weeks(source)?, "matrix": charts::matrix(source)? });
+    let data = json!({ "held": page_data, "sections": sections, "weeks": charts::weeks(source)?, "matrix": charts::matrix(source)? });
     let context = json!({
         "header": header,
-        "left_out": held.left_out,
+        "left_out": page_data.left_out,
         "sections": sections.iter().map(|section| json!({ "id": section.id, "title": section.title, "notes": section.notes })).collect::<Vec<_>>(),
         // No `<` is left, so no text from mail can end the element that holds this.
         "data": data.to_string().replace('<', "\\u003c"),

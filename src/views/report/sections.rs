@@ -82,7 +82,7 @@ pub fn all(source: Source<'_>) -> Result<Vec<Section>> {
         columns.extend(["failures", "verdicts", "false_alarms"]);
     }
     let note = ranking.map_or(
-        "By the failures that pass the filters, which says nothing of a builder's health."
+        "Builders are ordered by the failures that pass the filters. That order says nothing about their health."
             .to_owned(),
         Ranking::in_words,
     );
@@ -103,7 +103,7 @@ pub fn all(source: Source<'_>) -> Result<Vec<Section>> {
     let unseen = merges::unseen_note(tables, filters)?;
     let mut sections = vec![
         section("incidents", "Incidents", "An incident is one real breakage, however many PRs it was reported on. The most reported come first.", Some(Table::of_incidents(source, &incidents)?))
-            .with(is_filtered.then(|| "A row counts all of its incident, and opens into the failures that pass the filters.".to_owned()))
+            .with(is_filtered.then(|| "Each row counts its whole incident, but opens only the failures that pass the filters.".to_owned()))
             .or_say(source, || Ok(selections::incidents(tables, &everything)?.collect()?.height() > 0))?,
         section("weeks", "Week by week", "", None).with(quiet_days::note(tables, filters)?),
         builders,
@@ -112,7 +112,7 @@ pub fn all(source: Source<'_>) -> Result<Vec<Section>> {
         section("failing-targets", "Where it failed", "By the backend that holds the failing file or test. This shows what broke a backend.", table(FAILING_TARGET, &[VERDICTS, &["prs", "builders", "top_kind"]])?),
         section("targets", "What the PR changed", "By the backend that the notified PR is about, wherever it failed. A PR with two counts under both.", table(TARGET, &[MERGES])?).with(unseen.clone()),
         section("kinds", "Kinds of cause", "", table(KIND, &[VERDICTS, &["prs", "builders"]])?),
-        section("verdicts", "Verdicts, reverts and fixes", "What became of the PRs under each verdict. Repairs are part of the evidence, so this is no check of the verdicts.", table(VERDICT, &[&["failures", "judged_prs", "reverted_rate", "fixed_rate"]])?),
+        section("verdicts", "Verdicts, reverts and fixes", "What became of the PRs under each verdict. Repairs are part of the evidence, so this table can't be used to check the verdicts.", table(VERDICT, &[&["failures", "judged_prs", "reverted_rate", "fixed_rate"]])?),
         section("authors", "Authors", "Whoever merges most is notified most, so read each count beside its merged PRs.", table(AUTHOR, &[MERGES])?).with(unseen),
     ];
     sections.extend(premerge(source)?);
@@ -138,7 +138,7 @@ fn premerge(source: Source<'_>) -> Result<Vec<Section>> {
         .map(|filter| filter.key.name())
         .collect();
     let note = format!(
-        "{} These are no build failures, so they count nowhere above and don't open.",
+        "{} They are not Buildbot failures, so they aren't counted above and their rows don't open.",
         stats::premerge::CAVEAT
     );
     Ok(vec![

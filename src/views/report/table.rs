@@ -16,7 +16,7 @@ use crate::text::thousands;
 use crate::views::cells::{cell, duration};
 
 const ROW_LIMIT: usize = 10_000;
-/// These are unknown, and not 0, where PRs drew reports but none was seen to merge.
+/// These columns show as unknown, and not 0, where PRs drew reports but no merge was seen.
 const OF_MERGES: [&str; 4] = ["merged_prs", "notified_prs", "related_prs", "reverted_prs"];
 
 #[derive(Serialize)]
@@ -28,14 +28,15 @@ pub struct Table {
 
 #[derive(Default, Serialize)]
 struct Row {
-    /// The places of its rates that are out of too few.
+    /// The positions of its rates that are based on too few cases.
     thin: Vec<usize>,
     /// Of an incident.
     #[serde(skip_serializing_if = "Option::is_none")]
     state: Option<State>,
     /// The fields and values that choose its failures. Null for a row that has none to open.
     opens: Option<Value>,
-    /// Each is its text, then what it sorts by, and then any more fields that it opens with.
+    /// Each cell is a list of its text, its sort value, and any extra filters that a click on it
+    /// applies.
     cells: Vec<Value>,
 }
 
@@ -161,7 +162,7 @@ fn label_and_meaning(column: &str) -> (&str, &'static str) {
         ),
         "ending" => (
             "End",
-            "A revert or a fix that names the culprit, or builders going green. An end may be unseen.",
+            "A revert or a fix that names the culprit, or builders going green. An incident may have ended without a sign of it in the input.",
         ),
         _ => Statistic::named(column).map_or_else(
             || (column, Key::named(column).map_or("", |key| key.help)),

@@ -10,8 +10,8 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 
 use super::api::{Api, PAUSE};
-use super::held::{self, ENDING};
 use super::items::Properties;
+use super::saved::{self, ENDING};
 use crate::bots::history::{self, Page};
 use crate::bots::step_log::StepLog;
 use crate::model::Time;
@@ -21,7 +21,7 @@ use wanted::{Known, Wanted};
 
 /// Logs expire by age, so after this many in a row are gone, older ones are not asked for.
 const GONE_IN_A_ROW: usize = 50;
-/// After this many faults in a row, the fault is the server's and not one log's.
+/// After this many errors in a row, the server is assumed to be down.
 const FAULTS_IN_A_ROW: usize = 3;
 /// One file holds the logs of this many build ids.
 const BUILDS_A_FILE: u32 = 2000;
@@ -31,7 +31,7 @@ const REVISIONS_A_REQUEST: usize = 100;
 pub struct Fetched {
     pub saved: usize,
     pub gone: usize,
-    /// Older than a long run of logs that were gone.
+    /// The logs that were skipped, since they are older than a long run of expired ones.
     pub too_old: usize,
     pub faults: Vec<anyhow::Error>,
 }
@@ -40,10 +40,10 @@ pub struct Fetched {
 pub fn fetch(api: &Api<'_>, folder: &Path, since: Time, until: Option<Time>) -> Fetched {
     let mut known = Known::read(folder);
     let wanted = known.wanted(since, until);
-    let held = held_logs(&folder.join("logs"));
+    let saved_before = saved_logs(&folder.join("logs"));
     let (mut fetched, mut gone_in_a_row, mut faults_in_a_row) = (Fetched::default(), 0, 0);
-    let is_new = |log: &&Wanted| !held.contains_key(&log.build.buildid);
-    let new = Vec::from_iter(wanted[..not_expired(&wanted, &held)].iter().filter(is_new));
+    let is_new = |log: &&Wanted| !saved_before.contains_key(&log.build.buildid);
+    let new = Vec::from_iter(wanted[..not_expired(&wanted, &saved_before)].iter().filter(is_new));
     announce(new.len());
     let progress = ProgressBar::new(new.len() as u64);
     for (position, log) in new.iter().enumerate() {
@@ -73,15 +73,15 @@ pub fn fetch(api: &Api<'_>, folder: &Path, since: Time, until: Option<Time>) -> 
     fetched
 }
 
-/// Whether each build's log was still there, by the builds that were asked about before.
-fn held_logs(folder: &Path) -> HashMap<u32, bool> {
-    let logs = held::files_in(folder).into_iter().flat_map(|path| held::pages_in(&path));
+/// For each build whose log was requested before, whether the server still had it.
+fn saved_logs(folder: &Path) -> HashMap<u32, bool> {
+    let logs = saved::files_in(folder).into_iter().flat_map(|path| saved::pages_in(&path));
     logs.filter_map(|page| page.log).map(|log| (log.build.buildid, log.text.is_some())).collect()
 }
 
-/// How many of the `wanted`, which are newest first, come before a long run that was gone.
-fn not_expired(wanted: &[Wanted], held: &HashMap<u32, bool>) -> usize {
-    let was_gone = |log: &Wanted| held.get(&log.build.buildid) == Some(&false);
+/// How many of the `wanted` logs, newest first, come before a long run of expired ones.
+fn not_expired(wanted: &[Wanted], saved_before: &HashMap<u32, bool>) -> usize {
+    let was_gone = |log: &Wanted| saved_before.get(&log.build.buildid) == Some(&false);
     wanted.windows(GONE_IN_A_ROW).position(|run| run.iter().all(was_gone)).unwrap_or(wanted.len())
 }
 
@@ -101,7 +101,8 @@ fn announce(logs: usize) {
     }
 }
 
-/// History has no revision for the pass before a failure. Those of the next logs are asked for at once.
+/// Fetches the revisions of the passes before some failures, in one request. The saved history
+/// lacks them.
 fn add_revisions(api: &Api<'_>, known: &mut Known, next: &[&Wanted]) -> Result<()> {
     let is_unknown = |id: &u32| !known.revisions.contains_key(id);
     if next[0].last_pass.filter(is_unknown).is_none() {
@@ -142,7 +143,7 @@ fn save(api: &Api<'_>, known: &Known, wanted: &Wanted, folder: &Path, since: Tim
         }),
         ..Page::default()
     };
-    held::add_page(&file_of(folder, build.buildid), &page)?;
+    saved::add_page(&file_of(folder, build.buildid), &page)?;
     Ok(was_there)
 }
 

@@ -8,11 +8,12 @@ use crate::text::regex;
 
 /// The end of `stdio` holds a build's error, and lit's list of all the tests that failed.
 const LAST_LINES: u64 = 1000;
-/// Of lit's log for each failed test, this many are taken, with this many lines from the start.
+/// lit writes a log for each failed test. This many are saved, with this many lines from the start
+/// of each.
 const TEST_LOGS: usize = 3;
 const TEST_LINES: u64 = 200;
 const LINE_BYTES: usize = 2000;
-/// Of each log. It keeps the lines nearest to the end that was asked for.
+/// The most that is saved of one log. The lines nearest to the requested end are kept.
 const LOG_BYTES: usize = 128 << 10;
 
 pub const USUAL_REQUESTS: usize = 3;
@@ -58,7 +59,8 @@ pub fn failing_step(api: &Api<'_>, build: u32) -> Result<FailingStep> {
     let mut logs = logs_of(first)?;
     let mut text = heading(first);
     let is_gone = logs.iter().any(|log| log.kind == "d");
-    // An annotated step's own logs repeat the environment. The step that it added can lose its result.
+    // An annotated step's own logs repeat the environment, so the step that it added is read
+    // instead. That step may have no result, and is then taken to be the last one.
     if !is_gone && logs.iter().any(|log| log.name == "preamble") {
         let added = failed.next().or(steps.last().filter(|last| last.number > first.number));
         logs = added.map(logs_of).transpose()?.unwrap_or_default();
@@ -80,7 +82,7 @@ pub fn failing_step(api: &Api<'_>, build: u32) -> Result<FailingStep> {
     })
 }
 
-/// As the bot's comments have it.
+/// A step's heading, in the form that the bot's comments use.
 fn heading(step: &Step) -> String {
     let state = step.state_string.as_deref().unwrap_or_default().replace('\n', " ");
     format!("Step {} ({}) failure: {state}\n", step.number, step.name)
@@ -113,8 +115,8 @@ fn part_of(api: &Api<'_>, log: &Log) -> Result<Option<String>> {
     Ok((!content.is_empty()).then(|| lines.iter().flat_map(|line| [line, "\n"]).collect()))
 }
 
-/// A line of `stdio` without its stream. Of Buildbot's own, which list the environment, only
-/// those stay that say how the command ended.
+/// A line of `stdio` without its stream marker. Buildbot's own lines list the environment, so they
+/// are dropped unless they say how the command ended.
 fn printed(line: &str) -> Option<&str> {
     let (stream, text) = line.split_at_checked(1)?;
     let ending =

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use crate::fetch::builds::held;
+use crate::fetch::builds::saved;
 use crate::model::{Build, Time};
 
 pub struct Wanted {
@@ -26,14 +26,14 @@ pub struct Known {
 impl Known {
     pub fn read(folder: &Path) -> Self {
         let mut known = Known::default();
-        for page in held::files_in(folder).into_iter().flat_map(|path| held::pages_in(&path)) {
+        for page in saved::files_in(folder).into_iter().flat_map(|path| saved::pages_in(&path)) {
             let is_forced = |build: &Build| page.is_forced(build.buildid) == Some(true);
             known.builds.extend(page.builds.iter().map(|build| (*build, is_forced(build))));
             known.builders.extend(page.builders);
             known.workers.extend(page.workers);
             known.revisions.extend(page.revisions.into_iter().map(|(id, hash)| (id, Some(hash))));
         }
-        // Of two copies of a build, only one may know that it was forced.
+        // Of two copies of a build, only one may be marked as forced, and that one is kept.
         known.builds.sort_by_key(|(build, is_forced)| (build.builderid, build.number, !is_forced));
         known.builds.dedup_by_key(|(build, _)| build.buildid);
         known
@@ -42,7 +42,7 @@ impl Known {
     /// The newest first.
     pub fn wanted(&self, since: Time, until: Option<Time>) -> Vec<Wanted> {
         let mut wanted = Vec::new();
-        // Across a missing build, the builder's colour is unknown.
+        // Where a build is missing, it is unknown whether the builder was red.
         let is_next = |(a, _): &(Build, bool), (b, _): &(Build, bool)| {
             a.builderid == b.builderid && a.number.checked_add(1) == Some(b.number)
         };

@@ -12,7 +12,8 @@ function viewLink(view, attributes, ...children) {
   return element("a", { href: addressOf(view), ...attributes }, ...children);
 }
 
-// Changes a part of the address, as no step for Back. An empty value takes that part out.
+// Changes one part of the address without adding to the browser's history. An empty value removes
+// it.
 function rememberInAddress(name, value) {
   const { [name]: _, ...others } = currentView();
   history.replaceState(history.state, "", addressOf(value ? { ...others, [name]: value } : others));

@@ -30,12 +30,12 @@ function showView() {
   else (tables.has(view.section) || view.section === "weeks" ? document.getElementById(view.section) : document.body).scrollIntoView();
 }
 
-// Each step keeps its place on the page for Back.
+// Saves the scroll position in the history entry, so that Back restores it.
 function keepPlace() {
   history.replaceState({ top: scrollY }, "");
 }
 
-// A search narrows what is open, and is one step for Back however many keys it takes.
+// A search narrows the open view. It adds one history entry, however many keys are typed.
 searchBox.addEventListener("input", () => {
   const view = currentView();
   const address = addressOf({ ...Object.fromEntries(fieldsOf(view)), ...(searchBox.value && { q: searchBox.value }) });

@@ -82,7 +82,8 @@ function drawTable({ columns, rows: given, left_out: leftOut }, id) {
     return heading;
   });
 
-  // Drawing the rows again would take the focus from the link that the reader comes back to.
+  // The rows are redrawn only if the order or state changed, since redrawing loses the keyboard
+  // focus.
   function followAddress() {
     const { [`sort.${id}`]: sort = "", state = "" } = currentView();
     if (sort === choice.sort && (!hasStates || state === choice.state)) return;

@@ -1,4 +1,4 @@
-//! What a failed command itself said, where no rule knows the wording.
+//! Takes the cause from a failed command's output, where no rule knows its wording.
 
 use std::ops::Range;
 
@@ -19,7 +19,7 @@ const WRAPPED_LINES: usize = 4;
 pub struct Words<'a> {
     line: Line<'a>,
     message: String,
-    /// Whether the words themselves speak of a fault.
+    /// Whether the line has a word such as "error" or "cannot".
     pub is_complaint: bool,
 }
 
@@ -28,7 +28,8 @@ impl Words<'_> {
         // A line that ends in a colon is only the header of what went wrong.
         let is_header = self.line.text.ends_with(':');
         found.reason = if is_header { self.message.clone() } else { self.line.text.to_owned() };
-        // Words that speak of no fault could be anything, so they are no identity on their own.
+        // Output that mentions no fault could be about anything, so it is too generic for a
+        // signature.
         (found.is_generic, found.is_bare) = (!self.is_complaint, false);
         let cause = &mut found.cause;
         (cause.rule, cause.message) = ("command-output".to_owned(), Some(self.message));
@@ -36,20 +37,22 @@ impl Words<'_> {
     }
 }
 
-/// Puts what came before a consequence in its place, or else adds how the command died. `end` is
-/// the position of the consequence's line.
+/// A rule has matched only a consequence, on the line at `end`. This replaces it with the reason
+/// above it, or else adds how the command died.
 pub fn look_behind(found: &mut Candidate, block: &Block<'_>, text: &Text, role: Role, end: usize) {
     let is_mismatch = role == Role::Mismatch;
     let earlier_exit =
         block.exit.filter(|exit| !program(exit).is_some_and(|name| name.starts_with("FileCheck")));
     let failed_earlier = earlier_exit.is_some_and(|exit| exit.command.is_some());
-    // Loose lines are about other things, unless they come just before a crash or a closing line.
+    // Loose lines are usually unrelated, so only those just above a crash or a closing line are
+    // read.
     let start = match block.scope {
         Scope::Log if is_mismatch => end,
         Scope::Log => end.saturating_sub(NEARBY_LINES),
         _ => 0,
     };
-    // A tool can print a lot and still pass, so most consequences yield only to a plain fault.
+    // A tool can print a lot and still pass, so most consequences give way only to a clear
+    // complaint.
     let is_heard = failed_earlier && !block.lines.iter().any(|line| line.stream == Stream::Piped);
     let takes_any_words = role == Role::Closing || (is_mismatch && is_heard);
     let death = earlier_exit.and_then(|exit| Some((exit, signal(exit.status)?)));
@@ -72,20 +75,21 @@ pub fn look_behind(found: &mut Candidate, block: &Block<'_>, text: &Text, role: 
     } else if let Some(exit) = block.exit
         && ((failed_earlier && !is_mismatch) || (found.is_bare && is_silent(block)))
     {
-        // The signature stays, since lit's external shell doesn't name the command.
+        // The signature is left as it is, so that it matches logs from lit's external shell, which
+        // doesn't name the command.
         cause.message = Some(ending(exit, "failed without a word") + &then);
         cause.rule = "exit-status".to_owned();
     }
 }
 
-/// Whether the log shows all from a test's last command to its end, and no output there.
+/// Whether the log covers a test from its last command to its end, and shows no output there.
 fn is_silent(block: &Block<'_>) -> bool {
     let is_empty = |line: &Line<'_>| line.stream == Stream::Runner || line.text.is_empty();
     block.command.is_some() && block.extent == Extent::Whole && block.lines.iter().all(is_empty)
 }
 
-/// Puts another program's complaint in the place of an error below it. The rest of a pipe fails on
-/// what that program left unwritten.
+/// Replaces an error with an earlier program's complaint above it. When one program in a pipe
+/// fails, the later ones fail on its missing output.
 pub fn look_up_the_pipe(found: &mut Candidate, block: &Block<'_>, position: usize) {
     if let Some(error) = block.lines.get(position)
         && let Some(later) = speaker(error.text)
@@ -104,12 +108,14 @@ fn speaker(line: &str) -> Option<&str> {
     Some(name.get(1)?.as_str()).filter(|name| *name != "error")
 }
 
-/// The first complaint in `part` of the lines, or else whatever a command that is known to have failed said.
+/// The first complaint in `part` of the lines. Failing that, the output of a command that is known
+/// to have failed.
 pub fn of_command<'a>(block: &Block<'a>, part: Range<usize>) -> Option<Words<'a>> {
     let numbered = block.lines.iter().enumerate().skip(part.start);
     let own = numbered.filter(|(index, line)| *index < part.end || line.stream == Stream::Piped);
     let mut lines = Vec::from_iter(own.map(|(_, line)| *line).filter(says_something));
-    // Where jobs' output is mixed, or nothing marks a command's start, only the last lines are its.
+    // Where jobs' output is mixed, or the command's start is unmarked, only the last lines surely
+    // belong to it.
     let is_unmarked = block.extent == Extent::Mixed || block.scope == Scope::Log;
     if is_unmarked {
         lines.drain(..lines.len().saturating_sub(NEARBY_LINES));
@@ -156,7 +162,7 @@ pub fn rest_of_message(
     non_empty(&squeeze(&wrapped.join(" "))).filter(|_| is_wrapped)
 }
 
-/// The lines that say what a header only announced. A traceback says it below its frames.
+/// The lines that explain a header line. In a traceback, they come below the frames.
 fn under_header(below: &[Line<'_>]) -> String {
     let mut lines = (below.iter().take(BODY_LINES))
         .filter(|line| says_something(line))
@@ -181,7 +187,7 @@ fn is_complaint(line: &str) -> bool {
         r"|not found|not loaded|no such|too (?:many|big|large|long)|missing|denied|refused|mismatch|differ|corrupt(?:ed|ion)?|double free|smashing|fault|overflow|killed|timed out|not yet implemented|not recognized|malformed|truncated|bad",
         r"|not permitted|(?:is|not) a directory|file exists|broken pipe|busy)",
         r"(?:$|[ \t:!,)\]]|\.(?:$| ))",
-        // A shell speaks only of faults.
+        // A shell prints under its own name only when something is wrong.
         r"|^(?:[a-z/]*/)?(?:ba|da)?sh: "
     ))
     .is_match(line)
@@ -194,7 +200,8 @@ fn is_noise(line: &str) -> bool {
         r"|^[0-9]+ (?:warning|error)s? (?:and .*)?generated|^ *#[0-9]+ +0x|Program arguments:|^(?:PASS|XFAIL|UNSUPPORTED|SKIPPED|INFO): ",
         r"|^\[(?:=+|-+| +PASSED +)\]|^(?:cd|Skipping|Note:|Running main|Ran|Config=.*|Testing Time:|Total Discovered|Input file:|Check file:) ",
         r"|^ +(?:Passed|Failed|Unsupported|Skipped|Expectedly Failed) *: +[0-9]|^-dump-input|^Input was:|^Testing:|^FAIL$|^shard JSON output",
-        // make names a program first where it couldn't start it, and that is a cause.
+        // This leaves out "make: cc: …", which says that make couldn't start a program and so is a
+        // cause.
         r"|^g?make(?:\[[0-9]+\])?: [^ ]*[^ :](?: |$)|^ninja: |^(?:llvm-)?lit(?:\.py)?: |^program finished|^elapsedTime|^Microsoft \(R\)|^Copyright",
         r"|^lldb version |^  (?:clang|llvm) revision |^Change dir to: ",
         r"|^-- |recipe for target|^Use --[a-z_]+ to see|^# (?:Configuration|Execution platform): |^ +\(?(?:cd|exec env) .*\\$|^    [A-Z_]+=.*\\$",

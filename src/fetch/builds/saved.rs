@@ -17,12 +17,12 @@ use crate::model::Build;
 use crate::{input, ui};
 
 pub const ENDING: &str = ".json.gz";
-/// The folders of a server's later lives are named this, and then a number.
+/// After a database reset, history is saved in a folder with this name and a number.
 const AFTER_RESET: &str = "after-reset-";
 
 #[derive(Default)]
-pub struct Held {
-    /// Of the server's present life, in which each id means one thing.
+pub struct SavedHistory {
+    /// The folder for the history since the last reset. Ids are unique only within it.
     pub folder: PathBuf,
     pub builds: Ids,
     pub changes: Ids,
@@ -43,7 +43,7 @@ pub type Latest = BTreeMap<u32, (u32, bool)>;
 pub struct Ids {
     /// The last id of each, by its first.
     stretches: BTreeMap<u32, u32>,
-    /// An id from which paging reaches all that is wanted, where one is known without asking.
+    /// The id at which paging can start, if the saved files show one.
     pub start: Option<u32>,
 }
 
@@ -64,7 +64,7 @@ impl Ids {
     fn add<T: Event>(&mut self, page: &Page, items: &[T], since: i64) {
         let Some((first, last)) = page.ids else { return };
         self.stretches.insert(first, last);
-        // A stretch in which every build was running has no time, and is no place to start.
+        // A page whose builds were all still running has no times, so it can't give the start.
         if page.since <= since && items.iter().any(|item| item.seconds() >= Some(since)) {
             self.start = Some(self.start.map_or(first, |start| start.min(first)));
         }
@@ -80,8 +80,8 @@ fn resets(server_folder: &Path) -> u32 {
     entries.filter_map(number).max().unwrap_or(0)
 }
 
-/// The builds of a page whose revision and scheduler are wanted: each that failed, and those after
-/// it up to its builder's next own build.
+/// The builds of a page whose revision and scheduler are needed. These are the failed builds, and
+/// those that follow one, up to the first that wasn't forced.
 pub fn around_failures(page: &Page, latest: &mut Latest) -> Vec<u32> {
     let mut wanted = Vec::new();
     for build in &page.builds {
@@ -96,14 +96,14 @@ pub fn around_failures(page: &Page, latest: &mut Latest) -> Vec<u32> {
     wanted
 }
 
-impl Held {
-    /// An empty folder for the server's next life. Its earlier lives stay where they are.
+impl SavedHistory {
+    /// Starts an empty folder for the history after a reset. The earlier history stays where it is.
     pub fn after_reset(server_folder: &Path) -> Result<Self> {
         let folder =
             server_folder.join(format!("{AFTER_RESET}{}", resets(server_folder).saturating_add(1)));
         std::fs::create_dir(&folder)
             .with_context(|| format!("{}: can't write there", name_of(&folder)))?;
-        Ok(Held { folder, ..Held::default() })
+        Ok(SavedHistory { folder, ..SavedHistory::default() })
     }
 
     /// `since` is the start of what is wanted now.
@@ -113,12 +113,12 @@ impl Held {
             resets => server_folder.join(format!("{AFTER_RESET}{resets}")),
         };
         let paths = files_in(&folder);
-        let mut held = Held { folder, ..Held::default() };
+        let mut saved = SavedHistory { folder, ..SavedHistory::default() };
         let (mut settled, mut gone) = (BTreeSet::new(), BTreeSet::new());
         for path in &paths {
             let Some(page) = pages_in(path).pop() else {
                 ui::warn(&format!(
-                    "{}: it is damaged, so what it held is fetched again; delete it if it stays",
+                    "{}: it is damaged, so its contents are fetched again; delete it if this warning returns",
                     name_of(path)
                 ));
                 continue;
@@ -133,19 +133,19 @@ impl Held {
                 settled.extend(page.builds.iter().map(Build::id));
             }
             gone.extend(page.gone.iter().copied());
-            held.add(&page, since);
+            saved.add(&page, since);
         }
-        for open in [&mut held.running, &mut held.incomplete] {
+        for open in [&mut saved.running, &mut saved.incomplete] {
             open.retain(|id| !settled.contains(id) && !gone.contains(id));
         }
         // If the newest builds have vanished, the server may give their ids to others.
-        let newest = held.newest_build.map_or(0, |build| build.buildid);
-        for last in held.builds.stretches.values_mut() {
+        let newest = saved.newest_build.map_or(0, |build| build.buildid);
+        for last in saved.builds.stretches.values_mut() {
             while *last > newest && gone.contains(last) {
                 *last -= 1;
             }
         }
-        Ok(held)
+        Ok(saved)
     }
 
     fn add(&mut self, page: &Page, since: i64) {
@@ -194,7 +194,7 @@ pub fn pages_in(path: &Path) -> Vec<Page> {
     lines.map_while(|line| history::parse(&line).ok()).collect()
 }
 
-/// Writes a file anew with one more page, which also mends it if it was cut.
+/// Rewrites a file with one more page. This also repairs a file that was cut short.
 pub fn add_page(path: &Path, page: &Page) -> Result<()> {
     write(path, pages_in(path), page)
 }
