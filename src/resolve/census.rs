@@ -18,7 +18,6 @@ pub type Weeks = BTreeMap<NaiveDate, Option<i64>>;
 pub struct Census<'a> {
     pub tally: Tally,
     pub lists: BTreeMap<Option<&'a String>, Weeks>,
-
     pub problems: Vec<Problem>,
 }
 

@@ -17,6 +17,7 @@ use crate::text::mangling;
 
 #[derive(Debug, Default)]
 pub struct AllChanges<'a> {
+    /// This and `authors` are sorted by PR, so that a binary search finds one PR's rows.
     pub titles: Vec<&'a Title>,
     pub authors: Vec<&'a Authorship>,
     pub people: Vec<&'a Person>,

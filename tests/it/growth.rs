@@ -45,8 +45,7 @@ fn daily_runs_on_a_growing_volume_equal_one_run_on_the_last() {
 fn any_split_order_repeat_or_growth_of_the_same_mail_gives_the_same_dataset() {
     for seed in 0..5 {
         let (sandbox, mut rng) = (Sandbox::new(), fastrand::Rng::with_seed(seed));
-        let config = Config { premerge: true, weeks: 2, prs_a_week: 15, ..Config::small(seed) };
-        let world = synth::generate(&config);
+        let world = synth::generate(&Config { premerge: true, weeks: 2, ..Config::small(seed) });
         let mails: Vec<_> = world.on("llvm-commits").collect();
         let parts: Vec<Vec<u8>> = mails
             .chunks(rng.usize(mails.len() / 4..mails.len()))
