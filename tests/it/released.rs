@@ -6,6 +6,7 @@ use crate::support::*;
 
 const FORMAT_1: &str = "~/tests/fixtures/format-1";
 const FORMAT_2: &str = "~/tests/fixtures/format-2";
+const WITH_LOGS: &str = "~/tests/fixtures/format-2-logs";
 
 /// What the mail said, which no better rule changes.
 const KEPT: &[(&str, &str)] = &[
@@ -80,4 +81,30 @@ fn saved_history_of_version_1_gives_the_same_builds() {
     let sandbox = Sandbox::new();
     sandbox.ok("mine ~/tests/fixtures/history-1 -o out --strict");
     assert!(rows(&sandbox, "out", "builds", BUILDS) == rows(&sandbox, FORMAT_2, "builds", BUILDS));
+}
+
+#[test]
+fn a_dataset_with_logs_and_mentions_opens_whole() {
+    let sandbox = opened(WITH_LOGS);
+    for (table, columns) in [
+        ("builds", BUILDS),
+        ("failures", "failure_id step revision passed_revision"),
+        ("mentions", "time place commit author url text"),
+    ] {
+        let [now, before] =
+            ["out", WITH_LOGS].map(|dataset| rows(&sandbox, dataset, table, columns));
+        assert!(now == before, "{table}");
+    }
+}
+
+#[test]
+fn saved_logs_of_version_1_give_the_same_failures() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("mine ~/tests/fixtures/history-1-logs -o out --strict");
+    for (table, columns) in [("logs", "failure_id log"), ("failures", "url status step message")] {
+        let [now, before] =
+            ["out", WITH_LOGS].map(|dataset| rows(&sandbox, dataset, table, columns));
+        assert_eq!(now.len(), 3);
+        assert!(now.iter().all(|row| before.contains(row)), "{table}");
+    }
 }
