@@ -1,20 +1,23 @@
-//! Paths as text, the causes of I/O errors, and files that appear whole or not at all.
+//! Paths as text, the causes of I/O errors, files that appear whole or not at all, and locks.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, anyhow};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::text::regex;
 
 /// Starts the name of every file and folder that buildsift works in, and that is no input.
 pub const WORK_PREFIX: &str = ".buildsift-";
 
-/// The partial files that this run has begun. Those that were finished are no longer there.
+/// The exit code by which shells report Ctrl-C.
+const INTERRUPTED: i32 = 130;
+
+/// The partial files, folders and locks that this run has begun. Those that were finished are no longer there.
 static BEGUN: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// A path as text. Bytes that aren't UTF-8 become `\xNN`, so that no two names merge.
@@ -139,24 +142,111 @@ impl Write for PartialFile {
     }
 }
 
-/// Removes the partial files that interrupted runs left in a folder.
+/// A folder to prepare files in, which only its owner can read. It is removed when it is dropped, on
+/// Ctrl-C, or else by the next run that works beside it.
+pub struct WorkFolder {
+    folder: TempDir,
+    /// The lock tells other runs that the folder is in use.
+    _lock: Option<File>,
+}
+
+impl WorkFolder {
+    pub fn create(parent: &Path) -> io::Result<Self> {
+        remove_abandoned(parent);
+        let mut begun = BEGUN.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.prefix(WORK_PREFIX).tempdir_in(parent)?;
+        begun.push(folder.path().to_owned());
+        let lock = File::open(folder.path()).ok().filter(|folder| folder.try_lock().is_ok());
+        Ok(WorkFolder { folder, _lock: lock })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+/// Removes the partial files and work folders that interrupted runs left in a folder.
 pub fn remove_abandoned(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let name = entry.file_name();
         let random_part = name.to_str().and_then(|name| name.strip_prefix(WORK_PREFIX));
         let is_partial = random_part.is_some_and(|part| regex!("^[A-Za-z0-9]{6}$").is_match(part));
         if is_partial && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok()) {
-            fs::remove_file(entry.path()).ok();
+            remove(&entry.path());
         }
     }
 }
 
-/// Removes this run's partial files, and ends the process.
-pub fn abandon_and_exit(code: i32) -> ! {
-    // The lock is held to the end, so that no other thread begins a file meanwhile.
-    let begun = BEGUN.lock().unwrap_or_else(PoisonError::into_inner);
-    for path in begun.iter() {
-        fs::remove_file(path).ok();
+fn remove(path: &Path) {
+    fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)).ok();
+}
+
+/// Makes Ctrl-C call `say`, remove what this run has begun, and end the process.
+pub fn abandon_on_interrupt(say: fn()) {
+    let abandon = move || {
+        // The lock is held to the end, so that no other thread begins a file meanwhile.
+        let begun = BEGUN.lock().unwrap_or_else(PoisonError::into_inner);
+        say();
+        // Another thread can add one more file to a folder that is being removed.
+        begun.iter().chain(&*begun).for_each(|path| remove(path));
+        std::process::exit(INTERRUPTED)
+    };
+    // If the handler can't be set, the next run removes the leftovers instead.
+    ctrlc::set_handler(abandon).ok();
+}
+
+/// Holds Ctrl-C off until `work` is done.
+pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    let _begun = BEGUN.lock().unwrap_or_else(PoisonError::into_inner);
+    work()
+}
+
+/// A lock that keeps other runs out. The system releases it when the process ends, however that happens.
+pub struct Lock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Lock {
+    /// Calls `on_wait` before it waits for another run.
+    pub fn take(path: PathBuf, on_wait: impl Fn()) -> io::Result<Self> {
+        loop {
+            let file = File::options().create(true).append(true).open(&path)?;
+            match file.try_lock() {
+                Ok(()) => {}
+                Err(TryLockError::WouldBlock) => {
+                    on_wait();
+                    file.lock()?;
+                }
+                Err(TryLockError::Error(error)) => return Err(error),
+            }
+            if is_linked(&file)? {
+                BEGUN.lock().unwrap_or_else(PoisonError::into_inner).push(path.clone());
+                return Ok(Lock { path, _file: file });
+            }
+        }
     }
-    std::process::exit(code)
+}
+
+/// Whether the lock file still exists. The previous holder deletes it, and a lock on a deleted file
+/// keeps nobody out.
+#[cfg(unix)]
+fn is_linked(file: &File) -> io::Result<bool> {
+    Ok(std::os::unix::fs::MetadataExt::nlink(&file.metadata()?) > 0)
+}
+
+#[cfg(not(unix))]
+fn is_linked(_: &File) -> io::Result<bool> {
+    Ok(true)
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        if cfg!(unix) {
+            fs::remove_file(&self.path).ok();
+        }
+    }
 }

@@ -139,13 +139,6 @@ pub fn wildcards(pattern: &str) -> impl Fn(&str) -> bool + use<> {
     move |text| pattern.matches(text)
 }
 
-/// Takes the user's name out of each home folder, for text that will be posted.
-pub fn without_home_names(text: &str) -> Cow<'_, str> {
-    // A name with a space is only recognised if a path separator follows it.
-    regex!(r#"(?i)((?-u:\b)(?:home|users)[/\\]+)(?:[^/\\\s:'"]+ [^/\\\s:'"]+(\\)|[^/\\\s:'"]+)"#)
-        .replace_all(text, "${1}…${2}")
-}
-
 /// The candidate that a misspelt word most likely meant.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
@@ -190,14 +183,6 @@ mod tests {
             assert_eq!(unmangled_key(copy), unmangled_key(original));
             assert!(mangling(copy) > mangling(original));
         }
-    }
-
-    #[test]
-    fn home_folders_lose_their_names() {
-        assert_eq!(
-            without_home_names(r"/home/jo/a.c, '/Users/jo.doe' and C:\Users\Jo Doe\b.c at home"),
-            r"/home/…/a.c, '/Users/…' and C:\Users\…\b.c at home"
-        );
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! format's version has to be the first field, since that is how a file is recognised.
 
 use std::collections::BTreeMap;
+use std::io::{BufRead, Read};
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,11 @@ use super::step_log::StepLog;
 use crate::model::{Build, Time};
 
 pub const VERSION: u32 = 1;
+pub const NEWER: &str = "a newer buildsift saved this build history; upgrade to read it";
+/// The most bytes in a saved page. One of 5,000 builds has about 300 kB.
+pub const LINE_LIMIT: u64 = 64 << 20;
+/// A saved page nests four deep, and the server's answers little more.
+const NESTING_LIMIT: usize = 32;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -30,6 +36,9 @@ pub struct Page {
     pub revisions: BTreeMap<u32, String>,
     /// What started each of those builds. It is empty where the server was asked and named nothing.
     pub schedulers: BTreeMap<u32, String>,
+    /// Those of them that a person started with the Rebuild button.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rebuilds: Vec<u32>,
     /// The ids of builds that had not finished.
     pub running: Vec<u32>,
     /// The ids of builds that an earlier page left open, and that the server no longer has.
@@ -63,6 +72,9 @@ impl Change {
 impl Page {
     /// Whether a person forced a build, where its scheduler was fetched.
     pub fn is_forced(&self, id: u32) -> Option<bool> {
+        if self.rebuilds.contains(&id) {
+            return Some(true);
+        }
         self.schedulers
             .get(&id)
             .filter(|name| !name.is_empty())
@@ -75,11 +87,44 @@ pub fn stand_in_name(builder: u32) -> String {
     format!("builder {builder}")
 }
 
+/// Reads the line of one page, which is empty at the end of the file. A line that passes a limit is
+/// an error, and is not returned.
+pub fn read_line(text: &mut impl BufRead, line: &mut Vec<u8>) -> Result<(), String> {
+    let read = text.take(LINE_LIMIT + 1).read_until(b'\n', line);
+    let within_limits = if line.len() as u64 > LINE_LIMIT {
+        Err(format!("a page of build history passes the limit of {} MiB", LINE_LIMIT >> 20))
+    } else {
+        check_nesting(line)
+    };
+    within_limits.inspect_err(|_| line.clear())?;
+    read.map(drop).map_err(|error| error.to_string())
+}
+
+/// serde_json has a limit of its own, but doesn't apply it to the fields that it skips.
+pub fn check_nesting(json: &[u8]) -> Result<(), String> {
+    let (mut depth, mut is_in_string, mut bytes) = (0_usize, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => _ = bytes.next(),
+            b'[' | b'{' if !is_in_string => depth += 1,
+            b']' | b'}' if !is_in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > NESTING_LIMIT {
+            return Err(format!(
+                "a page of build history nests deeper than the limit of {NESTING_LIMIT} levels"
+            ));
+        }
+    }
+    Ok(())
+}
+
 pub fn parse(line: &str) -> Result<Page, String> {
     let page: Page = serde_json::from_str(line)
         .map_err(|error| format!("a page of build history can't be read: {error}"))?;
     if page.buildsift_history > VERSION {
-        return Err("a newer buildsift saved this build history; upgrade to read it".to_owned());
+        return Err(NEWER.to_owned());
     }
     match page.builds.iter().find(|build| !page.builders.contains_key(&build.builderid)) {
         Some(build) => {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::build_address;
 use crate::text::regex;
 
 /// Each link to a build in `text`, in its usual form, with the place of the whole link.
@@ -50,6 +51,26 @@ fn unwrapped(link: &str) -> String {
 /// The part of a build's link or address that stands for its builder.
 pub fn builder_of(build: &str) -> &str {
     build.rsplit_once("/builds/").map_or(build, |(builder, _)| builder)
+}
+
+/// The builder's name, where a link gives that in place of its number.
+pub fn builder_name(url: &str) -> Option<String> {
+    let name = builder_of(url).rsplit_once("builders/")?.1;
+    let decoded = percent_encoding::percent_decode_str(name).decode_utf8_lossy();
+    name.parse::<u64>().is_err().then(|| decoded.into_owned())
+}
+
+/// A build's address as `url` spells it, then by its builder's name, and by its number if known.
+pub fn addresses(url: &str, builder: &str, builder_id: Option<i64>) -> Vec<String> {
+    let own = build_address(url);
+    let parts = own
+        .rsplit_once("/builds/")
+        .and_then(|(builder, build)| Some((builder.rsplit_once("builders/")?.0, build)));
+    let Some((server, build)) = parts else { return vec![own] };
+    let builders =
+        [builder.replace(' ', "%20")].into_iter().chain(builder_id.map(|id| id.to_string()));
+    let others = builders.map(|builder| format!("{server}builders/{builder}/builds/{build}"));
+    std::iter::once(own.clone()).chain(others).collect()
 }
 
 /// The ids of the builder and of the build.

@@ -10,6 +10,10 @@ use crate::model::{Build, Time};
 pub const TURNED_RED: &str = "turned red";
 pub const STILL_RED: &str = "still red";
 
+/// How a log's lines are chosen. Version 0 is the end of the first failed step, and version 1 is
+/// the lines around the causes in the steps that failed the build.
+pub const VERSION: u32 = 1;
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct StepLog {
     pub build: Build,
@@ -22,6 +26,13 @@ pub struct StepLog {
     pub step: Option<String>,
     /// Null where the server had already deleted it.
     pub text: Option<String>,
+    /// Version 0 is not written, so that its pages stay equal to those that datasets hold.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub version: u32,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }
 
 /// Takes the log out of a page. Returns when its build ended, and the page's line with the log below it.
@@ -29,6 +40,11 @@ pub fn take_from(page: &mut Page) -> Option<(Option<Time>, String)> {
     let saved = page.log.as_mut()?;
     let (time, log) = (saved.build.times().nth(1), saved.text.take()?);
     Some((time, format!("{}\n{log}", serde_json::to_string(page).ok()?)))
+}
+
+/// The page of what [`take_from`] gave.
+pub fn page_of(text: &str) -> Option<Page> {
+    serde_json::from_str(text.split_once('\n')?.0).ok()
 }
 
 /// Reads what [`take_from`] gave.

@@ -9,6 +9,7 @@ use super::output::check_destination;
 use crate::model::Table;
 use crate::model::time::{midnight, now};
 use crate::pipeline::{Done, Inputs};
+use crate::privacy::Audience;
 use crate::stats::Filters;
 use crate::stats::keys::Scope;
 use crate::tables::export::json_text;
@@ -61,7 +62,9 @@ pub fn run(
 ) -> Result<Done> {
     output.iter().try_for_each(|path| check_destination(path, &inputs))?;
     take_period(&mut filters)?;
-    let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, false)? else {
+    let audience = if pseudonyms { Audience::Pseudonyms } else { Audience::Forum };
+    let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, Some(audience))?
+    else {
         return Ok(Done::Nothing);
     };
     let (first, last) =
@@ -83,10 +86,7 @@ pub fn run(
         &Filters { since: Some(since - (until - since)), until: Some(until), ..Filters::default() },
     )?;
 
-    let mut digest = Digest::new(&loaded.tables, &loaded.manifest, &filters, since..until)?;
-    if pseudonyms {
-        digest.leave_out_words();
-    }
+    let digest = Digest::new(&loaded.tables, &loaded.manifest, &filters, since..until)?;
     let ends_in_json = output
         .as_ref()
         .and_then(|path| path.extension())

@@ -4,9 +4,10 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::filters::warn_of_gaps;
-use crate::files::name_of;
+use crate::files::{abandon_on_interrupt, name_of};
 use crate::pipeline::{self, Done, Inputs};
-use crate::publish::{self, Format, Pseudonyms};
+use crate::privacy::Audience;
+use crate::publish::{self, Format};
 use crate::stats::Filters;
 use crate::text::printable;
 use crate::ui;
@@ -42,13 +43,18 @@ pub fn run(Args { inputs, output, format, pseudonym_key }: Args) -> Result<Done>
     let secret =
         pseudonym_key.map(|path| read_secret(&path).with_context(|| name_of(&path))).transpose()?;
     publish::check(&output)?;
-    let Some(loaded) = pipeline::load(&inputs)? else { return Ok(Done::Nothing) };
+    let Some(mut loaded) = pipeline::load(&inputs)? else { return Ok(Done::Nothing) };
     warn_of_gaps(&loaded, &Filters::default())?;
-    let pseudonyms = secret.map(|secret| Pseudonyms::new(&secret, &loaded.tables)).transpose()?;
+    let audience = if secret.is_some() { Audience::Research } else { Audience::Public };
+    loaded.tables.show_to(audience, secret.as_deref())?;
+    abandon_on_interrupt(|| ui::error("interrupted; run the same command again to export"));
+    if secret.is_some() {
+        publish::withdraw_names(&output)?;
+    }
     let tables = publish::publish(&output, |folder| {
-        publish::write(folder, &loaded, format, pseudonyms.as_ref())
+        publish::write(folder, &loaded, format, secret.is_some())
     })?;
-    ui::note(match pseudonyms {
+    ui::note(match secret {
         Some(_) => {
             "pseudonyms are not anonymity: PR numbers and commit hashes still identify people"
         }

@@ -6,15 +6,12 @@ use anyhow::{Result, ensure};
 
 use super::filters::parse_time;
 use crate::fetch::{Client, Fetched, List, builds};
-use crate::files::name_of;
+use crate::files::{abandon_on_interrupt, name_of};
 use crate::llvm::lists::COVERING_MAIN;
 use crate::model::Time;
 use crate::pipeline::Done;
 use crate::text::{counted, printable, regex};
 use crate::ui;
-
-/// The exit code by which shells report Ctrl-C.
-const INTERRUPTED: i32 = 130;
 
 /// Download a mailing list's archives, or a Buildbot's build history
 #[derive(Debug, clap::Args)]
@@ -67,14 +64,11 @@ pub fn run(args: Args) -> Result<Done> {
         .iter()
         .flat_map(|name| if name == "all" { COVERING_MAIN.to_vec() } else { vec![name.as_str()] })
         .collect();
-    // If the handler can't be set, the next run removes the partial files instead.
-    ctrlc::set_handler(|| {
+    abandon_on_interrupt(|| {
         ui::error(
             "interrupted; what was finished is kept, and the same command carries on from there",
-        );
-        crate::files::abandon_and_exit(INTERRUPTED)
-    })
-    .ok();
+        )
+    });
     let accept = if args.builds { "application/json" } else { "*/*" };
     let client =
         Client::new(Duration::from_secs(args.timeout.into()), args.retries, accept, args.builds);
@@ -151,6 +145,9 @@ fn fetch_builds(client: &Client, args: &Args) -> Result<Done> {
             ui::error(&format!("{fault:#}; the same command asks for this log again"));
         }
         let mut line = format!("{}; {} already gone", counted(logs.saved, "new log"), logs.gone);
+        if logs.not_found > 0 {
+            line += &format!(", {} not found, which the next run asks for again", logs.not_found);
+        }
         if logs.too_old > 0 {
             line += &format!(", and {} older ones were not requested", logs.too_old);
         }

@@ -9,22 +9,27 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, Error, FromArgMatches};
 use crate::model::time::now;
 use crate::model::{Confidence, Evidence, Kind, Named, Table, Time, Verdict};
 use crate::pipeline::{self, Inputs, Loaded};
+use crate::privacy::Audience;
 use crate::stats::keys::{CONFIDENCE, EVIDENCE, FLAKY, KEYS, KIND, VERDICT};
-use crate::stats::{Filters, Key, Match, gaps, use_pseudonyms};
+use crate::stats::{Filters, Key, Match, gaps};
 use crate::text::{closest, regex, wildcards};
 use crate::ui;
 
-/// Loads the inputs, and finds the values that the filters mean in `table`.
+/// Loads the inputs, and finds the values that the filters mean in `table`. Without an `audience`,
+/// nothing is hidden.
 pub fn load_filtered(
     inputs: &Inputs,
     filters: &mut Filters,
     table: Table,
-    pseudonyms: bool,
+    audience: Option<Audience>,
 ) -> anyhow::Result<Option<Loaded>> {
     filters.check(table)?;
     let Some(mut loaded) = pipeline::load(inputs)? else { return Ok(None) };
-    if pseudonyms {
-        use_pseudonyms(&mut loaded.tables, filters)?;
+    if let Some(audience) = audience {
+        loaded.tables.show_to(audience, None)?;
+    }
+    if let Some(privacy) = &loaded.tables.privacy {
+        filters.show_as(privacy, table);
     }
     for warning in filters.resolve(&loaded.tables, table)? {
         ui::warn(&warning);

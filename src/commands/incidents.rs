@@ -63,7 +63,7 @@ pub struct Args {
 pub fn run(Args { inputs, open, by, limits, mut output, sort, mut filters }: Args) -> Result<Done> {
     by.iter().try_for_each(|key| key.check(Table::Failures))?;
     output.check(&inputs)?;
-    let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, false)? else {
+    let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, None)? else {
         return Ok(Done::Nothing);
     };
     warn_of_gaps(&loaded, &filters)?;

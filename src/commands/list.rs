@@ -33,7 +33,7 @@ pub struct Args {
 
 pub fn run(Args { inputs, grep, output, mut filters }: Args) -> Result<Done> {
     output.check(&inputs)?;
-    let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, false)? else {
+    let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, None)? else {
         return Ok(Done::Nothing);
     };
     warn_of_gaps(&loaded, &filters)?;

@@ -7,6 +7,7 @@ use super::output::check_destination;
 use crate::files::name_of;
 use crate::model::Table;
 use crate::pipeline::{Done, Inputs};
+use crate::privacy::Audience;
 use crate::stats::Filters;
 use crate::ui;
 use crate::views::report;
@@ -32,7 +33,9 @@ pub struct Args {
 
 pub fn run(Args { inputs, output, pseudonyms, mut filters }: Args) -> Result<Done> {
     check_destination(&output, &inputs)?;
-    let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, pseudonyms)? else {
+    let audience = if pseudonyms { Audience::Pseudonyms } else { Audience::Public };
+    let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, Some(audience))?
+    else {
         return Ok(Done::Nothing);
     };
     warn_of_gaps(&loaded, &filters)?;

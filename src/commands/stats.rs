@@ -7,6 +7,7 @@ use super::output::Output;
 use crate::model::Table;
 use crate::model::time::iso;
 use crate::pipeline::{Done, Inputs, Loaded};
+use crate::privacy::Audience;
 use crate::stats::keys::{ALL, TEST};
 use crate::stats::{self, Filters, Key, Note, Query, Ranking};
 use crate::views::layouts;
@@ -70,7 +71,9 @@ pub fn run(
     );
     by.iter().try_for_each(|key| key.check(table))?;
     output.check(&inputs)?;
-    let Some(loaded) = load_filtered(&inputs, &mut filters, table, pseudonyms)? else {
+    let Some(loaded) =
+        load_filtered(&inputs, &mut filters, table, pseudonyms.then_some(Audience::Pseudonyms))?
+    else {
         return Ok(Done::Nothing);
     };
     warn_of_gaps(&loaded, &filters)?;

@@ -1,6 +1,6 @@
 //! The folder that `mine` writes to: who may write it, and when what it holds may be replaced.
 
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow, bail};
 use super::manifest::{ListedInput, NewerFormat};
 use super::{Dataset, MANIFEST, Manifest, is_dataset, own_files, swap};
 use crate::facts::Facts;
-use crate::files::{WORK_PREFIX, cause, copy_permissions, is_write_protected};
+use crate::files::{Lock, WORK_PREFIX, cause, copy_permissions, is_write_protected};
 use crate::input::copies;
 use crate::text::counted;
 
@@ -140,49 +140,4 @@ fn real_path(path: &Path) -> io::Result<PathBuf> {
 fn work_path(folder: &Path, purpose: &str) -> PathBuf {
     let name = super::content_hash(folder.file_name().unwrap_or_default().as_encoded_bytes());
     folder.with_file_name(format!("{WORK_PREFIX}{name}.{purpose}"))
-}
-
-/// A lock on the output. The system releases it when the process ends, however that happens.
-struct Lock {
-    path: PathBuf,
-    _file: File,
-}
-
-impl Lock {
-    fn take(path: PathBuf, on_wait: impl Fn()) -> io::Result<Self> {
-        loop {
-            let file = File::options().create(true).append(true).open(&path)?;
-            match file.try_lock() {
-                Ok(()) => {}
-                Err(TryLockError::WouldBlock) => {
-                    on_wait();
-                    file.lock()?;
-                }
-                Err(TryLockError::Error(error)) => return Err(error),
-            }
-            if is_linked(&file)? {
-                return Ok(Lock { path, _file: file });
-            }
-        }
-    }
-}
-
-/// Whether the lock file still exists. The previous holder deletes it, and a lock on a deleted file
-/// keeps nobody out.
-#[cfg(unix)]
-fn is_linked(file: &File) -> io::Result<bool> {
-    Ok(std::os::unix::fs::MetadataExt::nlink(&file.metadata()?) > 0)
-}
-
-#[cfg(not(unix))]
-fn is_linked(_: &File) -> io::Result<bool> {
-    Ok(true)
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        if cfg!(unix) {
-            fs::remove_file(&self.path).ok();
-        }
-    }
 }

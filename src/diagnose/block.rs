@@ -191,6 +191,11 @@ impl<'a> Block<'a> {
         lines.map(|line| line.number).min().unwrap_or_default()
     }
 
+    pub fn last_line(&self) -> i64 {
+        let lines = self.lines.last().into_iter().chain(&self.opening);
+        lines.map(|line| line.number).max().unwrap_or_default()
+    }
+
     /// Whether the command or its output holds these words.
     pub fn mentions(&self, words: &str) -> bool {
         self.lines.iter().map(|line| line.text).chain(self.command).any(|text| text.contains(words))

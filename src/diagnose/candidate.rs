@@ -31,6 +31,8 @@ pub struct Candidate {
     pub fate: Fate,
     /// How many steps' headings stand above it.
     pub step: usize,
+    /// The first and last line of its block.
+    pub block: (i64, i64),
 }
 
 pub fn all_in(block: &Block<'_>, rules: &Rules) -> Vec<Candidate> {
@@ -247,6 +249,7 @@ impl Candidate {
         let place = cause.test.as_deref().or(cause.file.as_deref());
         cause.failing_target = place.and_then(backends::holding).map(str::to_owned);
         self.command = block.command.and_then(non_empty);
+        self.block = (block.first_line(), block.last_line());
         self.is_passed_over = block.extent == Extent::PassedOver;
         self
     }

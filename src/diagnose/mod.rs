@@ -7,6 +7,7 @@ mod clean;
 mod command_output;
 mod cut;
 mod endings;
+mod excerpt;
 mod kind;
 mod paths;
 mod pattern;
@@ -16,6 +17,9 @@ mod rules;
 mod signature;
 mod tools;
 
+use std::ops::RangeInclusive;
+
+pub use excerpt::{Excerpter, GAP};
 pub use reader::LogReader;
 pub use rules::Rules;
 pub use tools::{ninja::without_exit_code, script::step_heading};
@@ -26,6 +30,10 @@ use crate::model::Cause;
 pub struct Diagnosis {
     /// The best first. Empty where the log shows none.
     pub causes: Vec<Cause>,
+    /// For each cause, the lines of the command or test that printed it.
+    pub blocks: Vec<RangeInclusive<i64>>,
+    /// Whether the first cause says why something failed, and not only that it did.
+    pub has_reason: bool,
     pub substep: Option<String>,
     pub build_target: Option<String>,
     pub command: Option<String>,

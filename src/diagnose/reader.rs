@@ -27,6 +27,8 @@ pub struct LogReader<'a> {
     lines_read: i64,
     /// The heading of each of Buildbot's steps so far, with its line.
     headings: Vec<(i64, String)>,
+    /// Whether the lines are those of a step that failed, whatever its exit code.
+    is_in_step: bool,
     ranking: Ranking,
     /// The substep, target and command to report if no cause is found.
     without_cause: Diagnosis,
@@ -44,6 +46,7 @@ impl<'a> LogReader<'a> {
             window: Window::default(),
             lines_read: 0,
             headings: Vec::new(),
+            is_in_step: false,
             ranking: Ranking::default(),
             without_cause: Diagnosis::default(),
             context: None,
@@ -56,12 +59,18 @@ impl<'a> LogReader<'a> {
         LogReader { context: Some(BTreeMap::new()), ..Self::new(rules) }
     }
 
+    /// For the log of a failed step, given without its heading.
+    pub fn in_failed_step(rules: &'a Rules) -> Self {
+        LogReader { is_in_step: true, ..Self::new(rules) }
+    }
+
     pub fn push(&mut self, line: &str) {
         self.lines_read += 1;
         for part in clean::parts(&clean::plain(line)) {
             let Some(part) = self.cleaner.clean(part) else { continue };
             if script::step_heading(part.trim_start()).is_some() {
                 self.end_step();
+                self.is_in_step = true;
                 self.headings.push((self.lines_read, part.trim_start().to_owned()));
             } else if self.window.size() > WINDOW && opens_block(part) {
                 self.end_window(Window::default());
@@ -92,6 +101,9 @@ impl<'a> LogReader<'a> {
             diagnosis.build_target = best.cause.build_target.clone();
             diagnosis.command = best.command.clone();
             diagnosis.log_line = best.cause.log_line;
+            diagnosis.has_reason = !best.is_bare;
+            diagnosis.blocks =
+                candidates.iter().map(|found| found.block.0..=found.block.1).collect();
         } else if has_passed {
             return Diagnosis::default();
         }
@@ -132,7 +144,7 @@ impl<'a> LogReader<'a> {
     fn end_window(&mut self, next: Window) {
         let window = clean::mended(std::mem::replace(&mut self.window, next));
         let lines = clean::without_margin(window.lines().collect());
-        let cut = cut::into_blocks(&lines, !self.headings.is_empty());
+        let cut = cut::into_blocks(&lines, self.is_in_step);
         let mut turns = cut.turns.into_iter().peekable();
         for block in &cut.blocks {
             while let Some((_, turn)) = turns.next_if(|(line, _)| *line < block.first_line()) {

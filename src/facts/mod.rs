@@ -209,6 +209,12 @@ impl Input {
         }
     }
 
+    /// The logs that `fetch` saved in it. Their pages are in `history`, but without the logs' text.
+    pub fn step_logs(&self) -> impl Iterator<Item = &Packed> {
+        let logs = self.bot_messages.iter().filter(|message| message.bot == Bot::StepLog);
+        logs.map(|log| &log.text)
+    }
+
     /// Among inputs with the same mail, the one to keep is the lowest. A name given in this run
     /// beats a remembered one, so a dataset follows an archive that has moved.
     pub fn rank(&self) -> impl Ord + '_ {

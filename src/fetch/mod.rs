@@ -115,14 +115,28 @@ impl<'a> List<'a> {
         let [plain, gzip] =
             [".txt", ".txt.gz"].map(|extension| format!("{}{extension}", volume.name));
         let is_current = self.volumes.last() == Some(volume) || volume.end + GZIP_LAG > time::now();
-        // A dataset remembers its archives by name, so a volume that was saved as .txt stays .txt.
-        let prefers_plain = is_current || !volume.has_gzip || self.folder.join(&plain).exists();
-        let [first, second] = if prefers_plain { [plain, gzip] } else { [gzip, plain] };
-        let result = match self.download(&first, bar) {
-            Err(Fault::NotFound) => self.download(&second, bar),
+        let prefers_plain = is_current || !volume.has_gzip;
+        let [first, second] = if prefers_plain { [&plain, &gzip] } else { [&gzip, &plain] };
+        let result = match self.download(first, bar) {
+            Err(Fault::NotFound) => self.download(second, bar),
+            Ok(changed) if !prefers_plain => {
+                self.retire(&plain, &gzip, bar).map(|more| changed || more)
+            }
             result => result,
         };
         result.map_err(|fault| format!("{}{first}: {fault}", self.url))
+    }
+
+    /// Removes the plain copy from when a volume was current. If it has mail that the packed one
+    /// lacks, it is brought up to date instead. Returns whether that changed it.
+    fn retire(&self, plain: &str, gzip: &str, bar: &ProgressBar) -> Result<bool, Fault> {
+        if volume::remove_if_held(&self.folder.join(plain), &self.folder.join(gzip))? {
+            return Ok(false);
+        }
+        match self.download(plain, bar) {
+            Err(Fault::NotFound) => Ok(false),
+            result => result,
+        }
     }
 
     fn download(&self, name: &str, bar: &ProgressBar) -> Result<bool, Fault> {

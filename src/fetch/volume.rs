@@ -26,6 +26,19 @@ pub fn install(download: PartialFile, path: &Path, is_complete: bool) -> Result<
     Ok(true)
 }
 
+/// Removes the file at `path` if the volume at `whole` has all its mail. Returns whether it is gone.
+pub fn remove_if_held(path: &Path, whole: &Path) -> Result<bool, Fault> {
+    if !path.exists() {
+        return Ok(true);
+    }
+    let volumes = read_file(whole).zip(read_file(path));
+    let is_held = volumes.is_some_and(|(whole, part)| copies::holds(&whole, &part));
+    if is_held {
+        fs::remove_file(path).map_err(|error| Fault::unwritable(path, &error))?;
+    }
+    Ok(is_held)
+}
+
 /// A 200 can still carry an error page, or a volume that was cut.
 fn check(path: &Path, is_complete: bool) -> Result<Input, Fault> {
     let cut = |error: io::Error| Fault::Passing(cause(&error));

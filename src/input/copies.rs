@@ -21,6 +21,7 @@ struct Holdings<'a> {
     messages: HashMap<(u64, u32), &'a Input>,
     /// All copies of each message that is the last of some input, where it may be cut short.
     of_last_messages: HashMap<u64, Vec<(&'a Input, &'a Digest)>>,
+    /// The pages of build history, and their logs.
     pages: HashSet<&'a [u8]>,
 }
 
@@ -42,7 +43,7 @@ impl<'a> Holdings<'a> {
                 copies.push((input, digest));
             }
         }
-        self.pages.extend(input.history.iter().map(|page| &*page.text.0));
+        self.pages.extend(pages_of(input));
     }
 
     /// An input that has all of a message of `input`.
@@ -60,8 +61,12 @@ impl<'a> Holdings<'a> {
     fn holds_all_of(&self, input: &Input) -> bool {
         input.contents.is_some()
             && input.digests().iter().all(|digest| self.holder(input, digest).is_some())
-            && input.history.iter().all(|page| self.pages.contains(&*page.text.0))
+            && pages_of(input).all(|page| self.pages.contains(page))
     }
+}
+
+fn pages_of(input: &Input) -> impl Iterator<Item = &[u8]> {
+    input.history.iter().map(|page| &page.text).chain(input.step_logs()).map(|text| &*text.0)
 }
 
 /// Whether the last message of one input is the start of a copy in another.
@@ -109,7 +114,7 @@ pub fn drop_copies(facts: &mut Facts) {
     let mut inputs: Vec<&Input> = facts.each_input().collect();
     inputs.sort_by_cached_key(|input| {
         let size = (input.tally.messages(), input.text_length, input.tally.last_message);
-        (input.is_outdated, Reverse(size), input.rank())
+        (input.is_outdated, Reverse((size, pages_of(input).count())), input.rank())
     });
     let mut holdings = Holdings::new(inputs.iter().copied());
     let (mut dropped, mut remainders) = (Vec::new(), Vec::new());
@@ -172,7 +177,9 @@ pub fn lost<'a>(earlier: &'a Facts, facts: &Facts) -> Vec<&'a Input> {
         // The stored name is tried too, since format 1 kept no location and a dataset can move.
         let paths =
             input.origin.location.clone().into_iter().chain([path_named(&input.origin.path)]);
+        // `fetch` replaces a plain volume with the packed one, once that is finished.
         paths
+            .flat_map(|path| [path.with_added_extension("gz"), path])
             .filter(|path| path.is_file())
             .filter_map(|path| read_file(&path))
             .any(|now| holds(&now, input))

@@ -11,6 +11,7 @@ use std::path::Path;
 
 use super::fingerprint::Fingerprint;
 use super::open;
+use crate::bots::step_log;
 use crate::facts::{Facts, Input};
 use crate::model::Time;
 
@@ -79,12 +80,19 @@ pub fn replaces(given: &Input, held: &Input) -> bool {
         }
     };
     let is_as_long = given.tally.messages() >= held.tally.messages();
-    if held.is_damaged && is_as_long && is_in_its_place && has_its_start && !given.is_damaged {
+    let is_mended = held.is_damaged && !given.is_damaged && is_in_its_place;
+    if is_mended && is_as_long && has_its_start && logged(held).is_subset(&logged(given)) {
         return true;
     }
     let has_its_bytes =
         || given.origin.location.as_ref().is_some_and(|path| starts_with_bytes_of(path, held));
     held.is_outdated && ((is_as_long && has_its_facts(given, held)) || has_its_bytes())
+}
+
+/// The builds whose logs an input has. A server lets logs expire, so a mended file can lack some.
+fn logged(input: &Input) -> HashSet<u32> {
+    let pages = input.step_logs().filter_map(|log| step_log::page_of(&log.unpack().ok()?));
+    pages.filter_map(|page| Some(page.log?.build.buildid)).collect()
 }
 
 /// Whether the given archive has all the facts of the stored input. Bytes can't be compared, since
@@ -99,6 +107,7 @@ fn has_its_facts(given: &Input, held: &Input) -> bool {
     (starts_alike || !held.bot_messages.is_empty())
         && held.tally.lists.iter().all(|list| given.tally.lists.contains(list))
         && is_subset(&held.bot_messages, &given.bot_messages, |report| &report.text.0)
+        && is_subset(&held.history, &given.history, |page| &page.text.0)
         && is_subset(&held.changes.commits, &given.changes.commits, |commit| &commit.hash)
         && is_subset(&held.changes.titles, &given.changes.titles, |title| title.pr)
 }

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 
 use super::decompress::StreamFault;
-use crate::bots::closing_pull_request;
+use crate::bots::{closing_pull_request, history};
 use crate::facts::MessageKind;
 use crate::facts::harvest::Harvest;
 use crate::mail::sniff::{self, Container};
@@ -16,8 +16,6 @@ use crate::text::{decode, decode_lines, thousands};
 const TITLE_LIMIT: u64 = 1024;
 /// Saved pages are searched in pieces of about this size.
 const PAGE_PIECE: u64 = 1 << 20;
-
-const HISTORY_PAGE_LIMIT: u64 = 256 << 20;
 
 pub fn whole(text: &mut dyn Read, container: Container) -> Harvest {
     match container {
@@ -33,14 +31,14 @@ fn history(text: &mut dyn Read) -> Harvest {
     let (mut reader, mut offset) = (BufReader::new(text), 0);
     loop {
         let mut line = Vec::new();
-        let read = reader.by_ref().take(HISTORY_PAGE_LIMIT).read_until(b'\n', &mut line);
+        let read = history::read_line(&mut reader, &mut line);
         let page = sniff::skip_padding(&line).trim_ascii_end();
         // A page that parses is whole, even if the stream breaks right after it.
         let added = if page.is_empty() { Ok(()) } else { harvest.add_history(offset, page) };
-        if let Some(fault) = read.as_ref().err().map(ToString::to_string).or(added.err()) {
+        if let Some(fault) = read.clone().err().or(added.err()) {
             harvest.add_damage(
                 offset,
-                format!("{fault}; delete the file and run `fetch --builds` again"),
+                format!("{fault}; run the same `fetch --builds` again, which repairs what it can"),
             );
         }
         if read.is_err() || line.is_empty() {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use mailparse::ParsedMail;
 use memchr::memmem;
 
-use super::separator::{header_name, is_common_header};
+use super::separator::{header_name, is_common_header, stray_length};
 use super::{date, page};
 use crate::model::Time;
 use crate::text::{decode, non_empty, regex, squeeze};
@@ -89,10 +89,11 @@ impl<'a> Message<'a> {
 }
 
 fn without_separator(record: &[u8]) -> &[u8] {
-    match memchr::memchr(b'\n', record) {
+    let message = match memchr::memchr(b'\n', record) {
         Some(end) if record.starts_with(b"From ") => &record[end + 1..],
         _ => record,
-    }
+    };
+    &message[stray_length(message)..]
 }
 
 struct Header<'a> {
@@ -115,14 +116,15 @@ impl Header<'_> {
     }
 }
 
-/// The headers end at a blank line, or at the first line that is no header, where mailparse would
-/// read on or give up.
+/// The headers end at a blank line, or where the body starts without one. There mailparse would read
+/// on or give up.
 fn split_headers(raw: &[u8]) -> Result<(Vec<Header<'_>>, &[u8]), String> {
     let mut headers: Vec<Header<'_>> = Vec::with_capacity(8);
-    let mut at = 0;
+    let (mut at, mut has_subject) = (0, false);
     while at < raw.len() {
         let end = memchr::memchr(b'\n', &raw[at..]).map_or(raw.len(), |end| at + end + 1);
         let line = &raw[at..end];
+        has_subject |= header_name(line).is_some_and(|name| name.eq_ignore_ascii_case(b"Subject"));
         let continued = headers.last_mut().filter(|_| matches!(line[0], b' ' | b'\t'));
         // A line of only spaces is either a folded header or a blank line that an editor padded.
         let more_headers = || header_name(&raw[end..]).is_some_and(is_common_header);
@@ -132,6 +134,14 @@ fn split_headers(raw: &[u8]) -> Result<(Vec<Header<'_>>, &[u8]), String> {
         match (continued, header_name(line)) {
             (Some(header), _) => header.lines = &raw[at - header.lines.len()..end],
             (None, Some(name)) => headers.push(Header { name, lines: line }),
+            (None, None) if is_quoted_from(line) => {
+                let lines = &line[1..];
+                headers.push(Header { name: &lines[.."From".len()], lines });
+            }
+            // A stray line doesn't end the headers while the subject is still to come.
+            (None, None) if !has_subject && more_headers() => {
+                headers.push(Header { name: b"", lines: line });
+            }
             (None, None) => break,
         }
         if end > HEADER_LIMIT {
@@ -140,6 +150,11 @@ fn split_headers(raw: &[u8]) -> Result<(Vec<Header<'_>>, &[u8]), String> {
         at = end;
     }
     Ok((headers, &raw[at..]))
+}
+
+/// Some programs quote the header as they would quote a body's line that starts with `From `.
+fn is_quoted_from(line: &[u8]) -> bool {
+    line.starts_with(b">From:")
 }
 
 /// Takes `Name <address>`, pipermail's `address (Name)`, or a bare address.

@@ -1,6 +1,6 @@
 //! Tells an mbox separator from a body line that happens to start with `From `.
 //!
-//! Only the line and the next one decide, so a file can be split from any point in it.
+//! Only the line and the next few decide, so a file can be split from any point in it.
 
 use std::sync::LazyLock;
 
@@ -8,6 +8,8 @@ use regex::bytes::Regex;
 
 /// The bytes, from the start of the line, that can matter.
 pub const LOOKAHEAD: usize = 512;
+
+const STRAY_LINES: usize = 3;
 
 /// `git format-patch` opens every patch with this fixed date.
 const GIT_PATCH_DATE: &[u8] = b"Mon Sep 17 00:00:00 2001";
@@ -45,7 +47,8 @@ pub fn opens_message(text: &[u8]) -> bool {
     let text = &text[..text.len().min(LOOKAHEAD)];
     let Some(rest) = text.strip_prefix(b"From ") else { return false };
     let Some(end) = memchr::memchr(b'\n', rest) else { return false };
-    let Some(header) = header_name(&rest[end + 1..]) else { return false };
+    let below = &rest[end + 1..];
+    let Some(header) = header_name(&below[stray_length(below)..]) else { return false };
     let envelope = rest[..end].trim_ascii();
     if envelope.ends_with(GIT_PATCH_DATE) {
         return false;
@@ -53,6 +56,27 @@ pub fn opens_message(text: &[u8]) -> bool {
     let bare_address = envelope.contains(&b'@') && !envelope.contains(&b' ');
     let undated = matches!(envelope, b"" | b"-" | b"MAILER-DAEMON") || bare_address;
     DATED.is_match(envelope) || (undated && is_common_header(header))
+}
+
+/// How many bytes stand before the next header, where a forwarding program or an editor put a few
+/// stray lines among the headers, or quoted the `From:`. It is 0 unless two common headers follow.
+pub fn stray_length(text: &[u8]) -> usize {
+    let mut at = 0;
+    for line in text.split_inclusive(|byte| *byte == b'\n').take(STRAY_LINES + 1) {
+        let quotes = line.iter().take_while(|byte| **byte == b'>').count();
+        let start = if line[quotes..].starts_with(b"From:") { at + quotes } else { at };
+        if header_name(&text[start..]).is_some() {
+            let lines = text[start..].split(|byte| *byte == b'\n');
+            let unfolded = lines.filter(|line| !line.starts_with(b" ") && !line.starts_with(b"\t"));
+            let common = unfolded.map_while(header_name).filter(|name| is_common_header(name));
+            return if common.take(2).count() == 2 { start } else { 0 };
+        }
+        if line.trim_ascii().is_empty() {
+            break;
+        }
+        at += line.len();
+    }
+    0
 }
 
 /// The name of the header that `line` starts with.
@@ -84,6 +108,10 @@ mod tests {
             "From mboxrd@git Thu Jan  1 00:00:00 1970",
         ] {
             assert!(opens_message(format!("{line}\nFrom: a\n").as_bytes()), "{line}");
+            for stray in [">", ">>", "Fwd\n", ">From a at b  Thu Dec 18\n -- sent on --\n>"] {
+                let text = format!("{line}\n{stray}From: a\n folded\nDate: b\n");
+                assert!(opens_message(text.as_bytes()), "{text}");
+            }
         }
     }
 
@@ -95,6 +123,8 @@ mod tests {
             "From https://github.com/llvm/llvm-project\nfatal: bad object\n",
             "From a at b  Thu Dec 18 03:47:34 2025\nis how it starts\n",
             "From \nNote: this\n",
+            "From a at b  Thu Dec 18 03:47:34 2025\nis how it starts, and then\nDate: today\n",
+            "From 0123456789012345678901234567890123456789 Mon Sep 17 00:00:00 2001\n>From: a\nDate: b\n",
         ] {
             assert!(!opens_message(text.as_bytes()), "{text}");
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Cell, Column, Named, Row, Time, Type, Value, named_enum};
+use super::{Cell, Column, Holds, Named, Row, Time, Type, Value, named_enum};
 
 named_enum! {
     /// In the order of Buildbot's codes.
@@ -146,53 +146,69 @@ impl BuildRow {
 const fn column(
     name: &'static str,
     meaning: &'static str,
-    cell_type: Type,
+    (cell_type, holds): (Type, Holds),
     value: fn(&BuildRow) -> Value<'_>,
 ) -> Column<BuildRow> {
-    Column { name, meaning, cell_type, value }
+    Column { name, meaning, cell_type, holds: Some(holds), value }
 }
 
 impl Row for BuildRow {
     const COLUMNS: &'static [Column<Self>] = &[
-        column("builder", "The builder's name.", Type::Text, |build| build.builder.name.value()),
-        column("builder_id", "The builder's number on its server.", Type::Integer, |build| {
-            Value::Integer(build.builder.id.into())
+        column("builder", "The builder's name.", (Type::Text, Holds::Label), |build| {
+            build.builder.name.value()
         }),
-        column("build", "The build's number on its builder.", Type::Integer, |build| {
-            Value::Integer(build.number.into())
+        column(
+            "builder_id",
+            "The builder's number on its server.",
+            (Type::Integer, Holds::Fact),
+            |build| Value::Integer(build.builder.id.into()),
+        ),
+        column(
+            "build",
+            "The build's number on its builder.",
+            (Type::Integer, Holds::Fact),
+            |build| Value::Integer(build.number.into()),
+        ),
+        column("url", "The build's page.", (Type::Text, Holds::Fact), |build| {
+            Value::Text(build.url().into())
         }),
-        column("url", "The build's page.", Type::Text, |build| Value::Text(build.url().into())),
-        column("worker", "The machine that ran it.", Type::Text, |build| {
+        column("worker", "The machine that ran it.", (Type::Text, Holds::Machine), |build| {
             build.worker.as_deref().map_or(Value::Null, Cell::value)
         }),
-        column("started_at", "When it started. Null for a wrong clock.", Type::Time, |build| {
-            build.started_at().map_or(Value::Null, Value::Time)
-        }),
-        column("finished_at", "When it ended. Null for a wrong clock.", Type::Time, |build| {
-            build.finished_at().map_or(Value::Null, Value::Time)
-        }),
+        column(
+            "started_at",
+            "When it started. Null for a wrong clock.",
+            (Type::Time, Holds::Fact),
+            |build| build.started_at().map_or(Value::Null, Value::Time),
+        ),
+        column(
+            "finished_at",
+            "When it ended. Null for a wrong clock.",
+            (Type::Time, Holds::Fact),
+            |build| build.finished_at().map_or(Value::Null, Value::Time),
+        ),
         column(
             "result",
             "`success`, `warnings`, `failure`, `skipped`, `exception`, `retry` or `cancelled`.",
-            Type::Text,
+            (Type::Text, Holds::Fact),
             |build| build.result().map_or(Value::Null, |result| Value::Text(result.name().into())),
         ),
         column(
             "revision",
             "The commit that it built. This is known only around failures.",
-            Type::Text,
+            (Type::Text, Holds::Fact),
             |build| build.revision().map_or(Value::Null, Cell::value),
         ),
         column(
             "failure_id",
             "Its failure, where a report or its log was read.",
-            Type::Text,
+            (Type::Text, Holds::Fact),
             |build| build.failure_id().map_or(Value::Null, Cell::value),
         ),
         column(
             "forced",
             "Whether a person started it. This is known only around failures.",
-            Type::Flag,
+            (Type::Flag, Holds::Fact),
             |build| build.forced.value(),
         ),
     ];

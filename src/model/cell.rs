@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use chrono::NaiveDate;
 
-use super::Time;
+use super::{Holds, Time};
 
 /// A struct with one field for each column. [`row!`] implements it.
 pub trait Row: Sized + 'static {
@@ -25,6 +25,8 @@ pub struct Column<R> {
     pub name: &'static str,
     pub meaning: &'static str,
     pub cell_type: Type,
+    /// A column of text in a public table has to declare this.
+    pub holds: Option<Holds>,
     pub value: fn(&R) -> Value<'_>,
 }
 
@@ -57,6 +59,8 @@ pub enum Value<'a> {
 /// A type that a column can hold.
 pub trait Cell: Sized {
     const TYPE: Type;
+    /// What its type alone says that it holds. Any text can hold anything.
+    const HOLDS: Option<Holds> = None;
 
     fn value(&self) -> Value<'_>;
     fn from_value(value: Value<'_>) -> Option<Self>;
@@ -77,10 +81,11 @@ pub trait Named: Copy + 'static {
     }
 }
 
-/// Declares a struct whose fields are a table's columns, in order.
+/// Declares a struct whose fields are a table's columns, in order. `as Person` after a type says what
+/// the column [`Holds`].
 macro_rules! row {
     ($(#[$meta:meta])* pub struct $name:ident {
-        $($(#[doc = $meaning:literal])* pub $field:ident: $type:ty,)+
+        $($(#[doc = $meaning:literal])* pub $field:ident: $type:ty $(as $holds:ident)?,)+
     }) => {
         $(#[$meta])*
         pub struct $name {
@@ -92,6 +97,7 @@ macro_rules! row {
                 name: stringify!($field),
                 meaning: concat!($($meaning),*),
                 cell_type: <$type as $crate::model::Cell>::TYPE,
+                holds: [$(Some($crate::model::Holds::$holds),)? <$type as $crate::model::Cell>::HOLDS][0],
                 value: |row| $crate::model::Cell::value(&row.$field),
             }),+];
 
@@ -142,6 +148,7 @@ macro_rules! plain_cell {
     ($($type:ty => $variant:ident),+) => {$(
         impl Cell for $type {
             const TYPE: Type = Type::$variant;
+            const HOLDS: Option<Holds> = Some(Holds::Fact);
 
             fn value(&self) -> Value<'_> {
                 Value::$variant(*self)
@@ -172,6 +179,7 @@ impl Cell for String {
 
 impl<T: Named> Cell for T {
     const TYPE: Type = Type::Text;
+    const HOLDS: Option<Holds> = Some(Holds::Fact);
 
     fn value(&self) -> Value<'_> {
         Value::Text(self.name().into())
@@ -184,6 +192,7 @@ impl<T: Named> Cell for T {
 
 impl<T: Cell> Cell for Option<T> {
     const TYPE: Type = T::TYPE;
+    const HOLDS: Option<Holds> = T::HOLDS;
 
     fn value(&self) -> Value<'_> {
         self.as_ref().map_or(Value::Null, T::value)
@@ -203,6 +212,7 @@ impl<T: Cell> Cell for Option<T> {
 
 impl<T: Cell> Cell for Vec<T> {
     const TYPE: Type = Type::List(&T::TYPE);
+    const HOLDS: Option<Holds> = T::HOLDS;
 
     fn value(&self) -> Value<'_> {
         Value::List(self.iter().map(T::value).collect())

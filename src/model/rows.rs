@@ -1,5 +1,6 @@
 //! The rows of the public tables. A column's comment is its meaning in an export and in docs/tables.md.
 //!
+//! A column of text says what it can hold, which decides who may see it.
 //! Scripts depend on these columns: add at the end, and never rename or remove.
 
 use chrono::{NaiveDate, TimeDelta};
@@ -15,90 +16,90 @@ row! {
     pub struct Failure {
         /// Stable, from the build's URL and the builder's name. A URL that returns on another PR,
         /// or over a week later, gets another.
-        pub failure_id: String,
+        pub failure_id: String as Fact,
         /// When the report was sent, or else when the build ended.
         pub time: Option<Time>,
         /// `comment`, `mail`, or `build` for a failure that is known only from its log.
         pub source: Source,
         /// `new failure`, or what a direct mail says. A `build` is `turned red` or `still red`.
-        pub status: String,
+        pub status: String as Label,
         /// The builder's name.
-        pub builder: String,
+        pub builder: String as Label,
         /// The builder's number on its server.
         pub builder_id: Option<i64>,
         /// The build's number on its builder.
         pub build: Option<i64>,
         /// The machine that ran the build.
-        pub worker: Option<String>,
+        pub worker: Option<String> as Machine,
         /// The build's page.
-        pub url: String,
+        pub url: String as Fact,
         /// The projects that the report says were being built.
-        pub projects: Vec<String>,
+        pub projects: Vec<String> as Fact,
         /// The number of the step that failed.
         pub step_number: Option<i64>,
         /// The name of that step.
-        pub step: Option<String>,
+        pub step: Option<String> as Place,
         /// The architecture that the build ran on.
-        pub arch: Option<String>,
+        pub arch: Option<String> as Fact,
         /// The operating system that it ran on.
-        pub os: Option<String>,
+        pub os: Option<String> as Fact,
         /// The PR that was notified.
         pub pr: Option<i64>,
         /// The PR's title.
-        pub pr_title: Option<String>,
+        pub pr_title: Option<String> as Words,
         /// The PR's author.
-        pub pr_author: Option<String>,
+        pub pr_author: Option<String> as Person,
         /// What tells the author: `created`, `summary`, `commit-login` or `commit-name`.
-        pub author_source: Option<AuthorSource>,
+        pub author_source: Option<AuthorSource> as Identity,
         /// The author's GitHub login.
-        pub author_login: Option<String>,
+        pub author_login: Option<String> as Identity,
         /// The author's name.
-        pub author_name: Option<String>,
+        pub author_name: Option<String> as Person,
         /// The backends that the PR is about.
-        pub pr_targets: Option<Vec<String>>,
+        pub pr_targets: Option<Vec<String>> as Fact,
         /// The top-level directories that the PR changes.
-        pub pr_projects: Option<Vec<String>>,
+        pub pr_projects: Option<Vec<String>> as Fact,
         /// The people whom a direct mail lists.
-        pub blamelist: Option<Vec<String>>,
+        pub blamelist: Option<Vec<String>> as Identity,
         /// The kind of cause: `compile`, `link`, `configure`, `docs`, `test`, `timeout`,
         /// `infrastructure` or `unknown`.
         pub kind: Kind,
         /// The rule that found the cause.
-        pub rule: Option<String>,
+        pub rule: Option<String> as Fact,
         /// The cause, in one line.
-        pub message: Option<String>,
+        pub message: Option<String> as Output,
         /// The file with the error, relative to the repository.
-        pub file: Option<String>,
+        pub file: Option<String> as Place,
         /// The error's line in that file.
         pub line: Option<i64>,
         /// The failed test, as its runner names it.
-        pub test: Option<String>,
+        pub test: Option<String> as Place,
         /// The source file in which a crash or a test's error was raised.
-        pub raised_in: Option<String>,
+        pub raised_in: Option<String> as Place,
         /// The real step behind `annotate`.
-        pub substep: Option<String>,
+        pub substep: Option<String> as Place,
         /// The output that failed to build.
-        pub build_target: Option<String>,
+        pub build_target: Option<String> as Place,
         /// The backend whose directory holds the failing file or test.
-        pub failing_target: Option<String>,
+        pub failing_target: Option<String> as Fact,
         /// `inside` if the PR is about the failing backend or changes it, or else `outside`.
         pub origin: Option<Position>,
         /// A hash that is equal for the same cause.
-        pub signature: Option<String>,
+        pub signature: Option<String> as Fact,
         /// `related`, `unrelated` or `unknown`: whether the PR, or one of the suspects, caused it.
         pub verdict: Verdict,
         /// The kinds of evidence behind the verdict.
         pub evidence: Vec<Evidence>,
         /// The path of the input in which it was found.
-        pub input: String,
+        pub input: String as InputPath,
         /// Where it was found, in decompressed bytes.
         pub offset: i64,
         /// The Message-ID of its mail.
-        pub message_id: Option<String>,
+        pub message_id: Option<String> as Identity,
         /// Its incident. Null for a flake or a fault of the machine.
-        pub incident_id: Option<String>,
+        pub incident_id: Option<String> as Fact,
         /// The test's suite, in lit or gtest.
-        pub suite: Option<String>,
+        pub suite: Option<String> as Place,
         /// The verdict without build history.
         pub mail_verdict: Verdict,
         /// What the builder's next build says alone.
@@ -106,15 +107,15 @@ row! {
         /// `confirmed` or `likely`. Null where the verdict is `unknown`.
         pub confidence: Option<Confidence>,
         /// The reason that a user's correction gives.
-        pub correction: Option<String>,
+        pub correction: Option<String> as Words,
         /// The commit that was built, where its log was fetched.
-        pub revision: Option<String>,
+        pub revision: Option<String> as Fact,
         /// The commit that the builder last passed on, where the log was fetched.
-        pub passed_revision: Option<String>,
+        pub passed_revision: Option<String> as Fact,
         /// For a `build`, the commits between those two. Null if they are unknown or over 200.
-        pub suspects: Option<Vec<String>>,
+        pub suspects: Option<Vec<String>> as Fact,
         /// For a `build`, the suspect that the evidence singles out.
-        pub culprit_commit: Option<String>,
+        pub culprit_commit: Option<String> as Fact,
         /// The PR of that commit.
         pub culprit_pr: Option<i64>,
         /// True for an unrelated test failure in no incident.
@@ -126,26 +127,26 @@ row! {
     #[derive(Debug, Default, Clone, Serialize)]
     pub struct Incident {
         /// Stable as mail is added.
-        pub incident_id: String,
+        pub incident_id: String as Fact,
         /// The culprit. Null where it isn't known.
         pub pr: Option<i64>,
         /// The PR's author.
-        pub pr_author: Option<String>,
+        pub pr_author: Option<String> as Person,
         /// The PR's title.
-        pub pr_title: Option<String>,
+        pub pr_title: Option<String> as Words,
         /// The backends that the PR is about.
-        pub pr_targets: Option<Vec<String>>,
+        pub pr_targets: Option<Vec<String>> as Fact,
         /// The kind of cause: `compile`, `link`, `configure`, `docs`, `test`, `timeout`,
         /// `infrastructure` or `unknown`.
         pub kind: Kind,
         /// The cause, in one line.
-        pub message: Option<String>,
+        pub message: Option<String> as Output,
         /// The file with the error, relative to the repository.
-        pub file: Option<String>,
+        pub file: Option<String> as Place,
         /// The failed test, as its runner names it.
-        pub test: Option<String>,
+        pub test: Option<String> as Place,
         /// The backend whose directory holds the failing file or test.
-        pub failing_target: Option<String>,
+        pub failing_target: Option<String> as Fact,
         /// The time of its first failure, or of its repair if it has none.
         pub first_seen: Option<Time>,
         /// The time of its last failure.
@@ -159,7 +160,7 @@ row! {
         /// `revert` or `fix`. Null where no repair is known.
         pub ended_by: Option<Ending>,
         /// That commit.
-        pub end_commit: Option<String>,
+        pub end_commit: Option<String> as Fact,
         /// That commit's time.
         pub ended_at: Option<Time>,
         /// From the culprit's merge to the repair.
@@ -167,7 +168,7 @@ row! {
         /// How the culprit is known.
         pub culprit_source: Option<CulpritSource>,
         /// The build that gives the cause: the culprit's first, or else the incident's.
-        pub url: String,
+        pub url: String as Fact,
         /// With build history, when the last of its builders passed again.
         pub green_at: Option<Time>,
         /// `repaired`, `recovered`, `open` or `unknown`.
@@ -207,23 +208,23 @@ row! {
         /// The PR on which it was said.
         pub pr: Option<i64>,
         /// The commit whose message says it.
-        pub commit: Option<String>,
+        pub commit: Option<String> as Fact,
         /// Who said it.
-        pub author: Option<String>,
+        pub author: Option<String> as Person,
         /// The build's page, however the link was spelt or redirected.
-        pub url: String,
+        pub url: String as Fact,
         /// The builder's number on its server.
         pub builder_id: Option<i64>,
         /// The build's number on its builder.
         pub build: Option<i64>,
         /// The builder's name, where a report or build history tells.
-        pub builder: Option<String>,
+        pub builder: Option<String> as Label,
         /// The build's failure, where it has one.
-        pub failure_id: Option<String>,
+        pub failure_id: Option<String> as Fact,
         /// Up to 300 characters of the person's words, with `[link]` for each build.
-        pub text: String,
+        pub text: String as Words,
         /// The incident of that failure, or else the one that the PR or commit caused or ended.
-        pub incident_id: Option<String>,
+        pub incident_id: Option<String> as Fact,
     }
 }
 
@@ -231,30 +232,30 @@ row! {
     #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
     pub struct Cause {
         /// The failure that it belongs to.
-        pub failure_id: String,
+        pub failure_id: String as Fact,
         /// Its rank in the log. The first is the cause that `failures` shows.
         pub position: i64,
         /// The kind of cause: `compile`, `link`, `configure`, `docs`, `test`, `timeout`,
         /// `infrastructure` or `unknown`.
         pub kind: Kind,
         /// The rule that found the cause.
-        pub rule: String,
+        pub rule: String as Fact,
         /// The cause, in one line.
-        pub message: Option<String>,
+        pub message: Option<String> as Output,
         /// The file with the error, relative to the repository.
-        pub file: Option<String>,
+        pub file: Option<String> as Place,
         /// The error's line in that file.
         pub line: Option<i64>,
         /// The failed test, as its runner names it.
-        pub test: Option<String>,
+        pub test: Option<String> as Place,
         /// The source file in which a crash or a test's error was raised.
-        pub raised_in: Option<String>,
+        pub raised_in: Option<String> as Place,
         /// The output that failed to build.
-        pub build_target: Option<String>,
+        pub build_target: Option<String> as Place,
         /// The backend whose directory holds the failing file or test.
-        pub failing_target: Option<String>,
+        pub failing_target: Option<String> as Fact,
         /// A hash that is equal for the same cause.
-        pub signature: Option<String>,
+        pub signature: Option<String> as Fact,
         /// The line of the log that shows it, from 1.
         pub log_line: Option<i64>,
     }
@@ -264,11 +265,11 @@ row! {
     #[derive(Debug, Clone)]
     pub struct Log {
         /// The failure that it belongs to.
-        pub failure_id: String,
+        pub failure_id: String as Fact,
         /// The excerpt of the log.
-        pub log: Option<Excerpt>,
+        pub log: Option<Excerpt> as Output,
         /// The command that failed.
-        pub command: Option<Excerpt>,
+        pub command: Option<Excerpt> as Output,
     }
 }
 
@@ -278,23 +279,23 @@ row! {
         /// The PR's number.
         pub pr: i64,
         /// Its latest title, without the mailer's tags.
-        pub title: Option<String>,
+        pub title: Option<String> as Words,
         /// The author's login, or else their name.
-        pub author: Option<String>,
+        pub author: Option<String> as Person,
         /// What tells the author: `created`, `summary`, `commit-login` or `commit-name`.
-        pub author_source: Option<AuthorSource>,
+        pub author_source: Option<AuthorSource> as Identity,
         /// The author's GitHub login.
-        pub author_login: Option<String>,
+        pub author_login: Option<String> as Identity,
         /// The author's name.
-        pub author_name: Option<String>,
+        pub author_name: Option<String> as Person,
         /// The top-level directories of its files, or else the mailer's tags.
-        pub projects: Option<Vec<String>>,
+        pub projects: Option<Vec<String>> as Fact,
         /// The backends that its title names, or else whose directories it changes.
-        pub targets: Option<Vec<String>>,
+        pub targets: Option<Vec<String>> as Fact,
         /// From the commit mail, or else the summary, or else the `created` mail.
-        pub files: Option<Files>,
+        pub files: Option<Files> as Fact,
         /// Its commit on main.
-        pub commit: Option<String>,
+        pub commit: Option<String> as Fact,
         /// When that commit's mail was sent.
         pub merged_at: Option<Time>,
         /// The time of its first revert.
@@ -302,13 +303,13 @@ row! {
         /// From the merge to that revert.
         pub hours_to_revert: Option<f64>,
         /// The commit of that revert.
-        pub revert_commit: Option<String>,
+        pub revert_commit: Option<String> as Fact,
         /// The PR of that revert. Null for a direct push.
         pub reverted_by: Option<i64>,
         /// The time of its first reland.
         pub relanded_at: Option<Time>,
         /// The commit of that reland.
-        pub reland_commit: Option<String>,
+        pub reland_commit: Option<String> as Fact,
         /// The PR of that reland.
         pub relanded_by: Option<i64>,
         /// The PRs that it reverts.
@@ -322,7 +323,7 @@ row! {
         /// The time of its first fix.
         pub fixed_at: Option<Time>,
         /// The commit of that fix.
-        pub fix_commit: Option<String>,
+        pub fix_commit: Option<String> as Fact,
         /// The PR of that fix.
         pub fixed_by: Option<i64>,
         /// From the merge to that fix.
@@ -342,21 +343,21 @@ row! {
     #[derive(Debug, Clone, Serialize)]
     pub struct CommitRow {
         /// The commit's hash.
-        pub hash: String,
+        pub hash: String as Fact,
         /// When its mail was sent, or else when Buildbot dates it.
         pub time: Option<Time>,
         /// The author's name.
-        pub author_name: Option<String>,
+        pub author_name: Option<String> as Person,
         /// Its first line, without `(#N)`.
-        pub title: Option<String>,
+        pub title: Option<String> as Words,
         /// The PR that it merged.
         pub pr: Option<i64>,
         /// False for a backport or another repository's commit.
         pub on_main: bool,
         /// The top-level directories that it changes.
-        pub projects: Vec<String>,
+        pub projects: Vec<String> as Fact,
         /// The files that it changes.
-        pub files: Files,
+        pub files: Files as Fact,
         /// The PRs that it reverts.
         pub reverts: Vec<i64>,
         /// The PRs that it relands.
@@ -370,19 +371,19 @@ row! {
         /// The PR that was checked.
         pub pr: i64,
         /// The PR's author.
-        pub pr_author: Option<String>,
+        pub pr_author: Option<String> as Person,
         /// The backends that the PR is about.
-        pub pr_targets: Option<Vec<String>>,
+        pub pr_targets: Option<Vec<String>> as Fact,
         /// When the comment was sent.
         pub time: Option<Time>,
         /// `tests`, `format`, `lint` or `abi`.
         pub check: Check,
         /// The tool that ran the check.
-        pub tool: Option<String>,
+        pub tool: Option<String> as Fact,
         /// The operating system that the tests ran on.
-        pub platform: Option<String>,
+        pub platform: Option<String> as Fact,
         /// The architecture that they ran on.
-        pub arch: Option<String>,
+        pub arch: Option<String> as Fact,
         /// `failure` or `success`.
         pub outcome: Outcome,
         /// How many tests passed. Null where none ran.
@@ -392,30 +393,30 @@ row! {
         /// How many failed.
         pub tests_failed: Option<i64>,
         /// Their names, spelt as in `failures`.
-        pub failed_tests: Vec<String>,
+        pub failed_tests: Vec<String> as Place,
         /// The outputs that failed to build.
-        pub build_errors: Vec<String>,
+        pub build_errors: Vec<String> as Place,
         /// Those of both that the bot marks as failing on main.
-        pub likely_already_failing: Vec<String>,
+        pub likely_already_failing: Vec<String> as Place,
         /// The kind of cause: `compile`, `link`, `configure`, `docs`, `test`, `timeout`,
         /// `infrastructure` or `unknown`.
         pub kind: Option<Kind>,
         /// The rule that found the cause.
-        pub rule: Option<String>,
+        pub rule: Option<String> as Fact,
         /// The cause, in one line.
-        pub message: Option<String>,
+        pub message: Option<String> as Output,
         /// The file with the error, relative to the repository.
-        pub file: Option<String>,
+        pub file: Option<String> as Place,
         /// The error's line in that file.
         pub line: Option<i64>,
         /// A hash that is equal for the same cause.
-        pub signature: Option<String>,
+        pub signature: Option<String> as Fact,
         /// The path of the input in which it was found.
-        pub input: String,
+        pub input: String as InputPath,
         /// Where it was found, in decompressed bytes.
         pub offset: i64,
         /// The Message-ID of its mail.
-        pub message_id: Option<String>,
+        pub message_id: Option<String> as Identity,
     }
 }
 
@@ -423,7 +424,7 @@ row! {
     #[derive(Debug, Default, Clone)]
     pub struct BuilderDay {
         /// The builder's name.
-        pub builder: String,
+        pub builder: String as Label,
         /// The day's first moment.
         pub start: Time,
         /// The builds that finished.
@@ -441,7 +442,7 @@ row! {
         /// The turns to red that drew a report.
         pub reported_turns: i64,
         /// The page of the day's last failed build.
-        pub last_failure_url: Option<String>,
+        pub last_failure_url: Option<String> as Fact,
         /// The turns to red with a known cause. Null unless logs were fetched.
         pub explained_turns: Option<i64>,
         /// The builds that passed or failed after a pass.
@@ -455,7 +456,7 @@ row! {
     #[derive(Debug, Clone)]
     pub struct Coverage {
         /// The mailing list. Null for mail from none.
-        pub list: Option<String>,
+        pub list: Option<String> as Fact,
         /// The week's Monday.
         pub week: NaiveDate,
         /// Null where only a dataset of format 1, which kept no such counts, tells of the week.
@@ -469,12 +470,12 @@ row! {
     #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
     pub struct Problem {
         /// The path of the input in which it was found.
-        pub input: String,
+        pub input: String as InputPath,
         /// Where it was found, in decompressed bytes.
         pub offset: Option<i64>,
         /// What couldn't be read or understood.
-        pub reason: String,
+        pub reason: String as Output,
         /// The hash of the input. Null where nothing of it could be read.
-        pub input_hash: Option<String>,
+        pub input_hash: Option<String> as Fact,
     }
 }

@@ -1,7 +1,7 @@
 //! The one list of the public tables.
 
 use super::rows::*;
-use super::{BuildRow, Row, named_enum};
+use super::{BuildRow, Holds, Row, named_enum};
 
 /// The row of a public table.
 pub trait PublicRow: Row {
@@ -30,6 +30,15 @@ macro_rules! tables {
                     $(Table::$variant => $meaning,)+
                 }
             }
+
+            /// The name and meaning of each column, and what it declares that it holds.
+            pub fn columns(self) -> Vec<(&'static str, &'static str, Option<Holds>)> {
+                match self {
+                    $(Table::$variant => {
+                        <$row>::COLUMNS.iter().map(|own| (own.name, own.meaning, own.holds)).collect()
+                    })+
+                }
+            }
         }
 
         /// The rows of every table.
@@ -52,6 +61,14 @@ macro_rules! tables {
     };
 }
 
+impl Table {
+    /// A column that declares nothing is taken for free text, of which the least is shown.
+    pub fn holds(self, column: &str) -> Holds {
+        let declared = self.columns().into_iter().find(|(name, ..)| *name == column);
+        declared.and_then(|(.., holds)| holds).unwrap_or(Holds::Words)
+    }
+}
+
 tables! {
     Builds = "builds", builds: BuildRow, "One finished build, from build history.";
     Logs = "logs", logs: Log, "One failure's log.";
@@ -65,4 +82,32 @@ tables! {
     BuilderDays = "builder_days", builder_days: BuilderDay, "One builder's builds on one day.";
     Coverage = "coverage", coverage: Coverage, "One list in one week, from its first week to its last.";
     Problems = "problems", problems: Problem, "One thing in an input that couldn't be read or understood.";
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Named, row};
+
+    #[test]
+    fn every_public_column_declares_what_it_holds() {
+        for table in Table::ALL {
+            for (name, _, holds) in table.columns() {
+                assert!(holds.is_some(), "{table}.{name} needs `as Person`, or another of `Holds`");
+            }
+        }
+    }
+
+    #[test]
+    fn a_column_of_text_declares_nothing_by_its_type() {
+        row! {
+            pub struct Sample {
+                pub count: i64,
+                pub names: Option<Vec<String>>,
+                pub owner: String as Person,
+            }
+        }
+        let declared = Vec::from_iter(Sample::COLUMNS.iter().map(|column| column.holds));
+        assert_eq!(declared, [Some(Holds::Fact), None, Some(Holds::Person)]);
+    }
 }

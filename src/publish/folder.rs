@@ -8,7 +8,9 @@ use serde_json::Value;
 
 use super::package;
 use crate::dataset::swap;
-use crate::files::{WORK_PREFIX, cause, copy_permissions, is_write_protected, name_of};
+use crate::files::{
+    WorkFolder, cause, copy_permissions, is_write_protected, name_of, uninterrupted,
+};
 
 /// Refuses a folder that holds anything which an export didn't write.
 pub fn check(folder: &Path) -> Result<()> {
@@ -18,10 +20,7 @@ pub fn check(folder: &Path) -> Result<()> {
     }
     ensure!(folder.is_dir(), "{name}: this is a file, and an export is a folder");
     ensure!(!is_write_protected(folder), "{name}: it is write-protected, so it is left alone");
-    let earlier: Value = fs::read(folder.join(package::NAME))
-        .ok()
-        .and_then(|json| serde_json::from_slice(&json).ok())
-        .unwrap_or_default();
+    let earlier = description(folder);
     let resources = earlier["resources"].as_array().map_or(&[][..], Vec::as_slice);
     for entry in fs::read_dir(folder).map_err(|error| anyhow!("{name}: {}", cause(&error)))? {
         let file = entry?.file_name().to_string_lossy().into_owned();
@@ -35,13 +34,35 @@ pub fn check(folder: &Path) -> Result<()> {
     Ok(())
 }
 
+fn description(folder: &Path) -> Value {
+    let json = fs::read(folder.join(package::NAME)).unwrap_or_default();
+    serde_json::from_slice(&json).unwrap_or_default()
+}
+
+/// Empties the folder if it holds an export without pseudonyms. If that stayed until its replacement
+/// was whole, a run that was killed would leave names where they were meant to be gone.
+pub fn withdraw_names(folder: &Path) -> Result<()> {
+    check(folder)?;
+    if description(folder)["buildsift"]["pseudonyms"] != false {
+        return Ok(());
+    }
+    let remove_all = || {
+        let mut files = fs::read_dir(folder)?.collect::<std::io::Result<Vec<_>>>()?;
+        // The description goes last, since it shows that the other files are an export's.
+        files.sort_by_key(|file| file.file_name() == package::NAME);
+        files.iter().try_for_each(|file| fs::remove_file(file.path()))
+    };
+    uninterrupted(remove_all)
+        .map_err(|error| anyhow!("{}: can't write there: {}", name_of(folder), cause(&error)))
+}
+
 /// Has `write` fill a new folder beside this one, and then puts that in its place in one step.
 pub fn publish<T>(folder: &Path, write: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
     let real = folder.canonicalize().or_else(|_| std::path::absolute(folder))?;
     let publish = || {
         let parent = real.parent().unwrap_or(&real);
         fs::create_dir_all(parent)?;
-        let work = tempfile::Builder::new().prefix(WORK_PREFIX).tempdir_in(parent)?;
+        let work = WorkFolder::create(parent)?;
         let staging = work.path().join("new");
         fs::create_dir(&staging)?;
         let result = write(&staging)?;
@@ -49,9 +70,9 @@ pub fn publish<T>(folder: &Path, write: impl FnOnce(&Path) -> Result<T>) -> Resu
         check(folder)?;
         if real.exists() {
             copy_permissions(&real, &staging)?;
-            swap::exchange(&staging, &real, &work.path().join("old"))?;
+            uninterrupted(|| swap::exchange(&staging, &real, &work.path().join("old")))?;
         } else {
-            fs::rename(&staging, &real)?;
+            uninterrupted(|| fs::rename(&staging, &real))?;
         }
         Ok(result)
     };

@@ -2,7 +2,6 @@
 
 mod folder;
 mod package;
-mod pseudonyms;
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -12,11 +11,10 @@ use anyhow::Result;
 use polars::prelude::{DataFrame, PolarsResult};
 use polars_lazy::prelude::IntoLazy;
 
-pub use folder::{check, publish};
-pub use pseudonyms::Pseudonyms;
+pub use folder::{check, publish, withdraw_names};
 
 use crate::dataset::summary_name;
-use crate::model::{Named, Row, RowVisitor, Rows, Table, named_enum};
+use crate::model::{Holds, Named, Table, named_enum};
 use crate::pipeline::Loaded;
 use crate::stats::expressions::sorted;
 use crate::stats::statistic::Statistic;
@@ -39,30 +37,19 @@ named_enum! {
 /// Each column's name and meaning.
 type Meanings = Vec<(&'static str, &'static str)>;
 
-struct Declared;
-
-impl RowVisitor<'_> for Declared {
-    type Output = Meanings;
-
-    fn visit<R: Row>(self, _: &[R]) -> Meanings {
-        R::COLUMNS.iter().map(|column| (column.name, column.meaning)).collect()
-    }
-}
-
 struct Export<'a> {
     folder: &'a Path,
     format: Format,
-    pseudonyms: Option<&'a Pseudonyms>,
 }
 
-/// Fills an empty folder. Returns the number of tables.
+/// Fills an empty folder with tables that are already shown to their audience. Returns the number of tables.
 pub fn write(
     folder: &Path,
     loaded: &Loaded,
     format: Format,
-    pseudonyms: Option<&Pseudonyms>,
+    has_pseudonyms: bool,
 ) -> Result<usize> {
-    let export = Export { folder, format, pseudonyms };
+    let export = Export { folder, format };
     let mut resources = Vec::new();
     for table in Table::ALL {
         resources.extend(export.table(&loaded.tables, *table)?);
@@ -70,7 +57,7 @@ pub fn write(
     for key in SUMMARY_KEYS {
         resources.push(export.summary(&loaded.tables, key)?);
     }
-    let description = package::describe(&resources, &loaded.manifest, format, pseudonyms.is_some());
+    let description = package::describe(&resources, &loaded.manifest, format, has_pseudonyms);
     let mut file = File::create_new(folder.join(package::NAME))?;
     file.write_all(export::json_text(&description)?.as_bytes())?;
     file.sync_all()?;
@@ -80,14 +67,14 @@ pub fn write(
 impl Export<'_> {
     /// `None` for a table of which only its key would be left.
     fn table(&self, tables: &Tables, table: Table) -> Result<Option<Resource>> {
-        let mut meanings = Rows::default().visit(table, Declared);
-        // An offset is useless once the input's path is removed, unless the row has the input's
-        // hash.
-        meanings.retain(|(name, _)| {
-            *name != "input" && (*name != "offset" || table == Table::Problems)
-        });
-        meanings
-            .retain(|(name, _)| self.pseudonyms.is_none() || !pseudonyms::LEFT_OUT.contains(name));
+        let is_shown = |name: &str| match table.holds(name) {
+            Holds::InputPath => false,
+            // An offset is useless without the input's path, unless the row has the input's hash.
+            _ if name == "offset" => table == Table::Problems,
+            holds => !tables.privacy.as_ref().is_some_and(|privacy| privacy.leaves_out(holds)),
+        };
+        let columns = table.columns().into_iter().filter(|(name, ..)| is_shown(name));
+        let meanings = Vec::from_iter(columns.map(|(name, meaning, _)| (name, meaning)));
         if meanings.len() < 2 {
             return Ok(None);
         }
@@ -108,24 +95,13 @@ impl Export<'_> {
     }
 
     fn summary(&self, tables: &Tables, key: Key) -> Result<Resource> {
-        let mut rows = stats::by(tables, &[key], &Filters::default())?;
+        let rows = stats::by(tables, &[key], &Filters::default())?;
         let declared = rows.columns().iter().filter_map(|column| Statistic::named(column.name()));
         let mut meanings =
             Vec::from_iter(declared.map(|statistic| (statistic.name, statistic.meaning)));
         meanings.insert(0, (key.column, key.help));
-        if let Some(pseudonyms) = self.pseudonyms {
-            // Ties were sorted by the real names, which would give those away, so the rows are
-            // sorted again.
-            let hidden = pseudonyms.apply(rows)?.lazy();
-            rows = sorted(hidden, &[("failures", true), (key.column, false)]).collect()?;
-        }
         let meaning = format!("The statistics for one {}.", key.column);
-        Export { pseudonyms: None, ..*self }.file(
-            &summary_name(key),
-            &meaning,
-            &meanings,
-            [Ok(rows)].into_iter(),
-        )
+        self.file(&summary_name(key), &meaning, &meanings, [Ok(rows)].into_iter())
     }
 
     fn file(
@@ -138,10 +114,7 @@ impl Export<'_> {
         let mut resource = Resource::new(name, meaning, self.format);
         let mut file = BufWriter::new(File::create_new(self.folder.join(&resource.path))?);
         let batches = batches.map(|batch| {
-            let batch = match self.pseudonyms {
-                Some(pseudonyms) => pseudonyms.apply(batch?)?,
-                None => batch?,
-            };
+            let batch = batch?;
             resource.set_fields(&batch, meanings, self.format);
             Ok(batch)
         });

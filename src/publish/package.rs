@@ -89,6 +89,7 @@ pub fn describe(
     let totals = &manifest.totals;
     let description = "Failed builds and their causes, as buildsift read them from CI mail. Verdicts and incidents are a heuristic.";
     json!({
+        "$schema": "https://datapackage.org/profiles/2.0/datapackage.json",
         "name": "buildsift-export",
         "description": format!("{description}{}", if has_pseudonyms { PSEUDONYMS } else { "" }),
         "buildsift": {

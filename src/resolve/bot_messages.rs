@@ -1,5 +1,6 @@
 //! Parses the bots' stored texts, and keeps one row for each build or premerge result.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
@@ -14,7 +15,7 @@ use crate::diagnose::Rules;
 use crate::facts::subject::Subject;
 use crate::facts::{BotMessage, Facts, Input};
 use crate::model::time::{dated_first, earliest};
-use crate::model::{Excerpt, Failure, PremergeResult, Problem, Source};
+use crate::model::{Excerpt, Failure, Kind, PremergeResult, Problem, Source};
 use crate::text::{mangling, short_hash, unmangled_key};
 
 /// Reports of one URL that are further apart than this are of two builds, from before and after the
@@ -87,7 +88,10 @@ pub fn parse_all(facts: &Facts, rules: &Rules, odd_dates: &OddDates) -> Result<P
         }
     }
     let mut builds: Vec<_> = reports.into_values().flat_map(by_build).collect();
-    builds.par_iter_mut().for_each(|copies| best_first(copies));
+    builds.par_iter_mut().for_each(|copies| {
+        best_first(copies);
+        fullest_log_first(copies);
+    });
     builds.into_iter().for_each(|copies| parsed.add_failure(copies));
     parsed.failures.sort_by_cached_key(|build| {
         (dated_first(build.failure.time), build.failure.failure_id.clone())
@@ -112,6 +116,17 @@ fn best_first<T>(copies: &mut [Stored<'_, T>]) {
     copies.sort_by_cached_key(|Stored { input, message, .. }| {
         let mangling = message.text.unpack().map_or(usize::MAX, |text| mangling(&text));
         (message.bot, mangling, dated_first(message.time), &input.origin.path, message.offset)
+    });
+}
+
+/// Sorts the logs that were saved of one build at different times, so that an emptier answer of the
+/// server never stands for a fuller one. They come after any mail.
+fn fullest_log_first(copies: &mut [Stored<'_, FailedBuild>]) {
+    let mailed = copies.partition_point(|copy| copy.message.bot != Bot::StepLog);
+    copies[mailed..].sort_by_cached_key(|Stored { message, said, .. }| {
+        let text = message.text.unpack().unwrap_or_default();
+        let version = bots::step_log::page_of(&text).and_then(|page| Some(page.log?.version));
+        Reverse((said.failure.kind != Kind::Unknown, version, text.len()))
     });
 }
 

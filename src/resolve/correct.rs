@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use foldhash::HashMap;
 
 use super::main_branch::Main;
-use crate::bots::build_address;
+use super::spellings;
 use crate::corrections::{Corrections, Entry, Ruled};
 use crate::model::{Failure, PullRequest, Verdict};
 
@@ -69,7 +69,9 @@ impl<'a> Corrector<'a> {
         {
             positions.insert(failure.failure_id.clone(), position);
             // If two builds have the same URL, the correction applies to the earlier one.
-            positions.entry(build_address(&failure.url)).or_insert(position);
+            for address in spellings::addresses(failure) {
+                positions.entry(address).or_insert(position);
+            }
         }
         let mut matched: HashMap<usize, &'a Entry<Ruled>> = HashMap::default();
         for (key, entry @ Entry { line, value }) in &self.corrections.verdicts {

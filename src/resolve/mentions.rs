@@ -64,6 +64,7 @@ pub fn join(
         let of_change =
             merged_as.and_then(|hash| of_end.get(hash)).or(pr.and_then(|pr| of_culprit.get(&pr)));
         let known = names.get(links::builder_of(&address));
+        let builder = failure.map(|failure| &failure.builder).or(known.copied().flatten());
         let (builder_id, build) = links::numbers(url);
         mentions.push(Mention {
             time,
@@ -72,9 +73,9 @@ pub fn join(
             commit: commit.clone(),
             author: author.clone(),
             url: failure.map_or(url, |failure| &failure.url).clone(),
-            builder_id,
+            builder_id: builder_id.or(failure.and_then(|failure| failure.builder_id)),
             build,
-            builder: failure.map(|failure| &failure.builder).or(known.copied().flatten()).cloned(),
+            builder: builder.cloned().or_else(|| links::builder_name(url)),
             failure_id: failure.map(|failure| failure.failure_id.clone()),
             text: text.clone(),
             incident_id: failure

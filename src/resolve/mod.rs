@@ -19,6 +19,7 @@ mod pull_requests;
 mod repairs;
 mod reports;
 mod reverts;
+mod spellings;
 mod verdict;
 
 use std::collections::BTreeMap;
@@ -82,10 +83,11 @@ pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Resul
         diagnostics.append(&mut build.diagnostics);
     }
     let mut history = History::of(facts, &mut corrector)?;
-    let repeated = history.join(&failures);
+    let repeated = history.join(&mut failures);
     failures.retain(|failure| !repeated.contains(&failure.failure_id));
     logs.retain(|log| !repeated.contains(&log.failure_id));
     diagnostics.retain(|cause| !repeated.contains(&cause.failure_id));
+    spellings::respell_links(&mut main, &failures);
     let corrected = corrector.verdicts(&mut failures, &mut main).context("the rules")?;
     history.infer_forced(&main);
     let (coverage, tally) = (coverage::of(&census), census.tally.clone());

@@ -25,7 +25,7 @@ pub struct Reference {
     /// Those of the `prs` that stand in a sentence about a repair.
     said_to_fix: BTreeSet<i64>,
     /// The addresses of the builds that it links.
-    builds: Vec<String>,
+    pub builds: Vec<String>,
     /// The first of them, as a link.
     url: Option<String>,
     speaks_of_ci: bool,

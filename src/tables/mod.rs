@@ -2,6 +2,7 @@
 
 pub mod columns;
 pub mod export;
+mod shown;
 
 use std::collections::HashMap;
 use std::io::Cursor;
@@ -11,6 +12,7 @@ use polars::prelude::*;
 use polars_lazy::prelude::*;
 
 use crate::model::{PublicRow, Row, RowVisitor, Rows, Table};
+use crate::privacy::Privacy;
 use columns::{to_columns, to_frame, to_rows};
 
 /// Tables are written a batch at a time, so that none is in memory twice.
@@ -25,6 +27,8 @@ pub type Batches<'a> = Box<dyn Iterator<Item = PolarsResult<DataFrame>> + 'a>;
 pub struct Tables {
     content: Content,
     columns: Mutex<HashMap<(Table, &'static str), Column>>,
+    /// Who the tables are shown to. Without it, the user sees everything.
+    pub privacy: Option<Privacy>,
 }
 
 enum Content {
@@ -35,11 +39,11 @@ enum Content {
 
 impl Tables {
     pub fn mined(rows: Arc<Rows>) -> Self {
-        Tables { content: Content::Mined(rows), columns: Mutex::default() }
+        Tables { content: Content::Mined(rows), columns: Mutex::default(), privacy: None }
     }
 
     pub fn stored(files: HashMap<Table, Vec<u8>>) -> Self {
-        Tables { content: Content::Stored(files), columns: Mutex::default() }
+        Tables { content: Content::Stored(files), columns: Mutex::default(), privacy: None }
     }
 
     /// Some of a table's columns. A name may repeat.
@@ -63,14 +67,6 @@ impl Tables {
 
     pub fn lazy(&self, table: Table, names: &[&'static str]) -> PolarsResult<LazyFrame> {
         Ok(self.frame(table, names)?.lazy())
-    }
-
-    /// Every later frame has this column in place of the table's own.
-    pub fn replace(&mut self, table: Table, name: &'static str, column: Column) {
-        self.columns
-            .get_mut()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert((table, name), column);
     }
 
     pub fn all<R: PublicRow>(&self) -> PolarsResult<Vec<R>> {
@@ -101,13 +97,17 @@ impl Tables {
         names: &[&str],
         rows: std::ops::Range<usize>,
     ) -> PolarsResult<DataFrame> {
-        match &self.content {
+        let rows = match &self.content {
             Content::Mined(all) => all.visit(table, Projection { names, rows }),
             Content::Stored(files) => ParquetReader::new(Cursor::new(&files[&table]))
                 .with_columns(Some(names.iter().map(|name| name.to_string()).collect()))
                 .with_slice(Some((rows.start, rows.len())))
                 .set_rechunk(true)
                 .finish(),
+        }?;
+        match &self.privacy {
+            Some(privacy) => shown::frame(rows, table, privacy),
+            None => Ok(rows),
         }
     }
 }

@@ -3,11 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use polars::prelude::PolarsResult;
+use polars_lazy::prelude::col;
 use serde::Serialize;
 
 use crate::llvm::{REPOSITORY, pull_request_url};
-use crate::model::{Mention, Time};
+use crate::model::{Mention, Row, Table, Time};
 use crate::tables::Tables;
+use crate::tables::columns::to_rows;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Said {
@@ -29,7 +31,10 @@ pub fn source_of(mention: &Mention) -> String {
 /// The mentions of each incident, in time order. Words that link several builds come once.
 pub fn by_incident(tables: &Tables) -> PolarsResult<HashMap<String, Vec<Said>>> {
     let (mut all, mut seen) = (HashMap::<String, Vec<Said>>::new(), HashSet::new());
-    for mention in tables.all::<Mention>()? {
+    // Where people's words are left out, their text is null.
+    let mentions =
+        tables.lazy(Table::Mentions, &Mention::names())?.filter(col("text").is_not_null());
+    for mention in to_rows::<Mention>(&mentions.collect()?)? {
         let source = source_of(&mention);
         let Mention { incident_id: Some(id), time, text, url, .. } = mention else { continue };
         if seen.insert((id.clone(), source.clone(), time)) {

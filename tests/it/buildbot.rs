@@ -327,3 +327,66 @@ fn a_real_projects_logs_give_each_cause_the_culprits_the_flake_and_the_ends() {
     sandbox.ok("digest").prints("PR 3");
     sandbox.ok("report -o page.html");
 }
+
+/// Builds for real with `ninja -k 0`, and then runs on for 30,000 lines, as annotated builders do.
+const ANNOTATED_SCRIPT: &str = r#"
+echo @@@BUILD_STEP setup@@@
+env
+set -x
+export NOTE='planted
+over lines'
+true "$DEPLOY_TOKEN"
+set +x
+echo @@@BUILD_STEP stage 1@@@
+mkdir -p llvm-project/llvm/lib
+echo 'int a(void) { return lanes; }' > llvm-project/llvm/lib/a.c
+echo 'int b(void) { return reeds; }' > llvm-project/llvm/lib/b.c
+printf 'rule cc\n command = CCACHE_CPP2=yes cc -c $in\n' > build.ninja
+printf 'build %s.o: cc llvm-project/llvm/lib/%s.c\n' a a b b >> build.ninja
+ninja -k 0 -j 1 a.o b.o || echo @@@STEP_FAILURE@@@
+echo "uploading as $DEPLOY_TOKEN"
+echo @@@BUILD_STEP tests@@@
+seq -f 'PASS: LLVM :: fine.ll (%g of 30000)' 30000
+"#;
+
+#[test]
+#[ignore = "needs a Buildbot; docs/development.md says how to run it"]
+fn an_annotated_build_shows_its_first_error_through_a_rebuild_and_pruned_changes() {
+    let (sandbox, port) = (Sandbox::new(), free_port());
+    sandbox.write("passes.sh", "");
+    sandbox.write("fails.sh", ANNOTATED_SCRIPT);
+    let server = Server::start("annotated", &sandbox.path("master"), port);
+    let run = |server: &Server, number: usize, script: &str| {
+        server.merge(number, json!({ "script": sandbox.path(script) }));
+        server.wait_for("builds?complete=true", number);
+    };
+    run(&server, 1, "passes.sh");
+    run(&server, 2, "fails.sh");
+    let rebuild = json!({ "jsonrpc": "2.0", "id": 1, "method": "rebuild", "params": {} });
+    server.post("/api/v2/builds/1", &rebuild.to_string());
+    server.wait_for("builds?complete=true", 3);
+    let root = format!("http://127.0.0.1:{port}");
+    let fetch = format!("fetch --builds --logs --since 1d --base-url {root}");
+    sandbox.ok(&fetch).prints("1 new log; 0 already gone");
+
+    // A server prunes its changes as it starts.
+    run(&server, 4, "passes.sh");
+    drop(server);
+    let server = Server::start("annotated", &sandbox.path("master"), port);
+    server.wait_for("changes", 1);
+    let again = sandbox.ok(&fetch).prints("1 new build and 1 new change");
+    assert!(!again.err.contains("reset"), "{}", again.err);
+
+    let saved = crate::fetch_logs::saved_text(&sandbox);
+    assert!(!saved.contains("planted") && saved.contains("uploading as ***"), "{saved}");
+    sandbox.ok("mine archives --strict");
+    let failure = &sandbox.table("buildsift-out/failures")[0];
+    assert_eq!(
+        pick(failure, &["step", "substep", "kind", "file", "suspects"]),
+        json!(["annotate", "stage 1", "compile", "llvm/lib/a.c", ["2".repeat(40)]])
+    );
+    assert_eq!(column(&sandbox.table("buildsift-out/builds"), "forced")[1..], [false, true, false]);
+    let command = &sandbox.table("buildsift-out/logs")[0]["command"];
+    assert_eq!(command, "CCACHE_CPP2=yes cc -c llvm-project/llvm/lib/a.c");
+    sandbox.ok(&format!("explain {root}/#/builders/1/builds/2")).prints("lanes").prints("stage 1");
+}

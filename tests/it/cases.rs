@@ -158,3 +158,64 @@ fn a_user_can_name_the_platforms_of_builders() {
         sandbox.table("out/failures").iter().map(|row| pick(row, &["arch", "os"])).collect();
     assert_eq!(platforms, json!([[null, "haiku"], ["x86_64", "haiku"]]));
 }
+
+#[test]
+fn a_stray_line_or_a_quote_among_the_headers_loses_no_message() {
+    for name in ["stray-word-below-separator.txt", "first-header-is-quoted-from.txt"] {
+        assert_rows(name, "failures", &["pr"], json!([[9000101], [9000102], [9000103]]));
+    }
+    let clean = String::from_utf8(reports(1..4)).unwrap();
+    let columns = ["pr", "time", "builder", "message", "message_id"];
+    let failures = |name: &str, text: String| {
+        let sandbox = Sandbox::new();
+        sandbox.write(name, text);
+        sandbox.ok(&format!("mine {name} -o out --strict"));
+        Vec::from_iter(sandbox.table("out/failures").iter().map(|row| pick(row, &columns)))
+    };
+    let expected = failures("mail", clean.clone());
+    for (header, changed) in [
+        ("\nFrom: ", "\n>From: "),
+        ("\nFrom: ", "\nFwd\n>From an envelope\nFrom: "),
+        ("\nFrom: ", "\nStatus: RO\n>From: "),
+        ("\nDate: ", "\nFwd\nDate: "),
+    ] {
+        let text = clean.replace(header, changed);
+        assert_eq!(failures("mail", text.replace('\n', "\r\n")), expected, "{changed}");
+        assert_eq!(failures("mail", text), expected, "{changed}");
+    }
+    let single = String::from_utf8(reports(1..2)).unwrap();
+    let quoted = format!(">{}", single.split_once('\n').unwrap().1);
+    assert_eq!(failures("one.eml", quoted), expected[..1]);
+}
+
+#[test]
+fn a_link_may_name_its_builder() {
+    let sandbox = mined("link-by-builder-name.txt link-by-builder-name.json");
+    let failure = &sandbox.table("out/failures")[0];
+    // With no commit mail a fix may have been missed, so the pass alone doesn't clear the PR.
+    let columns = ["builder_id", "history_verdict", "verdict"];
+    assert_eq!(pick(failure, &columns), json!([7, "unrelated", "unknown"]));
+    let link =
+        |builder: &str| format!("https://lab.llvm.org/buildbot/#/builders/{builder}/builds/101");
+    let by_name = sandbox.ok(&format!("explain {} out", link("sim-orchard-x86"))).out;
+    assert_eq!(sandbox.ok(&format!("explain {} out", link("7"))).out, by_name);
+
+    // A person names the builder, where the report has its number.
+    let reported = report(1, "a b", "FAIL: LLVM :: a.ll (1 of 1)");
+    let url = regex::Regex::new(r"(https://\S+/builders/)[0-9]+(/builds/[0-9]+)").unwrap();
+    let named = url.replace(url.find(&reported.body).unwrap().as_str(), "${1}a%20b$2").into_owned();
+    let mut comment = report(2, "", "");
+    (comment.sender, comment.body) = ("Ann".into(), format!("ann wrote:\n\nI broke {named}\n"));
+    sandbox.write("mail", volume(&[reported, comment]));
+    sandbox.write(
+        "rules.toml",
+        format!("[[verdict]]\nfailure = '{named}'\nverdict = 'related'\nreason = 'Seen.'"),
+    );
+    sandbox.ok("mine mail -o named --strict --rules rules.toml");
+    let (failure, mention) =
+        (&sandbox.table("named/failures")[0], &sandbox.table("named/mentions")[0]);
+    let shared = ["failure_id", "url", "builder", "builder_id"];
+    assert_eq!(pick(mention, &shared), pick(failure, &shared));
+    assert_eq!(failure["correction"], "Seen.");
+    sandbox.ok(&format!("explain {named} named")).prints("a.ll");
+}

@@ -235,3 +235,27 @@ fn the_cron_recipe_keeps_up_with_a_growing_volume() {
         serde_json::json!([20, 0])
     );
 }
+
+#[test]
+fn a_plain_volume_gives_way_to_the_finished_one_once_that_holds_all_its_mail() {
+    let (sandbox, (site, address)) = (Sandbox::new(), Site::start());
+    let fetch = format!("fetch --since 2025-01-14 --until 2025-01-15 --base-url {address}");
+    sandbox.ok(&fetch);
+    sandbox.ok("mine archives --strict");
+    let links = format!("<a href=\"{}.txt.gz\"> <a href=\"Week-of-Mon-20250120.txt\">", WEEKS[3]);
+    site.set("/llvm-commits/", [Answer::File(links.into())]);
+
+    // The server's packed copy still lags, so the plain one stays, and is brought up to date.
+    let whole = [week(3), week(4)].concat();
+    let first = &whole[..memchr::memmem::find(&whole, b"\nFrom ").unwrap() + 1];
+    site.set(&gz(3), [Answer::File(gzip(first))]);
+    site.set(&current(), [Answer::File(whole.clone())]);
+    sandbox.ok(&fetch);
+    assert_eq!(sandbox.files("archives")[&current()[1..]], whole);
+
+    site.set(&gz(3), [Answer::File(gzip(&whole))]);
+    sandbox.ok(&fetch).prints("1 downloaded");
+    assert_eq!(volumes(&sandbox), [gz(3)]);
+    sandbox.ok(&fetch).prints("0 downloaded, 1 unchanged");
+    sandbox.ok("mine archives --strict").prints("Found 6 failures (0 duplicates");
+}

@@ -40,6 +40,12 @@ pub fn builds(start: i64, results: &[u8]) -> Vec<Value> {
     (1..).zip(results).map(|(id, result)| build(id, start, *result)).collect()
 }
 
+/// The last digit of its id is its number.
+pub fn step(id: i64, name: &str, results: u8) -> Value {
+    let state = format!("{name} (failure)");
+    json!({ "stepid": id, "number": id % 10, "name": name, "results": results, "state_string": state })
+}
+
 impl MockBuildbot {
     pub fn start(builds: Vec<Value>) -> Self {
         let (site, address) = Site::start();
@@ -56,6 +62,26 @@ impl MockBuildbot {
         mock.set("changes", Vec::new());
         mock.set("builds", builds);
         mock
+    }
+
+    /// Gives a step its logs, each as its name, type and text.
+    pub fn set_logs(&self, step: i64, logs: &[(&str, &str, &str)]) {
+        let mut rows = Vec::new();
+        for ((name, kind, text), id) in logs.iter().zip(10 * step..) {
+            rows.push(
+                json!({ "logid": id, "name": name, "type": kind, "num_lines": text.lines().count() }),
+            );
+            let lines = text.split_inclusive('\n').map(Value::from);
+            self.set(&format!("logs/{id}/contents"), lines.collect());
+        }
+        self.set(&format!("steps/{step}/logs"), rows);
+    }
+
+    /// Gives a build one failed step, whose id is ten times the build's and one.
+    pub fn set_stdio(&self, build: i64, kind: &str, text: &str) {
+        let steps = vec![step(10 * build, "prepare", 0), step(10 * build + 1, "build", 2)];
+        self.set(&format!("builds/{build}/steps"), steps);
+        self.set_logs(10 * build + 1, &[("stdio", kind, text)]);
     }
 
     /// `path` is what follows `/api/v2/`.
@@ -97,6 +123,9 @@ impl Database {
             let (field, test) = name.split_once("__").unwrap_or((name, "eq"));
             let values = Vec::from_iter(values.iter().map(|value| value.parse::<i64>().ok()));
             rows.retain(|row| match (test, row[field].as_i64()) {
+                ("eq", None) if row[field].is_string() => {
+                    request.contains(&format!("{name}={}", row[field].as_str().unwrap()))
+                }
                 ("eq", own) => values.contains(&own),
                 ("gt", own) => own > values[0],
                 ("ge", own) => own >= values[0],

@@ -54,3 +54,42 @@ fn three_weeks_in_a_row_equal_one_run_and_stale_mail_or_noise_fails_the_job() {
     };
     assert!(tables(&weekly) == tables(&once));
 }
+
+/// Stands in for GitHub's `gh`, with a folder for the release. It fails while the file `down` exists.
+const GH: &str = r#"#!/bin/sh
+[ ! -e "$GITHUB/down" ] || exit 1
+case $2 in
+list) [ ! -d "$GITHUB/release" ] || echo buildsift-data ;;
+create) mkdir "$GITHUB/release" ;;
+view) ls "$GITHUB/release" ;;
+download) cp "$GITHUB/release/$5" "$7" ;;
+upload) cp "$4" "$GITHUB/release" ;;
+delete-asset) rm "$GITHUB/release/$4" ;;
+esac
+"#;
+
+#[cfg(unix)]
+#[test]
+fn a_job_on_a_fresh_machine_keeps_the_logs_that_the_server_has_deleted() {
+    let (github, server) = (Sandbox::new(), MockBuildbot::start(Vec::new()));
+    github.write("gh", GH);
+    let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+    std::fs::set_permissions(github.path("gh"), executable).unwrap();
+    let keep = |machine: &Sandbox, action: &str| {
+        let mut script = Command::new(repository("examples/weekly/keep.sh"));
+        script.env("PATH", format!("{}:/usr/bin:/bin", github.path("").display()));
+        finish(script.env("GITHUB", github.path("")).current_dir(machine.path("")).arg(action))
+    };
+    publish(&server, 2);
+    for kind in ["s", "d", "d"] {
+        server.set_stdio(7, kind, "oa.c:3:1: error: no lanes\n");
+        let machine = Sandbox::new();
+        keep(&machine, "restore").exits(0);
+        run(&machine, &server, &[]).exits(0);
+        keep(&machine, "save").exits(0);
+        assert!(column(&machine.table("dataset/failures"), "message").contains(&"no lanes".into()));
+    }
+    assert_eq!(github.files("release").len(), 2);
+    github.write("down", "");
+    keep(&Sandbox::new(), "restore").exits(1);
+}

@@ -6,21 +6,37 @@ use std::io::Read;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::items::Item;
 use super::saved::Ids;
+use crate::bots::history;
 use crate::fetch::client::{Client, Fault, Validators};
 
 pub const PAUSE: Duration = Duration::from_millis(250);
-const ANSWER_LIMIT: u64 = 256 << 20;
+/// A page of builds or changes that is larger than this is asked for again, in fewer rows. It leaves
+/// room in a saved page for names and revisions.
+const ANSWER_LIMIT: u64 = history::LINE_LIMIT / 2;
 /// A part of a log that is larger than this is asked for again, in fewer lines.
-const PART_LIMIT: u64 = 4 << 20;
+pub const PART_LIMIT: u64 = 16 << 20;
 /// This many ids keep an address short enough for any proxy.
-const IDS_A_REQUEST: usize = 100;
+pub const IDS_A_REQUEST: usize = 100;
 /// After an answer that is cut or short, the next request asks for this many times less.
 pub const SHRINK: u32 = 4;
+
+pub enum Part {
+    Lines(String),
+    /// The answer broke off or was too large, so fewer lines may work.
+    Cut,
+    NotFound,
+}
+
+#[derive(Deserialize)]
+struct Chunk {
+    content: String,
+}
 
 pub struct Api<'a> {
     client: &'a Client,
@@ -148,30 +164,30 @@ impl<'a> Api<'a> {
         Ok(items)
     }
 
-    /// A short list. One that doesn't exist is empty.
-    pub fn all<T: DeserializeOwned>(&self, path: &str, plural: &str) -> Result<Vec<T>> {
-        Ok(self.unless_gone(path, self.ask(path, plural, None))?.unwrap_or_default())
-    }
-
-    /// A part of a log. `None` if the answer was cut or too large.
-    pub fn part<T: DeserializeOwned>(
-        &self,
-        path: &str,
-        query: &str,
-        plural: &str,
-    ) -> Result<Option<Vec<T>>> {
-        self.unless_gone(path, self.ask(&format!("{path}?{query}"), plural, Some(PART_LIMIT)))
-    }
-
-    fn unless_gone<T>(
-        &self,
-        path: &str,
-        answer: Result<Option<Vec<T>>, Fault>,
-    ) -> Result<Option<Vec<T>>> {
-        match answer {
-            Err(Fault::NotFound) => Ok(Some(Vec::new())),
-            answer => answer.map_err(|fault| anyhow!("{}/api/v2/{path}: {fault}", self.server)),
+    /// A short list. `None` if the server can't find it.
+    pub fn all<T: DeserializeOwned>(&self, request: &str, plural: &str) -> Result<Option<Vec<T>>> {
+        match self.ask(request, plural, None) {
+            Err(Fault::NotFound) => Ok(None),
+            answer => answer.map_err(|fault| self.error(request, &fault)),
         }
+    }
+
+    /// `count` lines of a log, after the first `offset`.
+    pub fn log_part(&self, log: u64, offset: u64, count: u64) -> Result<Part> {
+        let request = format!("logs/{log}/contents?offset={offset}&limit={count}");
+        match self.ask::<Chunk>(&request, "logchunks", Some(PART_LIMIT)) {
+            Ok(Some(chunks)) => {
+                Ok(Part::Lines(chunks.into_iter().map(|chunk| chunk.content).collect()))
+            }
+            Ok(None) => Ok(Part::Cut),
+            Err(Fault::NotFound) => Ok(Part::NotFound),
+            Err(fault) => Err(self.error(&request, &fault)),
+        }
+    }
+
+    fn error(&self, request: &str, fault: &Fault) -> anyhow::Error {
+        let path = request.split('?').next().unwrap_or_default();
+        anyhow!("{}/api/v2/{path}: {fault}", self.server)
     }
 
     /// With `cut_at`, an answer that breaks off or is longer gives `None`, and is not tried again.
@@ -189,6 +205,10 @@ impl<'a> Api<'a> {
             let mut bytes = Vec::new();
             let mut body = response.body_mut().as_reader().take(cut_at.unwrap_or(ANSWER_LIMIT));
             let read = body.read_to_end(&mut bytes);
+            // Too deep an answer would be too deep again, even if it is also cut.
+            if bytes.starts_with(b"{") {
+                history::check_nesting(&bytes).map_err(Fault::Final)?;
+            }
             let is_cut = read.is_err()
                 || serde_json::from_slice::<serde::de::IgnoredAny>(&bytes)
                     .is_err_and(|error| error.is_eof());
@@ -196,6 +216,10 @@ impl<'a> Api<'a> {
                 return Ok(None);
             }
             read.map_err(Fault::broken_off)?;
+            if bytes.len() as u64 == ANSWER_LIMIT {
+                let limit = ANSWER_LIMIT >> 20;
+                return Err(Fault::Final(format!("the answer passes the limit of {limit} MiB")));
+            }
             rows::<T>(&bytes, plural).map(Some)
         });
         answer.map(Option::flatten)

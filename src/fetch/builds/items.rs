@@ -25,6 +25,8 @@ pub trait Event: Item {
     const TIME: &str;
     /// It is wanted from this many seconds before `--since`.
     const LEAD: i64;
+    /// Whether a server deletes the oldest as a matter of course.
+    const IS_PRUNED: bool;
 
     fn seconds(&self) -> Option<i64>;
     /// Whether two items with one id really are the same. After a database reset, they are not.
@@ -45,6 +47,7 @@ impl Item for Build {
 impl Event for Build {
     const TIME: &str = "started_at";
     const LEAD: i64 = 0;
+    const IS_PRUNED: bool = false;
 
     fn seconds(&self) -> Option<i64> {
         Some(self.started_at.into())
@@ -71,6 +74,8 @@ impl Event for Change {
     const TIME: &str = "when_timestamp";
     /// A build's change can have been committed well before the build started.
     const LEAD: i64 = 86_400;
+    /// By `changeHorizon`.
+    const IS_PRUNED: bool = true;
 
     fn seconds(&self) -> Option<i64> {
         self.when_timestamp
@@ -102,10 +107,12 @@ impl<const OF_WORKER: bool> Item for Name<OF_WORKER> {
     }
 }
 
-/// A build's revision and scheduler, which cost the server a query for each build.
+/// What is asked only of builds around a failure. Properties cost the server a query for each build.
 #[derive(Deserialize)]
 pub struct Properties {
     pub buildid: u32,
+    pub buildrequestid: Option<u64>,
+    pub state_string: Option<String>,
     #[serde(default)]
     properties: Value,
 }
@@ -113,7 +120,7 @@ pub struct Properties {
 impl Item for Properties {
     const PLURAL: &str = "builds";
     const KEY: &str = "buildid";
-    const FIELDS: &str = "property=revision&property=scheduler&field=buildid&field=properties";
+    const FIELDS: &str = "property=revision&property=scheduler&field=buildid&field=buildrequestid&field=state_string&field=properties";
     const PAGE: u32 = 100;
 
     fn id(&self) -> u32 {

@@ -3,17 +3,18 @@
 mod api;
 mod items;
 pub mod logs;
+mod rebuilds;
 mod saved;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::ProgressBar;
 
 use super::Client;
 use crate::bots::history::{self, Change, Page};
-use crate::files::name_of;
+use crate::files::{Lock, WORK_PREFIX, cause, name_of};
 use crate::model::{Build, Time};
 use crate::text::counted;
 use crate::ui;
@@ -58,6 +59,11 @@ pub fn fetch(
     until: Option<Time>,
     with_logs: bool,
 ) -> Result<Fetched> {
+    // Two runs at once would ask for everything twice, and could repair a file that the other adds to.
+    let on_wait = || ui::note(&format!("waiting for another fetch into {}", name_of(folder)));
+    let _lock = std::fs::create_dir_all(folder)
+        .and_then(|()| Lock::take(folder.join(format!("{WORK_PREFIX}fetch.lock")), on_wait))
+        .map_err(|error| anyhow!("{}: can't write there: {}", name_of(folder), cause(&error)))?;
     let mut fetcher = Fetcher {
         api: &Api::new(client, server),
         server_folder: folder,
@@ -73,6 +79,10 @@ pub fn fetch(
     fetcher.progress.finish_and_clear();
     let wants_logs = with_logs && fault.is_none();
     let logs = wants_logs.then(|| logs::fetch(fetcher.api, &fetcher.saved.folder, since, until));
+    let (logs, fault) = match logs.transpose() {
+        Ok(logs) => (logs, fault),
+        Err(fault) => (None, Some(fault)),
+    };
     Ok(Fetched { fault, logs, still_running: fetcher.saved.running.len(), ..fetcher.fetched })
 }
 
@@ -111,14 +121,31 @@ impl Fetcher<'_> {
         self.fetch_new(self.saved.changes.clone(), Self::with_changes)
     }
 
-    /// Whether the server no longer has the newest item that was fetched from it.
+    /// Whether the newest item that was fetched shows that the server's database was reset.
     fn has_lost<T: Event>(&self, saved: Option<&T>) -> Result<bool> {
         let Some(saved) = saved else { return Ok(false) };
         // An empty list may be a faulty answer, so it doesn't prove a reset.
         if self.api.last::<T>("")?.is_none() {
             return Ok(false);
         }
-        Ok(!self.api.by_id::<T>(vec![saved.id()])?.iter().any(|item| item.is_same(saved)))
+        if self.api.by_id::<T>(vec![saved.id()])?.iter().any(|item| item.is_same(saved)) {
+            return Ok(false);
+        }
+        // After a reset, ids start again. If all are higher, the older items were only pruned.
+        let oldest = if T::IS_PRUNED { self.api.first::<T>("")? } else { None };
+        let Some(skipped) =
+            oldest.and_then(|oldest| oldest.id().checked_sub(saved.id())?.checked_sub(1))
+        else {
+            return Ok(true);
+        };
+        if skipped > 0 && self.until.is_none() {
+            ui::warn(&format!(
+                "{}: the server pruned up to {skipped} of its {} before they were fetched; fetch more often to get them all",
+                self.api.server,
+                T::PLURAL
+            ));
+        }
+        Ok(false)
     }
 
     /// Asks again for the builds that were running, or that were saved in part.
@@ -247,6 +274,7 @@ impl Fetcher<'_> {
     }
 
     fn add_properties(&mut self, page: &mut Page) -> Result<()> {
+        let mut rebuilds = None;
         // An answer can reveal a forced build. The build after it is then needed too, so this
         // repeats.
         loop {
@@ -266,12 +294,29 @@ impl Fetcher<'_> {
                 "{}: the server sent no revision for a build that it has",
                 self.api.server
             );
+            if rebuilds.is_none() && found.iter().any(|build| build.buildrequestid.is_some()) {
+                rebuilds = Some(self.rebuild_requests(&page.builds)?);
+            }
             for build in found {
+                let request = build.buildrequestid.zip(rebuilds.as_ref());
+                if request.is_some_and(|(id, rebuilds)| rebuilds.contains(&id)) {
+                    page.rebuilds.push(build.buildid);
+                }
                 page.revisions
                     .extend(build.get("revision").map(|revision| (build.buildid, revision)));
                 page.schedulers.insert(build.buildid, build.get("scheduler").unwrap_or_default());
             }
         }
+    }
+
+    fn rebuild_requests(&self, builds: &[Build]) -> Result<BTreeSet<u64>> {
+        Ok(rebuilds::requests(self.api, builds)?.unwrap_or_else(|| {
+            ui::warn(&format!(
+                "{}: the server doesn't list its buildsets, so a Rebuild counts as an ordinary build",
+                self.api.server
+            ));
+            BTreeSet::new()
+        }))
     }
 }
 

@@ -6,14 +6,15 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::items::{Event, Item};
 use crate::bots::history::{self, Change, Page, stand_in_name};
-use crate::files::{self, name_of, remove_abandoned};
+use crate::files::{self, cause, name_of, remove_abandoned};
 use crate::model::Build;
+use crate::text::decode;
 use crate::{input, ui};
 
 pub const ENDING: &str = ".json.gz";
@@ -116,7 +117,7 @@ impl SavedHistory {
         let mut saved = SavedHistory { folder, ..SavedHistory::default() };
         let (mut settled, mut gone) = (BTreeSet::new(), BTreeSet::new());
         for path in &paths {
-            let Some(page) = pages_in(path).pop() else {
+            let Some(page) = only_page(path)? else {
                 ui::warn(&format!(
                     "{}: it is damaged, so its contents are fetched again; delete it if this warning returns",
                     name_of(path)
@@ -176,7 +177,7 @@ impl SavedHistory {
 
     /// Writes the page whole or not at all.
     pub fn save(&self, name: &str, page: &Page) -> Result<()> {
-        write(&self.folder.join(format!("{name}{ENDING}")), Vec::new(), page)
+        files::write(&self.folder.join(format!("{name}{ENDING}")), &packed(page)?)
     }
 }
 
@@ -187,29 +188,52 @@ pub fn files_in(folder: &Path) -> BTreeSet<PathBuf> {
     entries.map(|entry| entry.path()).filter(|path| name_of(path).ends_with(ENDING)).collect()
 }
 
-/// The pages of a file, as far as they can be read.
-pub fn pages_in(path: &Path) -> Vec<Page> {
-    let Ok(opened) = File::open(path).and_then(input::open) else { return Vec::new() };
-    let lines = BufReader::new(opened.text).lines().map_while(Result::ok);
-    lines.map_while(|line| history::parse(&line).ok()).collect()
+/// The page of a file of builds or changes. `None` if the file is damaged.
+pub fn only_page(path: &Path) -> Result<Option<Page>> {
+    let mut last = None;
+    let is_whole = each_page(path, |page| last = Some(page))?;
+    Ok(last.filter(|_| is_whole))
 }
 
-/// Rewrites a file with one more page. This also repairs a file that was cut short.
-pub fn add_page(path: &Path, page: &Page) -> Result<()> {
-    write(path, pages_in(path), page)
+/// Gives `take` each page of a file that can be read. Returns whether that is all of the file.
+pub fn each_page(path: &Path, take: impl FnMut(Page)) -> Result<bool> {
+    let file = File::open(path).map_err(|error| anyhow!("{}: {}", name_of(path), cause(&error)))?;
+    match input::open(file) {
+        Ok(opened) => each_page_of(BufReader::new(opened.text), path, take),
+        Err(_) => Ok(false),
+    }
 }
 
-fn write(path: &Path, earlier: Vec<Page>, page: &Page) -> Result<()> {
+/// As [`each_page`], for the unpacked text. A newer release's page is an error, since taking it for
+/// damage would lose it.
+pub fn each_page_of(
+    mut text: impl BufRead,
+    path: &Path,
+    mut take: impl FnMut(Page),
+) -> Result<bool> {
+    let mut is_whole = true;
+    loop {
+        let mut line = Vec::new();
+        let read = history::read_line(&mut text, &mut line);
+        if !line.trim_ascii().is_empty() {
+            match history::parse(&decode(&line)) {
+                Ok(page) => take(page),
+                Err(reason) if reason == history::NEWER => bail!("{}: {reason}", name_of(path)),
+                Err(_) => is_whole = false,
+            }
+        }
+        if read.is_err() || line.is_empty() {
+            return Ok(is_whole && read.is_ok());
+        }
+    }
+}
+
+/// A page as one gzip member.
+pub fn packed(page: &Page) -> Result<Vec<u8>> {
     let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
-    for page in earlier.iter().chain([page]) {
-        gzip.write_all(&serde_json::to_vec(page)?)?;
-        gzip.write_all(b"\n")?;
-    }
-    if let Some(folder) = path.parent() {
-        std::fs::create_dir_all(folder)
-            .with_context(|| format!("{}: can't write there", name_of(folder)))?;
-    }
-    files::write(path, &gzip.finish()?)
+    gzip.write_all(&serde_json::to_vec(page)?)?;
+    gzip.write_all(b"\n")?;
+    Ok(gzip.finish()?)
 }
 
 /// A server is the same over http and https.

@@ -35,12 +35,13 @@ pub struct History {
 }
 
 impl History {
-    /// Gives each failed build its `failure_id`. Returns the ids of the logs whose builds were reported
-    /// under another address of their server.
-    pub fn join(&mut self, failures: &[Failure]) -> HashSet<String> {
+    /// Gives each failed build its `failure_id`, and a `builder_id` to each failure whose link names
+    /// its builder. Returns the ids of the logs whose builds were reported under another address.
+    pub fn join(&mut self, failures: &mut [Failure]) -> HashSet<String> {
         let mut repeated = HashSet::default();
-        let number_of = |failure: &Failure| failure.builder_id.zip(failure.build);
-        let mut numbered: HashMap<(i64, i64), Vec<usize>> =
+        // A failure whose link has no builder's number can be any builder's.
+        let number_of = |failure: &Failure| Some((failure.builder_id, failure.build?));
+        let mut numbered: HashMap<(Option<i64>, i64), Vec<usize>> =
             failures.iter().filter_map(|failure| Some((number_of(failure)?, Vec::new()))).collect();
         // A report is never about a build that passed, so those aren't indexed.
         for (index, build) in self
@@ -49,14 +50,16 @@ impl History {
             .enumerate()
             .filter(|(_, build)| build.result() != Some(BuildResult::Success))
         {
-            if let Some(found) = numbered.get_mut(&(build.builderid.into(), build.number.into())) {
-                found.push(index);
+            for builder in [Some(build.builderid.into()), None] {
+                if let Some(found) = numbered.get_mut(&(builder, build.number.into())) {
+                    found.push(index);
+                }
             }
         }
         let servers: BTreeSet<String> =
             self.by_builder().map(|run| build_address(&run[0].builder.server)).collect();
         let (logs, reports): (Vec<_>, Vec<_>) =
-            failures.iter().partition(|failure| failure.source == Source::Build);
+            failures.iter_mut().partition(|failure| failure.source == Source::Build);
         self.has_logs = !logs.is_empty();
         for failure in reports.into_iter().chain(logs) {
             let address = build_address(&failure.url);
@@ -65,8 +68,11 @@ impl History {
                 |index: &usize| Some((failure.time? - self.builds[*index].finished_at()?).abs());
             let is_its_build = |index: &usize| {
                 let builder = &self.builds[*index].builder;
-                let server = build_address(&builder.server);
                 let has_its_name = builder.name == failure.builder;
+                if failure.builder_id.is_none() && !has_its_name {
+                    return false;
+                }
+                let server = build_address(&builder.server);
                 // A server can be fetched by another address than its mail gives, as through a tunnel.
                 let is_alias = !servers.contains(root) && host(&server) != host(root);
                 (server == root || (is_alias && has_its_name))
@@ -84,6 +90,7 @@ impl History {
             if let Some(index) =
                 nearest.filter(|index| candidates.len() == 1 || delay(index).is_some())
             {
+                failure.builder_id = Some(self.builds[index].builderid.into());
                 let links = self.builds[index].links.get_or_insert_default();
                 if failure.source == Source::Build && links.failure_id.is_some() {
                     repeated.insert(failure.failure_id.clone());

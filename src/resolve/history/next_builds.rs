@@ -12,6 +12,8 @@ use crate::resolve::reports::Report;
 pub enum NextBuild {
     /// It passed, and nothing that could be a fix came between.
     Passed,
+    /// It passed, and no repair is known. The PR's merge is unknown too, so a fix may have been missed.
+    PassedUnchecked,
     /// It failed too, and any later pass came with a commit that could be the PR's fix.
     StayedRed,
     /// It failed too, but then passed with no such commit, as when its folder is cleaned.
@@ -34,7 +36,15 @@ impl NextBuilds<'_> {
         let last_red = self.history.after(report.failure)?.take_while(is_red).last();
         let built = self.first_pass(report).and_then(|pass| self.source_time(pass));
         let Some((merged, built)) = row.merged_at.zip(built) else {
-            return Some(if next.is_red()? { NextBuild::StayedRed } else { NextBuild::Unclear });
+            let is_unchecked = built.is_some_and(|built| {
+                let since = report.failure.time.unwrap_or(built);
+                !self.may_be_fixed(report, row, since..=built)
+            });
+            return Some(match next.is_red()? {
+                true => NextBuild::StayedRed,
+                false if is_unchecked => NextBuild::PassedUnchecked,
+                false => NextBuild::Unclear,
+            });
         };
         let changes_failing = |commit: &CommitRow| report.is_changed_by(commit);
         Some(match last_red {

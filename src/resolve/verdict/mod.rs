@@ -117,7 +117,7 @@ fn compare_on_each_pr(episodes: &[Episode<'_, '_>], features: &mut [Option<Featu
 impl Judged {
     fn of(features: &Features) -> Self {
         let history_verdict = |next: NextBuild| match next {
-            NextBuild::Passed => Verdict::Unrelated,
+            NextBuild::Passed | NextBuild::PassedUnchecked => Verdict::Unrelated,
             // A machine fault also makes the next build fail, so that proves nothing.
             _ if features.class == Class::Machine => Verdict::Unknown,
             NextBuild::StayedRed | NextBuild::RedUntilHealed => Verdict::Related,

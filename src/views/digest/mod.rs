@@ -21,7 +21,6 @@ use crate::stats::{
 use crate::tables::Tables;
 use crate::tables::columns::to_rows;
 use crate::tables::export::{JsonRow, json_rows};
-use crate::text::{regex, without_home_names};
 use crate::views::said::{self, Said};
 
 /// One flake proves no trend, so a test is worse or gone only with this many.
@@ -98,14 +97,6 @@ row! {
 }
 
 impl Digest {
-    /// Removes what people wrote, since it can name anyone.
-    pub fn leave_out_words(&mut self) {
-        self.worst_incidents
-            .iter_mut()
-            .chain(&mut self.open_incidents)
-            .for_each(|incident| incident.said.clear());
-    }
-
     pub fn new(
         tables: &Tables,
         manifest: &Manifest,
@@ -146,7 +137,6 @@ impl Digest {
         let mut noisy_builders: Vec<NoisyBuilder> = to_rows(&stats::by(tables, &[BUILDER], &now)?)?;
         let ranking = Ranking::of(Query { tables, by: &[BUILDER], filters: &now })?;
         for noisy in &mut noisy_builders {
-            noisy.builder = without_home_names(&noisy.builder).into_owned();
             noisy.url = builders
                 .iter()
                 .find(|other| other.name == noisy.builder)
@@ -189,7 +179,7 @@ impl Digest {
             first_day: start.date_naive(),
             last_day: (end - TimeDelta::seconds(1)).date_naive(),
             days: (end - start + TimeDelta::hours(12)).num_days(),
-            filters: without_home_names(&described.in_words()).into_owned(),
+            filters: described.in_words(),
             warnings,
             totals: totals(tables, &now)?,
             previous_totals: has_previous.then(|| totals(tables, &before)).transpose()?,
@@ -237,7 +227,6 @@ fn counts(tables: &Tables, filters: &Filters, key: Key, previous: &[Count]) -> R
     let mut counts: Vec<Count> =
         to_rows(&sorted(rows, &[("prs", true), ("failures", true), ("name", false)]).collect()?)?;
     for count in &mut counts {
-        count.name = without_home_names(&count.name).into_owned();
         count.previous_failures = previous.get(&count.name).copied();
     }
     Ok(counts)
@@ -249,20 +238,14 @@ fn incidents(tables: &Tables, filters: &Filters, end: Time) -> Result<Vec<Incide
     let line = |incident: Incident| {
         let mut said = all_said.remove(&incident.incident_id).unwrap_or_default();
         said.retain(|words| words.time.is_none_or(|time| time < end));
-        for words in &mut said {
-            words.text =
-                regex!(r"@[\w-]+").replace_all(&without_home_names(&words.text), "@…").into_owned();
-        }
         let state = incident.state_at(end);
         let has_ended = state == State::Repaired;
-        let nameless =
-            |text: Option<String>| text.map(|text| without_home_names(&text).into_owned());
         IncidentLine {
             incident_id: incident.incident_id,
             pr: incident.pr,
             kind: incident.kind,
-            place: nameless(incident.test.or(incident.file)),
-            message: nameless(incident.message),
+            place: incident.test.or(incident.file),
+            message: incident.message,
             url: incident.url,
             first_seen: incident.first_seen,
             failures: incident.failures,

@@ -4,12 +4,12 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use polars_lazy::prelude::{Expr, lit};
+use polars_lazy::prelude::{Expr, col, lit};
 
 use crate::bots::{build_address, build_url, links};
 use crate::llvm::pull_request_number;
-use crate::model::{CommitRow, Failure, Incident, Mention, PullRequest, Table};
-use crate::tables::columns::cells;
+use crate::model::{CommitRow, Failure, Incident, Mention, PullRequest, Table, row};
+use crate::tables::columns::{cells, to_rows};
 use crate::tables::{Tables, is_among};
 use crate::text::{incident_id, regex};
 
@@ -76,9 +76,9 @@ impl Subject {
     /// `None` if no mail speaks of it.
     pub fn find(&self, tables: &Tables) -> Result<Option<Found>> {
         if let Some(url) = &self.build {
-            let spellings = |table| {
-                values(tables, table, "url", |other| build_address(other) == build_address(url))
-            };
+            let address = own_address(url, tables)?;
+            let spellings =
+                |table| values(tables, table, "url", |other| build_address(other) == address);
             let (reported, mentioned) = (spellings(Table::Failures)?, spellings(Table::Mentions)?);
             let linked: Vec<Mention> = tables.find("url", |url| is_among(url, &mentioned))?;
             let unreported = (!linked.is_empty()).then(|| Found {
@@ -142,6 +142,29 @@ impl fmt::Display for Subject {
             }
         }
     }
+}
+
+row! {
+    pub struct Linked {
+        pub url: String,
+        pub builder: String,
+        pub builder_id: Option<i64>,
+    }
+}
+
+/// The address that a build has in `failures`, where `url` gives its builder in the other way.
+fn own_address(url: &str, tables: &Tables) -> Result<String> {
+    let address = build_address(url);
+    let numbered = tables.lazy(Table::Failures, &["build", "url", "builder", "builder_id"])?;
+    let numbered = numbered.filter(col("build").eq(lit(links::numbers(url).1.unwrap_or(-1))));
+    let mut spellings = Vec::from_iter(
+        to_rows::<Linked>(&numbered.collect()?)?
+            .into_iter()
+            .map(|failure| links::addresses(&failure.url, &failure.builder, failure.builder_id)),
+    );
+    spellings.retain(|all| all.contains(&address));
+    let own = spellings.into_iter().map(|all| all[0].clone());
+    Ok(own.min_by_key(|own| *own != address).unwrap_or(address))
 }
 
 fn values(

@@ -6,10 +6,10 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Source;
 use super::incidents::{Story, evidence_on_culprits};
+use super::{Source, tidy};
 use crate::model::time::monday;
-use crate::model::{Failure, Incident, Named, Table};
+use crate::model::{Failure, Incident, Named};
 use crate::stats::{Query, merges, selections};
 use crate::tables::columns::{cells, to_rows};
 use crate::text::thousands;
@@ -41,11 +41,11 @@ pub struct PageData {
 }
 
 impl PageData {
-    fn text(&mut self, source: Source<'_>, text: Option<&str>) -> Option<usize> {
+    fn text(&mut self, text: Option<&str>) -> Option<usize> {
         let text = text?;
         if !self.positions.contains_key(text) {
             self.positions.insert(text.to_owned(), self.texts.len());
-            self.texts.push(source.tidy(text));
+            self.texts.push(tidy(text));
         }
         self.positions.get(text).copied()
     }
@@ -55,15 +55,10 @@ pub fn page_data(source: Source<'_>) -> Result<PageData> {
     let Source { tables, filters, .. } = source;
     let positions = selections::failures(tables, filters, None)?;
     let kept = positions.limit(FAILURE_LIMIT.min(positions.len()));
-    let mut frame = tables.take::<Failure>(&kept)?;
-    // This column alone has the pseudonyms.
-    frame.replace(
-        "pr_author",
-        tables.frame(Table::Failures, &["pr_author"])?.column("pr_author")?.take(&kept)?,
-    )?;
+    let frame = tables.take::<Failure>(&kept)?;
     let mut data = PageData { is_filtered: !filters.in_words().is_empty(), ..PageData::default() };
     for failure in to_rows::<Failure>(&frame)? {
-        add(&mut data, &failure, source);
+        add(&mut data, &failure);
     }
     let shown =
         cells::<String>(&selections::incidents(tables, filters)?.collect()?, "incident_id")?;
@@ -74,12 +69,9 @@ pub fn page_data(source: Source<'_>) -> Result<PageData> {
             *story = Some(Story::of(&incident, evidence.get(&incident.incident_id)));
         }
     }
-    // People's own words can name anyone.
-    if !source.pseudonyms {
-        let mut all = said::by_incident(tables)?;
-        data.said = shown.into_iter().flatten().filter_map(|id| all.remove_entry(&id)).collect();
-        data.said.values_mut().flatten().for_each(|said| said.text = source.tidy(&said.text));
-    }
+    let mut all = said::by_incident(tables)?;
+    data.said = shown.into_iter().flatten().filter_map(|id| all.remove_entry(&id)).collect();
+    data.said.values_mut().flatten().for_each(|said| said.text = tidy(&said.text));
     let merged =
         cells::<i64>(&merges::merged(Query { tables, by: &[], filters })?.collect()?, "pr")?;
     let mut before = 0;
@@ -95,9 +87,9 @@ pub fn page_data(source: Source<'_>) -> Result<PageData> {
     Ok(data)
 }
 
-fn add(data: &mut PageData, failure: &Failure, source: Source<'_>) {
+fn add(data: &mut PageData, failure: &Failure) {
     let mut reasons: Vec<&str> = failure.evidence.iter().map(|reason| reason.in_words()).collect();
-    reasons.extend(failure.correction.as_deref().filter(|_| !source.pseudonyms));
+    reasons.extend(failure.correction.as_deref());
     let reason = if reasons.is_empty() {
         "the mail holds no evidence either way".to_owned()
     } else {
@@ -126,18 +118,12 @@ fn add(data: &mut PageData, failure: &Failure, source: Source<'_>) {
         json!(link_end),
         json!(u8::from(failure.flaky)),
     ];
-    row.extend(texts.map(|text| json!(data.text(source, text))));
+    row.extend(texts.map(|text| json!(data.text(text))));
     data.failures.push(row.into());
     data.incidents.extend(failure.incident_id.clone().map(|id| (id, None)));
     if let Some(pr) = failure.pr.filter(|pr| !data.prs.contains_key(pr)) {
-        // A title can name a person.
-        let title = failure
-            .pr_title
-            .as_deref()
-            .filter(|_| !source.pseudonyms)
-            .map(|title| source.tidy(title));
-        let about =
-            json!([data.text(source, failure.pr_author.as_deref()), title, failure.pr_targets]);
+        let title = failure.pr_title.as_deref().map(tidy);
+        let about = json!([data.text(failure.pr_author.as_deref()), title, failure.pr_targets]);
         data.prs.insert(pr, about);
     }
 }

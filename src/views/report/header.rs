@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::Source;
+use super::{Source, tidy};
 use crate::model::Problem;
 use crate::stats::keys::Scope;
 use crate::stats::totals::{Totals, totals};
@@ -17,14 +17,12 @@ pub fn of(source: Source<'_>) -> Result<Value> {
     let Source { tables, manifest, filters, pseudonyms } = source;
     let totals = totals(tables, filters)?;
     let problems: Vec<Problem> = tables.all()?;
-    // The page gets posted, and a path can hold the name of whoever made it.
     let problem_line = |Problem { input, reason, .. }: &Problem| {
-        let file = input.rsplit(['/', '\\']).next().unwrap_or_default();
-        source.tidy(&if pseudonyms { reason.clone() } else { format!("{file}: {reason}") })
+        tidy(&if input.is_empty() { reason.clone() } else { format!("{input}: {reason}") })
     };
     Ok(json!({
         "read": manifest.what_was_read(),
-        "filters": source.tidy(&filters.in_words()),
+        "filters": tidy(&filters.in_words()),
         "missing_lists": manifest.missing_lists().map(|words| words.replace('`', "\"")),
         "pseudonyms": pseudonyms,
         "nothing": (totals.failures == 0).then(|| why_nothing(source, &totals)),
@@ -41,7 +39,7 @@ fn why_nothing(source: Source<'_>, totals: &Totals) -> String {
     if let Some(filter) =
         filters.matches.iter().find(|filter| !filter.is_negated && filter.finds_nothing())
     {
-        return source.tidy(&format!(
+        return tidy(&format!(
             "No failure passes the filters: nothing in the input has the {} {}.",
             filter.key.name(),
             filter.wanted.join(" or ")

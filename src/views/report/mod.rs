@@ -17,7 +17,7 @@ use serde_json::json;
 use crate::dataset::Manifest;
 use crate::stats::Filters;
 use crate::tables::Tables;
-use crate::text::{printable, shorten, without_home_names};
+use crate::text::{printable, shorten};
 
 const TEXT_LENGTH: usize = 300;
 /// Each uses what those before it define.
@@ -42,12 +42,9 @@ pub struct Source<'a> {
     pub pseudonyms: bool,
 }
 
-impl Source<'_> {
-    /// Text from mail, as the page may show it.
-    fn tidy(&self, text: &str) -> String {
-        let text = if self.pseudonyms { without_home_names(text) } else { text.into() };
-        printable(&shorten(&text, TEXT_LENGTH))
-    }
+/// Text from mail, as the page shows it.
+fn tidy(text: &str) -> String {
+    printable(&shorten(text, TEXT_LENGTH))
 }
 
 pub fn render(source: Source<'_>) -> Result<String> {

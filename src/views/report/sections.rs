@@ -66,13 +66,8 @@ pub fn all(source: Source<'_>) -> Result<Vec<Section>> {
     let everything = Filters::default();
     let table = |key: Key, columns: &[&[&str]]| {
         let columns = [&[key.column], columns.concat().as_slice()].concat();
-        Table::of_statistics(
-            source,
-            &stats::by(tables, &[key], filters)?,
-            &columns,
-            Some(json!({})),
-        )
-        .map(Some)
+        Table::of_statistics(&stats::by(tables, &[key], filters)?, &columns, Some(json!({})))
+            .map(Some)
     };
     let ranking = Ranking::of(Query { tables, by: &[BUILDER], filters })?;
     let mut columns = [VERDICTS, &["false_alarms", "prs", "last_seen"]].concat();
@@ -102,12 +97,12 @@ pub fn all(source: Source<'_>) -> Result<Vec<Section>> {
         ["test", "recent", "failures", "prs", "builders", "first_seen", "last_seen"];
     let unseen = merges::unseen_note(tables, filters)?;
     let mut sections = vec![
-        section("incidents", "Incidents", "An incident is one real breakage, however many PRs it was reported on. The most reported come first.", Some(Table::of_incidents(source, &incidents)?))
+        section("incidents", "Incidents", "An incident is one real breakage, however many PRs it was reported on. The most reported come first.", Some(Table::of_incidents(&incidents)?))
             .with(is_filtered.then(|| "Each row counts its whole incident, but opens only the failures that pass the filters.".to_owned()))
             .or_say(source, || Ok(selections::incidents(tables, &everything)?.collect()?.height() > 0))?,
         section("weeks", "Week by week", "", None).with(quiet_days::note(tables, filters)?),
         builders,
-        section("flaky", "Flaky tests", "Tests that failed with no PR to blame and no incident behind them. Those that failed most in the last 14 days come first.", Some(Table::of_statistics(source, &flaky(filters)?, &flaky_columns, Some(json!({ "flake": "yes" })))?))
+        section("flaky", "Flaky tests", "Tests that failed with no PR to blame and no incident behind them. Those that failed most in the last 14 days come first.", Some(Table::of_statistics(&flaky(filters)?, &flaky_columns, Some(json!({ "flake": "yes" })))?))
             .or_say(source, || Ok(flaky(&everything)?.height() > 0))?,
         section("failing-targets", "Where it failed", "By the backend that holds the failing file or test. This shows what broke a backend.", table(FAILING_TARGET, &[VERDICTS, &["prs", "builders", "top_kind"]])?),
         section("targets", "What the PR changed", "By the backend that the notified PR is about, wherever it failed. A PR with two counts under both.", table(TARGET, &[MERGES])?).with(unseen.clone()),
@@ -131,7 +126,7 @@ fn premerge(source: Source<'_>) -> Result<Vec<Section>> {
     let table = |keys: &[Key], columns: &[&str]| {
         let rows = with_known(stats::premerge::by(tables, keys, filters)?, keys[0])
             .with_column(col("failures").alias("failed_results"));
-        Table::of_statistics(source, &rows.collect()?, columns, None).map(Some)
+        Table::of_statistics(&rows.collect()?, columns, None).map(Some)
     };
     let ignored: Vec<String> = (filters.matches.iter())
         .filter(|filter| filter.key.source(model::Table::Premerge).is_none())

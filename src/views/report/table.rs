@@ -5,8 +5,8 @@ use polars::prelude::DataFrame;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Source;
 use super::incidents::ending;
+use super::tidy;
 use crate::model::{Incident, State};
 use crate::stats::statistic::Statistic;
 use crate::stats::{Key, RATE_MINIMUM, denominator_of};
@@ -64,7 +64,6 @@ impl Table {
     /// The first column is the key. `opens` are the fields that choose failures beside the key's
     /// value, or `None` where the rows count something else.
     pub fn of_statistics(
-        source: Source<'_>,
         stats: &DataFrame,
         columns: &[&str],
         opens: Option<Value>,
@@ -72,8 +71,7 @@ impl Table {
         let row = |row: JsonRow| {
             let mut opens = opens.clone().filter(|_| row["failures"] != 0);
             if let Some(opens) = &mut opens {
-                opens[columns[0]] =
-                    source.tidy(row[columns[0]].as_str().unwrap_or_default()).into();
+                opens[columns[0]] = tidy(row[columns[0]].as_str().unwrap_or_default()).into();
             }
             let is_thin = |place: &usize| {
                 denominator_of(columns[*place]).is_some_and(|whole| {
@@ -84,7 +82,7 @@ impl Table {
                 opens,
                 state: None,
                 thin: (0..columns.len()).filter(is_thin).collect(),
-                cells: columns.iter().map(|column| statistic(source, &row, column)).collect(),
+                cells: columns.iter().map(|column| statistic(&row, column)).collect(),
             }
         };
         let rows = json_rows(&stats.head(Some(ROW_LIMIT)))?.into_iter().map(row).collect();
@@ -94,22 +92,21 @@ impl Table {
         Ok(Table::new(columns, is_number, rows, stats.height()))
     }
 
-    pub fn of_incidents(source: Source<'_>, incidents: &DataFrame) -> Result<Self> {
+    pub fn of_incidents(incidents: &DataFrame) -> Result<Self> {
         let shown = incidents.head(Some(ROW_LIMIT));
         let row = |(incident, values): (Incident, JsonRow)| {
             let author = incident
                 .pr_author
                 .as_ref()
-                .map(|author| format!(" by {}", source.tidy(author)))
+                .map(|author| format!(" by {}", tidy(author)))
                 .unwrap_or_default();
             let culprit = match incident.pr {
                 Some(pr) => json!([format!("#{pr}{author}"), pr]),
                 None => json!(["unknown", null]),
             };
-            let mut cells = vec![json!([source.tidy(&cell(&values, "cause"))]), culprit];
+            let mut cells = vec![json!([tidy(&cell(&values, "cause"))]), culprit];
             cells.extend(
-                ["first_seen", "failures", "builders"]
-                    .map(|column| statistic(source, &values, column)),
+                ["first_seen", "failures", "builders"].map(|column| statistic(&values, column)),
             );
             cells.extend([
                 json!([incident.bystanders.len().to_string(), incident.bystanders.len()]),
@@ -171,7 +168,7 @@ fn label_and_meaning(column: &str) -> (&str, &'static str) {
     }
 }
 
-fn statistic(source: Source<'_>, row: &JsonRow, column: &str) -> Value {
+fn statistic(row: &JsonRow, column: &str) -> Value {
     let value = row.get(column).unwrap_or(&Value::Null);
     match column {
         "verdicts" => {
@@ -195,6 +192,6 @@ fn statistic(source: Source<'_>, row: &JsonRow, column: &str) -> Value {
             json!(["–", null])
         }
         _ if value.is_number() => json!([cell(row, column), value]),
-        _ => json!([source.tidy(&cell(row, column))]),
+        _ => json!([tidy(&cell(row, column))]),
     }
 }

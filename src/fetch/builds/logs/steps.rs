@@ -1,30 +1,37 @@
-//! Gets a bounded part of the logs of a build's failing step, with nothing of the worker's environment.
+//! Finds the steps that failed a build, and puts the excerpts of their logs into one text.
 
-use anyhow::{Result, ensure};
+use std::cmp::Reverse;
+
+use anyhow::Result;
 use serde::Deserialize;
 
-use crate::fetch::builds::api::{Api, SHRINK};
-use crate::text::regex;
+use super::output::{self, Log, Section};
+use crate::diagnose::Rules;
+use crate::fetch::builds::api::Api;
+use crate::secrets;
+use crate::text::{regex, shorten};
 
-/// The end of `stdio` holds a build's error, and lit's list of all the tests that failed.
-const LAST_LINES: u64 = 1000;
-/// lit writes a log for each failed test. This many are saved, with this many lines from the start
-/// of each.
-const TEST_LOGS: usize = 3;
-const TEST_LINES: u64 = 200;
-const LINE_BYTES: usize = 2000;
-/// The most that is saved of one log. The lines nearest to the requested end are kept.
-const LOG_BYTES: usize = 128 << 10;
+/// The most that is saved for a build, and for any one excerpt.
+const BUILD_BYTES: usize = 256 << 10;
+const EXCERPT_BYTES: usize = 128 << 10;
+/// The end of an annotated log, where a section before it is the one that failed.
+const ENDING_BYTES: usize = 8 << 10;
+/// At most this many failed steps are read, and as many sections and tests' logs of each.
+const PARTS: usize = 3;
+const HEADING_LENGTH: usize = 300;
 
-pub const USUAL_REQUESTS: usize = 3;
-pub const MOST_REQUESTS: usize = 4 + TEST_LOGS;
+pub enum Answer {
+    Log(FailedSteps),
+    Deleted,
+    /// The server doesn't say that it deleted the log, so it may be there next time.
+    NotFound,
+}
 
 #[derive(Default)]
-pub struct FailingStep {
-    pub number: Option<i64>,
-    pub name: Option<String>,
-    /// Null where the server no longer has it.
-    pub text: Option<String>,
+pub struct FailedSteps {
+    /// The number and name of the first.
+    pub first: Option<(i64, String)>,
+    pub text: String,
 }
 
 #[derive(Deserialize)]
@@ -36,97 +43,166 @@ struct Step {
     state_string: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Log {
-    logid: u64,
-    name: String,
-    #[serde(rename = "type")]
-    kind: String,
-    num_lines: u64,
-}
-
-#[derive(Deserialize)]
-struct Chunk {
-    content: String,
-}
-
-pub fn failing_step(api: &Api<'_>, build: u32) -> Result<FailingStep> {
-    let mut steps: Vec<Step> = api.all(&format!("builds/{build}/steps"), "steps")?;
-    steps.sort_by_key(|step| step.number);
-    let mut failed = steps.iter().filter(|step| matches!(step.results, Some(2 | 4)));
-    let Some(first) = failed.next() else { return Ok(FailingStep::default()) };
-    let logs_of = |step: &Step| api.all::<Log>(&format!("steps/{}/logs", step.stepid), "logs");
-    let mut logs = logs_of(first)?;
-    let mut text = heading(first);
-    let is_gone = logs.iter().any(|log| log.kind == "d");
-    // An annotated step's own logs repeat the environment, so the step that it added is read
-    // instead. That step may have no result, and is then taken to be the last one.
-    if !is_gone && logs.iter().any(|log| log.name == "preamble") {
-        let added = failed.next().or(steps.last().filter(|last| last.number > first.number));
-        logs = added.map(logs_of).transpose()?.unwrap_or_default();
-        text.extend(added.map(heading));
-    }
-    let of_tests = regex!("^(?:FAIL|XPASS|UNRESOLVED|TIMEOUT): ");
-    let tests = logs.iter().filter(|log| log.kind == "t" && of_tests.is_match(&log.name));
-    let output = logs.iter().find(|log| log.kind == "s" && log.name == "stdio");
-    let mut parts = Vec::new();
-    for log in tests.take(TEST_LOGS).chain(output).filter(|log| log.num_lines > 0) {
-        parts.push(part_of(api, log)?);
-    }
-    let was_deleted = logs.iter().any(|log| log.kind == "d") || parts.contains(&None);
-    let parts = Vec::from_iter(parts.into_iter().flatten());
-    Ok(FailingStep {
-        number: Some(first.number),
-        name: Some(first.name.clone()),
-        text: (!parts.is_empty() || !was_deleted).then(|| text + &parts.concat()),
-    })
-}
-
-/// A step's heading, in the form that the bot's comments use.
-fn heading(step: &Step) -> String {
-    let state = step.state_string.as_deref().unwrap_or_default().replace('\n', " ");
-    format!("Step {} ({}) failure: {state}\n", step.number, step.name)
-}
-
-/// The end of a step's output, or the start of a test's. `None` if it was deleted.
-fn part_of(api: &Api<'_>, log: &Log) -> Result<Option<String>> {
-    let is_output = log.kind == "s";
-    let mut count = if is_output { LAST_LINES } else { TEST_LINES };
-    let chunks: Vec<Chunk> = loop {
-        let offset = if is_output { log.num_lines.saturating_sub(count) } else { 0 };
-        let path = format!("logs/{}/contents", log.logid);
-        if let Some(chunks) =
-            api.part(&path, &format!("offset={offset}&limit={count}"), "logchunks")?
-        {
-            break chunks;
+/// `state` is the build's `state_string`.
+pub fn fetch(api: &Api<'_>, build: u32, state: &str, rules: &Rules) -> Result<Answer> {
+    let steps: Option<Vec<Step>> = api.all(&format!("builds/{build}/steps"), "steps")?;
+    let Some(steps) = steps.filter(|steps| !steps.is_empty()) else { return Ok(Answer::NotFound) };
+    let mut saved = Writer { rules, steps: &steps, text: String::new() };
+    let mut filter = secrets::Filter::default();
+    let failed = that_failed_the_build(&steps, state);
+    for (position, step) in failed.iter().take(PARTS).enumerate() {
+        let logs = api.all::<Log>(&format!("steps/{}/logs", step.stepid), "logs")?;
+        let Some(logs) = logs else { return Ok(Answer::NotFound) };
+        // A later step's error is often only a consequence, so it can't stand in for the first.
+        if position == 0 && logs.iter().any(|log| log.kind == "d" && log.name == "stdio") {
+            return Ok(Answer::Deleted);
         }
-        ensure!(count > 1, "{}: the answer about log {} is cut", api.server, log.logid);
-        count = count.div_ceil(SHRINK.into());
-    };
-    let content: String = chunks.into_iter().map(|chunk| chunk.content).collect();
-    let lines = content
-        .split_terminator('\n')
-        .filter_map(|line| if is_output { printed(line) } else { Some(line) });
-    let mut lines = Vec::from_iter(lines.map(without_values));
-    let mut size: usize = lines.iter().map(|line| line.len() + 1).sum();
-    while size > LOG_BYTES {
-        size -= lines.remove(if is_output { 0 } else { lines.len() - 1 }).len() + 1;
+        if !saved.add_step(api, step, &logs, &mut filter)? {
+            return Ok(Answer::NotFound);
+        }
     }
-    Ok((!content.is_empty()).then(|| lines.iter().flat_map(|line| [line, "\n"]).collect()))
+    let first = failed.first().map(|step| (step.number, step.name.clone()));
+    Ok(Answer::Log(FailedSteps { first, text: saved.text }))
 }
 
-/// A line of `stdio` without its stream marker. Buildbot's own lines list the environment, so they
-/// are dropped unless they say how the command ended.
-fn printed(line: &str) -> Option<&str> {
-    let (stream, text) = line.split_at_checked(1)?;
-    let ending =
-        regex!("^(?:program finished with exit code|process killed by signal|command timed out:) ");
-    (stream != "h" || ending.is_match(text)).then_some(text)
+/// The failed steps that are not harmless, in order. The API doesn't say which those are, but a
+/// build's state repeats the state of each step that counted against it.
+fn that_failed_the_build<'a>(steps: &'a [Step], state: &str) -> Vec<&'a Step> {
+    let mut failed =
+        Vec::from_iter(steps.iter().filter(|step| matches!(step.results, Some(2 | 4))));
+    if failed.is_empty() {
+        // A builder can be told to fail on warnings.
+        failed.extend(steps.iter().filter(|step| step.results == Some(1)));
+    }
+    // One step's state can be part of another's, or equal to it. The longer and then the later wins.
+    let state_of = |step: &'a Step| step.state_string.as_deref().unwrap_or_default();
+    failed.sort_by_key(|step| Reverse((state_of(step).len(), step.number)));
+    let mut unclaimed = state.to_owned();
+    narrow(&mut failed, |step| {
+        let is_named = !state_of(step).is_empty() && unclaimed.contains(state_of(step));
+        unclaimed = unclaimed.replacen(state_of(step), "", 1);
+        is_named
+    });
+    // A step that only warns is in the state too, and those that clean up are commonly such.
+    narrow(&mut failed, |step| {
+        !regex!("(?i)(?:^|[^a-z])(?:clean|clobber|rmdir)").is_match(&step.name)
+    });
+    failed.sort_by_key(|step| step.number);
+    failed
 }
 
-/// A script can print its environment too, so a line that sets a variable keeps only the name.
-fn without_values(line: &str) -> &str {
-    let setting = regex!(r"^\s*(?:\++ )?(?:export |declare -x |set )?[A-Za-z_][A-Za-z0-9_]*=");
-    let end = setting.find(line).map_or(LINE_BYTES, |name| name.end());
-    &line[..line.floor_char_boundary(end)]
+/// Keeps the steps that pass the test, unless none does.
+fn narrow<'a>(steps: &mut Vec<&'a Step>, mut test: impl FnMut(&'a Step) -> bool) {
+    let passing = Vec::from_iter(steps.iter().copied().filter(|step| test(step)));
+    if !passing.is_empty() {
+        *steps = passing;
+    }
+}
+
+/// Writes a build's text in the form of the bot's comments: each step's heading, then its lines.
+struct Writer<'a> {
+    rules: &'a Rules,
+    steps: &'a [Step],
+    text: String,
+}
+
+impl Writer<'_> {
+    /// Returns false if the server can't find one of the logs.
+    fn add_step(
+        &mut self,
+        api: &Api<'_>,
+        step: &Step,
+        logs: &[Log],
+        filter: &mut secrets::Filter,
+    ) -> Result<bool> {
+        let logs = Vec::from_iter(logs.iter().filter(|log| log.kind != "d"));
+        // A step that ends in an exception has Buildbot's own traceback, and may have no output.
+        let named = |name: &str| logs.iter().find(|log| log.name == name);
+        let sections = match named("stdio").or(named("err.text")) {
+            Some(log) => output::read(api, log, filter)?,
+            None => Some(Vec::new()),
+        };
+        let Some(sections) = sections else { return Ok(false) };
+        // The heading waits until here, since the environment tells which of its words are secret.
+        filter.push(&heading(step.number, &step.name, &ending_of(step)));
+        let own_heading = filter.finish().concat() + "\n";
+        self.add(&own_heading);
+        let start = self.text.len();
+        if self.add_sections(step, &own_heading, &sections)? {
+            return Ok(true);
+        }
+
+        // lit's step keeps each failed test's output apart too. It has to come before the exit code.
+        let output = self.text.split_off(start);
+        let of_tests = regex!("^(?:FAIL|XPASS|UNRESOLVED|TIMEOUT): ");
+        for log in logs.iter().filter(|log| of_tests.is_match(&log.name)).take(PARTS) {
+            let Some(test) = output::read(api, log, filter)? else { return Ok(false) };
+            let room = self.room().saturating_sub(output.len()).min(EXCERPT_BYTES);
+            self.add(&output::excerpt(&Vec::from_iter(&test), self.rules, room)?.text);
+        }
+        self.add(&output);
+        Ok(true)
+    }
+
+    /// Returns whether the text now says why the step failed.
+    ///
+    /// The steps that an annotated script adds can lose their results, so the script's own marks
+    /// decide. If it marked no failure, its exit code failed the step, and any section may be why.
+    fn add_sections(
+        &mut self,
+        step: &Step,
+        own_heading: &str,
+        sections: &[Section],
+    ) -> Result<bool> {
+        let Some((last, earlier)) = sections.split_last() else { return Ok(false) };
+        let marked =
+            Vec::from_iter(sections.iter().filter(|section| section.has_failed).take(PARTS));
+        let Some(last_marked) = marked.last() else {
+            let unwarned = earlier.iter().filter(|section| !section.has_warned);
+            return self.add_excerpt(step, &Vec::from_iter(unwarned.chain([last])));
+        };
+        let mut has_reason = false;
+        for section in &marked {
+            has_reason |= self.add_excerpt(step, &[section])?;
+        }
+        if !std::ptr::eq(*last_marked, last) {
+            self.add(own_heading);
+            self.add(&output::excerpt(&[last], self.rules, self.room().min(ENDING_BYTES))?.text);
+        }
+        Ok(has_reason)
+    }
+
+    fn add_excerpt(&mut self, step: &Step, sections: &[&Section]) -> Result<bool> {
+        // A heading and the log's end have to fit after it.
+        let room = self.room().saturating_sub(2 * ENDING_BYTES).min(EXCERPT_BYTES);
+        let excerpt = output::excerpt(sections, self.rules, room)?;
+        if let Some(name) = excerpt.section.and_then(|section| section.name.as_deref()) {
+            let added =
+                self.steps.iter().find(|other| other.number > step.number && other.name == name);
+            self.add(&(heading(added.unwrap_or(step).number, name, "") + "\n"));
+        }
+        self.add(&excerpt.text);
+        Ok(excerpt.has_reason)
+    }
+
+    fn room(&self) -> usize {
+        BUILD_BYTES - self.text.len()
+    }
+
+    fn add(&mut self, text: &str) {
+        if text.len() <= self.room() {
+            self.text.push_str(text);
+        }
+    }
+}
+
+fn heading(number: i64, name: &str, state: &str) -> String {
+    let [name, state] = [name, state].map(|text| shorten(&text.replace('\n', " "), HEADING_LENGTH));
+    format!("Step {number} ({name}) failure: {state}").trim_end().to_owned()
+}
+
+/// A step's state without the start of its command, whose arguments can be anything.
+fn ending_of(step: &Step) -> String {
+    let state = step.state_string.as_deref().unwrap_or_default();
+    regex!(r#"(?s)^['"].*['"] *"#).replace(state, "").into_owned()
 }

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use anyhow::Result;
+
 use crate::fetch::builds::saved;
 use crate::model::{Build, Time};
 
@@ -19,24 +21,25 @@ pub struct Known {
     builds: Vec<(Build, bool)>,
     pub builders: HashMap<u32, String>,
     pub workers: HashMap<u32, String>,
-    /// By build id. It is null where the server was asked and named none.
-    pub revisions: HashMap<u32, Option<String>>,
+    /// By build id.
+    pub revisions: HashMap<u32, String>,
 }
 
 impl Known {
-    pub fn read(folder: &Path) -> Self {
+    pub fn read(folder: &Path) -> Result<Self> {
         let mut known = Known::default();
-        for page in saved::files_in(folder).into_iter().flat_map(|path| saved::pages_in(&path)) {
+        for path in saved::files_in(folder) {
+            let Some(page) = saved::only_page(&path)? else { continue };
             let is_forced = |build: &Build| page.is_forced(build.buildid) == Some(true);
             known.builds.extend(page.builds.iter().map(|build| (*build, is_forced(build))));
             known.builders.extend(page.builders);
             known.workers.extend(page.workers);
-            known.revisions.extend(page.revisions.into_iter().map(|(id, hash)| (id, Some(hash))));
+            known.revisions.extend(page.revisions);
         }
         // Of two copies of a build, only one may be marked as forced, and that one is kept.
         known.builds.sort_by_key(|(build, is_forced)| (build.builderid, build.number, !is_forced));
         known.builds.dedup_by_key(|(build, _)| build.buildid);
-        known
+        Ok(known)
     }
 
     /// The newest first.
