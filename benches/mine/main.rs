@@ -3,10 +3,21 @@
 //! `cargo bench -- gzip plain` runs only those groups.
 
 mod archives;
+mod fetching;
 mod judging;
 mod measure;
 mod queries;
 mod sizes;
+
+#[expect(dead_code, reason = "the tests use more of it")]
+#[path = "../../tests/it/mock_buildbot.rs"]
+mod mock_buildbot;
+#[expect(dead_code, reason = "the tests use more of it")]
+#[path = "../../tests/it/site.rs"]
+mod site;
+#[expect(dead_code, reason = "the tests use more of it")]
+#[path = "../../tests/it/support.rs"]
+mod support;
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
@@ -29,8 +40,11 @@ fn main() -> io::Result<()> {
     if is_wanted("judging") {
         judging::measure();
     }
+    if is_wanted("fetching") {
+        fetching::measure();
+    }
     // The other groups need the archives, which take long to write.
-    if wanted == ["judging"] {
+    if !wanted.is_empty() && wanted.iter().all(|name| ["judging", "fetching"].contains(&&**name)) {
         return Ok(());
     }
     let archives = Archives::prepare(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("archives"))?;

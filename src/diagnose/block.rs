@@ -93,6 +93,16 @@ pub struct Block<'a> {
     pub lines: Vec<Line<'a>>,
     /// Source lines that diagnostics quote, each with the position of the line that follows it.
     pub quoted: Vec<(usize, &'a str)>,
+    /// The numbers of the other lines by which its tool's reader knows it, such as headings.
+    pub frame: Vec<i64>,
+}
+
+/// Where a block lies in its log.
+#[derive(Debug, Default, Clone)]
+pub struct Span {
+    pub first: i64,
+    pub last: i64,
+    pub frame: Vec<i64>,
 }
 
 impl<'a> Block<'a> {
@@ -191,9 +201,15 @@ impl<'a> Block<'a> {
         lines.map(|line| line.number).min().unwrap_or_default()
     }
 
-    pub fn last_line(&self) -> i64 {
-        let lines = self.lines.last().into_iter().chain(&self.opening);
-        lines.map(|line| line.number).max().unwrap_or_default()
+    pub fn span(&self) -> Span {
+        // Lines that were adopted from another block are out of order.
+        let numbers = || self.lines.iter().chain(&self.opening).map(|line| line.number);
+        let frame = self.frame.iter().copied().chain(self.opening.map(|line| line.number));
+        Span {
+            first: numbers().min().unwrap_or_default(),
+            last: numbers().max().unwrap_or_default(),
+            frame: frame.collect(),
+        }
     }
 
     /// Whether the command or its output holds these words.

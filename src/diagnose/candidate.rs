@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::block::{Block, Extent, Scope, Text};
+use super::block::{Block, Extent, Scope, Span, Text};
 use super::rank::{self, Fate, Strength};
 use super::rules::{Hit, Role, Rules};
 use super::tools::{cmake, make};
@@ -31,8 +31,7 @@ pub struct Candidate {
     pub fate: Fate,
     /// How many steps' headings stand above it.
     pub step: usize,
-    /// The first and last line of its block.
-    pub block: (i64, i64),
+    pub span: Span,
 }
 
 pub fn all_in(block: &Block<'_>, rules: &Rules) -> Vec<Candidate> {
@@ -45,7 +44,8 @@ pub fn all_in(block: &Block<'_>, rules: &Rules) -> Vec<Candidate> {
             Scope::Build | Scope::Command => of_build(block),
         });
     }
-    found.into_iter().map(|candidate| candidate.finish(block)).collect()
+    let span = if found.is_empty() { Span::default() } else { block.span() };
+    found.into_iter().map(|found| Candidate { span: span.clone(), ..found.finish(block) }).collect()
 }
 
 /// A wrapper's closing line only says that something else failed, so any other match is preferred.
@@ -249,7 +249,6 @@ impl Candidate {
         let place = cause.test.as_deref().or(cause.file.as_deref());
         cause.failing_target = place.and_then(backends::holding).map(str::to_owned);
         self.command = block.command.and_then(non_empty);
-        self.block = (block.first_line(), block.last_line());
         self.is_passed_over = block.extent == Extent::PassedOver;
         self
     }

@@ -29,8 +29,15 @@ pub struct Cutter<'a> {
 pub fn into_blocks<'a>(lines: &'a [Line<'a>], is_in_step: bool) -> Cutter<'a> {
     let mut cut = Cutter { rest: lines, is_in_step, ..Cutter::default() };
     while let Some(line) = cut.find_margin().next_if(|_| true) {
+        let blocks_before = cut.blocks.len();
         if !READERS.iter().any(|read| read(&mut cut, line)) {
             cut.open.push(line);
+        }
+        // A reader of tests starts at one line, and goes on to a line that isn't its own.
+        let end = cut.rest.first().map_or(line.number, |next| next.number);
+        for test in cut.blocks.iter_mut().skip(blocks_before).filter(|new| new.scope == Scope::Test)
+        {
+            test.frame.extend([line.number, line.number + 1, end]);
         }
     }
     cut.close();

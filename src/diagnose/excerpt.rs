@@ -4,8 +4,8 @@
 //! open and close its block, which say what command or test it belongs to.
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
 
+use super::block::Span;
 use super::clean::{self, Cleaner};
 use super::tools::{lit, opens_block};
 use super::{Diagnosis, LogReader, Rules};
@@ -17,6 +17,8 @@ const LINES_BEFORE: i64 = 40;
 const LINES_AFTER: i64 = 80;
 /// This much is kept of the start of a cause's block, and of its end.
 const EDGE_LINES: i64 = 20;
+/// The lines just above a block can say what it is.
+const LEAD_LINES: i64 = 5;
 /// The causes after this many keep only their own line and those that open their block.
 const CAUSES_WITH_LINES: usize = 10;
 const LAST_LINES: i64 = 100;
@@ -60,13 +62,14 @@ impl<'a> Excerpter<'a> {
         let last = self.sizes.len() as i64;
         let mut kept = Kept { sizes: &self.sizes, lines: BTreeSet::new(), room: limit };
         let lines = diagnosis.causes.iter().map(|cause| cause.log_line);
-        let mut places = Vec::from_iter(lines.zip(&diagnosis.blocks).map(|(line, block)| Place {
-            line: line.unwrap_or(*block.start()),
-            block: block.clone(),
-            closing: self.boundary_after(*block.end()),
+        let mut places = Vec::from_iter(lines.zip(&diagnosis.spans).map(|(line, span)| Place {
+            line: line.unwrap_or(span.first),
+            span: span.clone(),
+            closing: self.boundary_after(span.last),
         }));
         if let Some(line) = diagnosis.log_line.filter(|_| places.is_empty()) {
-            places.push(Place { line, block: 1..=last, closing: None });
+            let span = Span { first: 1, last, frame: Vec::new() };
+            places.push(Place { line, span, closing: None });
         }
 
         // What matters most comes first, and nothing can take all the room from what follows.
@@ -95,26 +98,31 @@ impl<'a> Excerpter<'a> {
 /// Where a cause is.
 struct Place {
     line: i64,
-    block: RangeInclusive<i64>,
+    span: Span,
     /// The line that ends the block. Without it, the next lines that are kept would join the block.
     closing: Option<i64>,
 }
 
 impl Place {
     /// The cause, and the lines that name its command or test.
-    fn outline(&self) -> impl Iterator<Item = i64> + Clone + use<> {
-        let start = *self.block.start();
-        [self.line, start, start + 1, start - 1].into_iter().chain(self.closing)
+    fn outline(&self) -> impl Iterator<Item = i64> + Clone {
+        let start = self.span.first;
+        let frame = self.span.frame.iter().copied().chain(self.closing);
+        [self.line, start, start + 1, start - 1].into_iter().chain(frame)
     }
 
     /// The lines of the block that are near the cause or near an edge, the nearest first.
     fn surroundings(&self) -> impl Iterator<Item = i64> + use<> {
-        let (line, start, end) = (self.line, *self.block.start(), *self.block.end());
+        let (line, start, end) = (self.line, self.span.first, self.span.last);
         // Quoted source and FileCheck's input follow a block without being part of it.
-        let within = start..=self.closing.unwrap_or(i64::MAX);
+        let within = start - LEAD_LINES..=self.closing.unwrap_or(i64::MAX);
         let at = move |distance: i64| {
             let above = (distance <= LINES_BEFORE).then_some(line - distance);
-            let edges = (distance <= EDGE_LINES).then_some([start + distance, end - distance]);
+            let edges = (distance <= EDGE_LINES).then_some([
+                start + distance,
+                start - distance,
+                end - distance,
+            ]);
             [line + distance].into_iter().chain(above).chain(edges.into_iter().flatten())
         };
         (0..=LINES_AFTER).flat_map(at).filter(move |line| within.contains(line))
@@ -151,5 +159,46 @@ impl Kept<'_> {
         if lines.clone().filter_map(|line| self.cost(line)).sum::<usize>() <= self.room {
             self.add(lines, self.room);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::diagnose;
+
+    /// Each log of the fixtures is followed by far more than an excerpt's end holds.
+    #[test]
+    fn an_excerpt_gives_the_first_cause_of_the_whole_log() {
+        let rules = Rules::new(&[]).unwrap();
+        let filler = "[7/9000] Building CXX object lib/Fine.cpp.o\n".repeat(300);
+        let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/logs");
+        let mut compared = 0;
+        for name in ["first", "shapes", "pasted", "whole", "fresh"] {
+            for case in std::fs::read_to_string(format!("{fixtures}/{name}.jsonl")).unwrap().lines()
+            {
+                let case: serde_json::Value = serde_json::from_str(case).unwrap();
+                let log = case["log"].as_str().or(case["details"].as_str()).unwrap();
+                let log = format!("{log}\n{filler}");
+                let mut excerpter = Excerpter::new(&rules);
+                log.lines().for_each(|line| excerpter.push(line));
+                let choice = excerpter.finish(16 << 10);
+                let line_or_gap =
+                    |(line, number)| if choice.lines.contains(&number) { line } else { "..." };
+                let mut lines = Vec::from_iter(log.lines().zip(1..).map(line_or_gap));
+                lines.dedup_by(|a, b| *a == "..." && a == b);
+                let excerpt =
+                    diagnose(&format!("Step 1 (a) failure:\n{}", lines.join("\n")), &rules);
+                let first = |diagnosis: &Diagnosis| {
+                    let cause = diagnosis.causes.first()?.clone();
+                    Some((cause.kind, cause.message, cause.test, cause.signature))
+                };
+                if choice.diagnosis.has_reason {
+                    assert_eq!(first(&excerpt), first(&choice.diagnosis), "{case}");
+                    compared += 1;
+                }
+            }
+        }
+        assert!(compared > 100, "{compared}");
     }
 }

@@ -17,8 +17,6 @@ mod rules;
 mod signature;
 mod tools;
 
-use std::ops::RangeInclusive;
-
 pub use excerpt::{Excerpter, GAP};
 pub use reader::LogReader;
 pub use rules::Rules;
@@ -31,7 +29,7 @@ pub struct Diagnosis {
     /// The best first. Empty where the log shows none.
     pub causes: Vec<Cause>,
     /// For each cause, the lines of the command or test that printed it.
-    pub blocks: Vec<RangeInclusive<i64>>,
+    pub spans: Vec<block::Span>,
     /// Whether the first cause says why something failed, and not only that it did.
     pub has_reason: bool,
     pub substep: Option<String>,

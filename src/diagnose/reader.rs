@@ -102,8 +102,7 @@ impl<'a> LogReader<'a> {
             diagnosis.command = best.command.clone();
             diagnosis.log_line = best.cause.log_line;
             diagnosis.has_reason = !best.is_bare;
-            diagnosis.blocks =
-                candidates.iter().map(|found| found.block.0..=found.block.1).collect();
+            diagnosis.spans = candidates.iter().map(|found| found.span.clone()).collect();
         } else if has_passed {
             return Diagnosis::default();
         }

@@ -19,6 +19,8 @@ const BUILT_IN: &str = include_str!("rules.toml");
 
 /// A log of any length gives at most this many errors for one block.
 const HIT_LIMIT: usize = 1000;
+/// The most patterns in a user's file. Each is compiled at every start.
+const PATTERN_LIMIT: usize = 2000;
 
 /// The user's rules, then the built-in ones.
 pub struct Rules {
@@ -168,6 +170,14 @@ impl Rules {
 
     /// Says what is wrong with a user's rule file.
     pub fn check(text: &str) -> Result<()> {
+        // Patterns are counted before any is compiled. Rules that a dataset holds have no such limit.
+        let count = |rule: &toml::Table| {
+            rule.get("pattern").and_then(toml::Value::as_array).map_or(1, Vec::len)
+        };
+        let patterns: usize = parse_file(text)?.rule.iter().map(count).sum();
+        if patterns > PATTERN_LIMIT {
+            bail!("it has {patterns} patterns, and the limit is {PATTERN_LIMIT}");
+        }
         parse(text, true).map(drop)
     }
 
@@ -220,14 +230,24 @@ impl Rules {
     }
 }
 
-fn parse(text: &str, is_users: bool) -> Result<(Vec<Rule>, Vec<KnownBuilder>)> {
-    let file: RuleFile = toml::from_str(text).map_err(|error| {
+fn parse_file(text: &str) -> Result<RuleFile> {
+    toml::from_str(text).map_err(|error| {
         let line = error
             .span()
             .and_then(|span| text.get(..span.start))
             .map_or(0, |before| before.matches('\n').count());
-        anyhow!("line {}: {}", line + 1, error.message())
-    })?;
+        let is_too_deep = error.message().contains("recursion");
+        let reason = if is_too_deep {
+            "it nests deeper than the limit of 80 levels"
+        } else {
+            error.message()
+        };
+        anyhow!("line {}: {reason}", line + 1)
+    })
+}
+
+fn parse(text: &str, is_users: bool) -> Result<(Vec<Rule>, Vec<KnownBuilder>)> {
+    let file = parse_file(text)?;
     let mut rules: Vec<Rule> = Vec::new();
     for (index, table) in file.rule.into_iter().enumerate() {
         let label = match table.get("name").and_then(toml::Value::as_str) {

@@ -145,10 +145,11 @@ impl Filter {
             };
             secrets.push(setting.value);
         }
-        let key = regex!("-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----").find(line);
-        if let Some(key) = key.filter(|key| !line[key.end()..].contains("-----END ")) {
+        if let Some(key) = regex!("-----BEGIN [A-Z0-9 ]*PRIVATE KEY").find(line) {
             secrets.push(key.start()..line.len());
-            self.open = Open::PrivateKey;
+            if !line[key.end()..].contains("-----END ") {
+                self.open = Open::PrivateKey;
+            }
         }
         self.lines_open = 0;
         self.ready.push(without(line, secrets));

@@ -9,7 +9,8 @@ use regex::Regex;
 use super::settings::{is_harmless, is_secret, without_margin};
 use crate::text::regex;
 
-/// The tokens of known services. leakguard's other kinds would also hide hashes and versions.
+/// The tokens of known services. leakguard's other kinds would also hide hashes and versions, and its
+/// reader of URLs panics on one that is cut short.
 static TOKENS: LazyLock<Redactor> = LazyLock::new(|| {
     Redactor::only(&[
         Kind::AwsAccessKey,
@@ -19,11 +20,9 @@ static TOKENS: LazyLock<Redactor> = LazyLock::new(|| {
         Kind::GoogleApiKey,
         Kind::Jwt,
         Kind::OpenAiKey,
-        Kind::PrivateKey,
         Kind::SlackToken,
         Kind::StripeKey,
         Kind::TelegramToken,
-        Kind::UrlCredentials,
     ])
 });
 
@@ -74,7 +73,8 @@ pub fn find(line: &str) -> Vec<Range<usize>> {
     );
     add(header, line, |_| true);
     // A token can stand alone before the host. An archive spells the `@` as ` at `.
-    add(regex!(r"https?://(?<value>[^ /@]+)@"), line, |_| true);
+    add(regex!(r"https?://(?<value>[^ /]+)@"), line, |_| true);
+    add(regex!(r"://(?<value>[^ /:]*:[^ /]+)@"), line, |_| true);
     add(regex!(r"https?://(?<value>[^ /@:]+:[0-9]*[^ /@0-9][^ /@]*) at "), line, |_| true);
     found
 }

@@ -25,6 +25,8 @@ fn a_value_is_hidden_however_it_is_set() {
         ("C:\\w>set X=s3cr3t two", "C:\\w>set X=***"),
         ("set \"X=s3cr3t two\"", "set \"X=***\""),
         ("PS> $env:X = 's3cr3t two'; ninja", "PS> $env:X = ***; ninja"),
+        ("psql postgres://jo:s3@cr3t@db/a", "psql postgres://***@db/a"),
+        (r"key -----BEGIN PRIVATE KEY-----\ns3cr3t\n-----END PRIVATE KEY-----", "key ***"),
         ("setx X s3cr3t", "setx X ***"),
         ("environ({'AB': 's3cr3t', 'size': 'big'})", "environ({'AB': ***, 'size': 'big'})"),
         ("  \"apiKey\": \"s3cr3t\",", "  \"apiKey\": ***,"),
@@ -111,4 +113,18 @@ fn a_secret_that_was_seen_once_is_hidden_wherever_it_returns() {
     filter.push("+ PASSWORD='s3cr3t-two'");
     filter.push("/usr/bin/clang s3cr3t-one, s3cr3t-two, the second line, bGFzdCBsaW5l==");
     assert_eq!(filter.finish(), ["+ PASSWORD=***", "/usr/bin/clang ***, ***, ***, ***"]);
+}
+
+#[test]
+fn any_mix_of_fragments_keeps_its_lines() {
+    let fragments = "http:// : @ / = ' \" \\ $ + - . ; é \u{1b}[ \r \n \n A_KEY x -D env export $env: eyJ \
+        ghp_ sk- sk_live_ xoxb- AKIA AIza mfa. M AccountKey= DefaultEndpointsProtocol= 123456789 \
+        aB3dE6gH9jK2mN5pQ8sT1 -----BEGIN PRIVATE KEY -----END";
+    let fragments = Vec::from_iter(fragments.split(' ').chain([" "; 4]));
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20_000 {
+        let text: String =
+            (0..random.usize(..16)).map(|_| fragments[random.usize(..fragments.len())]).collect();
+        assert_eq!(hide(&text).matches('\n').count(), text.matches('\n').count(), "{text:?}");
+    }
 }

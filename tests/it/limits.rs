@@ -4,6 +4,8 @@ use std::io::Write;
 
 use synth::containers::Container;
 
+use crate::mock_buildbot::MockBuildbot;
+use crate::site::Answer;
 use crate::support::*;
 
 #[test]
@@ -73,4 +75,57 @@ fn the_manifest_of_many_files_lists_the_first_and_the_dataset_keeps_them_all() {
     std::fs::remove_file(sandbox.path("mail/2600")).unwrap();
     sandbox.run("mine mail -o out").exits(2).warns("such as mail/2600");
     sandbox.ok("mine out mail -o out").prints("2,600 messages in 2,600 inputs");
+}
+
+#[test]
+fn a_saved_page_past_a_limit_is_refused_by_name() {
+    let sandbox = Sandbox::new();
+    let page = |field: String| format!("{{\"buildsift_history\":1,\"other\":{field}}}\n");
+    let nested = |depth: usize| page("[".repeat(depth - 1) + &"]".repeat(depth - 1));
+    sandbox.write("within", nested(32) + &page(format!("\"\\\"{}\"", "[".repeat(99))));
+    sandbox.ok("mine within -o out --strict");
+    for (text, refusal) in [
+        (nested(33), "deeper than the limit of 32 levels"),
+        (page(format!("\"{}\"", "a".repeat(64 << 20))), "passes the limit of 64 MiB"),
+    ] {
+        sandbox.write("history", text);
+        sandbox.run("mine history -o out --replace").warns("history: at byte 0").warns(refusal);
+    }
+}
+
+#[test]
+fn a_servers_page_past_a_limit_is_refused_and_not_asked_for_again() {
+    for (answer, refusal) in [
+        (format!("{{\"builds\":{}", "[".repeat(100_000)), "limit of 32 levels"),
+        (format!("{{\"builds\":\"{}", "a".repeat(33 << 20)), "limit of 32 MiB"),
+    ] {
+        let server = MockBuildbot::start(Vec::new());
+        server.fail(move |_, _| Some(Answer::File(answer.clone().into())));
+        Sandbox::new().run(&server.fetch).exits(2).warns("api/v2/builds").warns(refusal);
+        assert_eq!(server.requests().len(), 1);
+    }
+}
+
+#[test]
+fn a_rule_file_past_a_limit_is_refused_by_name() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log", "a.c:3:1: error: no lanes");
+    let rule =
+        |pattern: &str| format!("[[rule]]\nname = 'a'\nkind = 'test'\npattern = {pattern}\n");
+    let nested = |depth: usize| format!("a = {}{}", "[".repeat(depth), "]".repeat(depth));
+    for (text, refusal) in [
+        ("#".repeat((4 << 20) + 1), "can't pass 4 MiB"),
+        (nested(80), "unknown field `a`"),
+        (nested(81), "line 1: it nests deeper than the limit of 80 levels"),
+        (rule(&format!("[{}]", "'a',".repeat(2001))), "2001 patterns, and the limit is 2000"),
+        (rule(&format!("'{}a{}'", "(".repeat(251), ")".repeat(251))), "nested parentheses"),
+        (rule("'((a{100}){100}){100}'"), "size limit of 10485760 bytes"),
+    ] {
+        sandbox.write("rules.toml", text);
+        sandbox
+            .run("diagnose log --rules rules.toml")
+            .exits(2)
+            .warns("rules.toml: ")
+            .warns(refusal);
+    }
 }

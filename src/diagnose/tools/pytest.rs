@@ -68,6 +68,8 @@ fn read_failure<'a>(cut: &mut Cutter<'a>, opening: Line<'a>) {
     };
     let mut test = Block::failed_test(&name, opening);
     test.extent = Extent::Whole;
+    test.frame.push(opening.number);
+    test.frame.extend(lines.iter().find(|line| place.is_match(line.text)).map(|line| line.number));
     for line in &lines {
         if let Some(words) = line.text.strip_prefix("E ") {
             test.keep(line.with_text(words.trim_start()).printed_by(Stream::Stderr));
