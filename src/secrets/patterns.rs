@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use leakguard::{Kind, Redactor};
 use regex::Regex;
 
-use super::settings::{is_harmless, is_secret, without_margin};
+use super::settings::{is_harmless, is_secret, is_spelt_as_variable, without_margin};
 use crate::text::regex;
 
 /// The tokens of known services. leakguard's other kinds would also hide hashes and versions, and its
@@ -27,6 +27,7 @@ static TOKENS: LazyLock<Redactor> = LazyLock::new(|| {
 });
 
 pub fn find(line: &str) -> Vec<Range<usize>> {
+    let line = line.trim_end();
     let mut found = Vec::from_iter(TOKENS.find(line).iter().map(|token| token.start..token.end));
     let mut add = |pattern: &Regex, text: &str, is_wanted: fn(&str) -> bool| {
         let shift = line.len() - text.len();
@@ -80,5 +81,5 @@ pub fn find(line: &str) -> Vec<Range<usize>> {
 }
 
 fn is_variable(name: &str) -> bool {
-    is_secret(name) || regex!("^[A-Z_][A-Z0-9_]+$|_proxy$").is_match(name)
+    is_secret(name) || is_spelt_as_variable(name)
 }

@@ -34,7 +34,7 @@ pub fn is_secret(name: &str) -> bool {
 
 /// A switch or a small number hides nothing, and helps to read a command.
 pub fn is_harmless(value: &str) -> bool {
-    regex!(r#"(?i-u)^['"]?(?:|yes|no|on|off|true|false|-?[0-9]{1,3})['"]?[,;:.)\]]*$"#)
+    regex!(r#"(?i-u)^['"]?(?:[a-z]?|yes|no|none|on|off|true|false|-?[0-9]{1,3})['"]?[,;:.)\]]*$"#)
         .is_match(value)
 }
 
@@ -59,7 +59,9 @@ pub fn find(line: &str) -> Vec<Setting<'_>> {
         let name = found.as_str().split([':', '=']).next().unwrap_or_default();
         let quote = line[..found.start()].chars().next_back().filter(|c| matches!(c, '\'' | '"'));
         let before = &line[..found.start() - usize::from(quote.is_some())];
-        let opens_line = before.len() == first_word;
+        // An indented word in lower case is more likely an argument in quoted source.
+        let is_source = before.ends_with("  ") && name.contains(|c: char| c.is_ascii_lowercase());
+        let opens_line = before.len() == first_word && !is_source && !name.contains(['-', '.']);
         let follows_setting = !before.ends_with(", ")
             && settings.last().is_some_and(|last| last.value.end + 1 == before.len());
         let is_variable = opens_line || follows_setting || is_named_as_variable(before, name);
@@ -68,7 +70,7 @@ pub fn find(line: &str) -> Vec<Setting<'_>> {
         if line[position..].starts_with('=') || !(is_variable || is_secret(name)) {
             continue;
         }
-        let (length, rest) = value_in(&line[position..], quote, opens_line);
+        let (length, rest) = value_in(&line[position..], name, quote, opens_line);
         // Within a sentence, a quote that isn't closed is more likely a stray one.
         let rest = if opens_line || is_secret(name) { rest } else { Rest::Ended };
         settings.push(Setting { name, value: position..position + length, rest });
@@ -77,17 +79,23 @@ pub fn find(line: &str) -> Vec<Setting<'_>> {
     settings
 }
 
+/// The variables for proxies are the common ones in lower case.
+pub fn is_spelt_as_variable(name: &str) -> bool {
+    regex!("^[A-Z_][A-Z0-9_]+$|_proxy$").is_match(name)
+}
+
 /// Whether a word in capitals starts here, or the word before it says that a variable follows.
 fn is_named_as_variable(before: &str, name: &str) -> bool {
     let near = &before[before.floor_char_boundary(before.len().saturating_sub(KEYWORD_REACH))..];
-    let keyword = regex!(r#"(?:^|[ '"(;/])(?:export|env(?: -i)?|-e|--env|--build-arg)[ =]$"#);
+    let keyword =
+        regex!(r#"(?:^|[ '"(;/])(?:export|env(?: -i)?|-e|--env|--build-arg)(?:[ =]|', b?)$"#);
     // Python prints the words of a command as `b'word'`.
     let starts_word = regex!(r#"(?:^|[ \t'"(\[{;,]b?)$"#).is_match(near);
-    (starts_word && regex!("^[A-Z_][A-Z0-9_]+$").is_match(name)) || keyword.is_match(near)
+    (starts_word && is_spelt_as_variable(name)) || keyword.is_match(near)
 }
 
 /// The length of the value that `text` starts with. `outer` is a quote that opened before its name.
-fn value_in(text: &str, outer: Option<char>, opens_line: bool) -> (usize, Rest) {
+fn value_in(text: &str, name: &str, outer: Option<char>, opens_line: bool) -> (usize, Rest) {
     let inner = text.trim_start_matches(['$', '\\']).chars().next();
     if let Some(quote) = inner.filter(|c| matches!(c, '\'' | '"') && Some(*c) != outer) {
         let start = text.find(quote).unwrap_or_default() + 1;
@@ -97,7 +105,9 @@ fn value_in(text: &str, outer: Option<char>, opens_line: bool) -> (usize, Rest) 
         };
     }
     let word = regex!(r#"^(?:\\ |[^ \t'"])*"#).find(text).map_or(0, |word| word.end());
-    let is_switch = word > 0 && word < text.trim_end().len() && is_harmless(&text[..word]);
+    // A switch is a whole value, so what follows it is a command, however it is named.
+    let is_switch =
+        !is_secret(name) && regex!("(?i-u)^(?:yes|no|on|off|true|false|0|1) +[^ ]").is_match(text);
     if is_switch || starts_command(text, word) {
         return (word, Rest::Ended);
     }

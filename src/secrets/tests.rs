@@ -4,6 +4,7 @@ use super::{Filter, hide};
 fn a_value_is_hidden_however_it_is_set() {
     for (line, shown) in [
         ("UPLOAD=s3cr3t with spaces", "UPLOAD=***"),
+        ("PASSPHRASE=on the s3cr3t moon", "PASSPHRASE=***"),
         ("http_proxy=s3cr3t", "http_proxy=***"),
         (
             "[2025-03-01T10:00:00.123Z] + export A=s3cr3t",
@@ -32,7 +33,7 @@ fn a_value_is_hidden_however_it_is_set() {
         ("  \"apiKey\": \"s3cr3t\",", "  \"apiKey\": ***,"),
         ("[('AB', 's3cr3t')]", "[('AB', ***)]"),
         ("  UPLOAD: 's3cr3t',", "  UPLOAD: ***,"),
-        ("password: s3cr3t", "password: ***"),
+        ("password: s3cr3t\r", "password: ***\r"),
         ("curl -H 'Authorization: Bearer s3cr3t' -o a", "curl -H 'Authorization: ***' -o a"),
         ("curl -s -u jo:s3cr3t a", "curl -s -u *** a"),
         ("upload --api-key s3cr3t --password=s3cr3t a", "upload --api-key *** --password=*** a"),
@@ -41,7 +42,7 @@ fn a_value_is_hidden_however_it_is_set() {
             "GET https://example.org/a?access_token=s3cr3t",
             "GET https://example.org/a?access_token=***",
         ),
-        ("running [b'env', b'AB=s3cr3t', b'ninja']", "running [b'env', b'AB=***', b'ninja']"),
+        ("running [b'env', b'x=s3cr3t', b'ninja']", "running [b'env', b'x=***', b'ninja']"),
     ] {
         assert_eq!(hide(line), shown);
     }
@@ -57,6 +58,7 @@ fn a_command_stays_behind_its_settings() {
         ),
         ("TOKEN=s3cr3t /usr/bin/upload a", "TOKEN=*** /usr/bin/upload a"),
         ("+ A=s3cr3t B='x y' ninja check", "+ A=*** B=*** ninja check"),
+        ("CCACHE_CPP2=yes mytool a.cpp", "CCACHE_CPP2=yes mytool a.cpp"),
         ("export A=s3cr3t && make", "export A=*** && make"),
         ("sh -c 'AB=s3cr3t mytool -c a.cpp'", "sh -c 'AB=*** mytool -c a.cpp'"),
         ("sh -c \"make CC=clang\" failed", "sh -c \"make CC=***\" failed"),
@@ -73,6 +75,7 @@ fn what_compilers_and_tests_print_stays() {
         Assertion `Kind==Other && \"KEY\"' failed.\n\
         LV: Found an estimated cost for VF=4, width=wide\n\
         ssh://git@example.org/a at 0123456789abcdef0123456789abcdef01234567\n\
+        Previous value: CONFIG_DRM=m\n    url=url, auth=None,\nopts-tls=false_warns ... ok\n\
         PASS: LLVM :: a.ll\n";
     assert_eq!(hide(log), log);
 }

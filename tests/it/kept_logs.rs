@@ -186,3 +186,15 @@ fn a_newer_releases_file_is_not_repaired() {
     sandbox.run(&fetch).exits(2).warns("a newer buildsift");
     assert_eq!(fs::read(file_of_logs(&sandbox)).unwrap(), newer);
 }
+
+#[test]
+fn a_log_whose_file_lost_only_its_last_bytes_is_kept() {
+    let (sandbox, server, fetch) = three_failures();
+    sandbox.ok(&fetch);
+    let bytes = fs::read(file_of_logs(&sandbox)).unwrap();
+    fs::write(file_of_logs(&sandbox), &bytes[..bytes.len() - 3]).unwrap();
+    server.set_stdio(2, "d", "");
+    sandbox.ok(&fetch).warns("3 logs could be kept");
+    sandbox.ok("mine archives --strict");
+    assert_eq!(messages(&sandbox), ["no lanes"; 3]);
+}

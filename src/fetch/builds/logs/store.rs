@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{BufReader, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
@@ -89,9 +89,11 @@ fn repair(path: &Path, is_whole: bool) -> Result<Vec<(u32, Held)>> {
         let mut member = Vec::new();
         let text = BufReader::new(GzDecoder::new(&bytes[start..]));
         let is_sound = saved::each_page_of(text, path, |page| member.push(page))?;
-        // A member's checksum comes last, so a lone page that fails it may be garbled. Several
-        // pages in one member were saved by an earlier release, and most of them lie before the damage.
-        if is_sound || member.len() > 1 {
+        let end = io::copy(&mut GzDecoder::new(&bytes[start..]), &mut io::sink());
+        let is_cut = end.is_err_and(|error| error.kind() == io::ErrorKind::UnexpectedEof);
+        // A lone page that fails its member's checksum may be garbled. Several pages in one member
+        // were saved by an earlier release, and those that can be read lie before the damage.
+        if is_sound || is_cut || member.len() > 1 {
             pages.append(&mut member);
         }
     }
