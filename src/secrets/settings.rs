@@ -107,7 +107,7 @@ fn value_in(text: &str, name: &str, outer: Option<char>, opens_line: bool) -> (u
     let word = regex!(r#"^(?:\\ |[^ \t'"])*"#).find(text).map_or(0, |word| word.end());
     // A switch is a whole value, so what follows it is a command, however it is named.
     let is_switch =
-        !is_secret(name) && regex!("(?i-u)^(?:yes|no|on|off|true|false|0|1) +[^ ]").is_match(text);
+        !is_secret(name) && regex!("^(?i-u:yes|no|on|off|true|false|0|1) +[^ ]").is_match(text);
     if is_switch || starts_command(text, word) {
         return (word, Rest::Ended);
     }
