@@ -176,3 +176,12 @@ fn a_rebuild_that_passes_does_not_end_a_red_stretch() {
     );
     assert_eq!(sandbox.stats("--by builder")[0]["turned_red"], 1);
 }
+
+#[test]
+fn a_step_that_ends_in_an_exception_gives_its_traceback_while_the_server_has_it() {
+    let server = failing("exception", &[("upload", 4, "")]);
+    server.set_logs(21, &[("err.text", "t", "OSError: [Errno 28] No space left on device\n")]);
+    assert_eq!(mined(&server, &["step", "kind"]).1, json!(["upload", "infrastructure"]));
+    server.set_logs(21, &[("err.text", "d", "")]);
+    Sandbox::new().ok(&format!("{} --logs", server.fetch)).prints("0 new logs; 1 already gone");
+}

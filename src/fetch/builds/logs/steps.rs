@@ -54,7 +54,7 @@ pub fn fetch(api: &Api<'_>, build: u32, state: &str, rules: &Rules) -> Result<An
         let logs = api.all::<Log>(&format!("steps/{}/logs", step.stepid), "logs")?;
         let Some(logs) = logs else { return Ok(Answer::NotFound) };
         // A later step's error is often only a consequence, so it can't stand in for the first.
-        if position == 0 && logs.iter().any(|log| log.kind == "d" && log.name == "stdio") {
+        if position == 0 && output_among(&logs).is_some_and(|log| log.kind == "d") {
             return Ok(Answer::Deleted);
         }
         if !saved.add_step(api, step, &logs, &mut filter)? {
@@ -115,10 +115,7 @@ impl Writer<'_> {
         logs: &[Log],
         filter: &mut secrets::Filter,
     ) -> Result<bool> {
-        let logs = Vec::from_iter(logs.iter().filter(|log| log.kind != "d"));
-        // A step that ends in an exception has Buildbot's own traceback, and may have no output.
-        let named = |name: &str| logs.iter().find(|log| log.name == name);
-        let sections = match named("stdio").or(named("err.text")) {
+        let sections = match output_among(logs).filter(|log| log.kind != "d") {
             Some(log) => output::read(api, log, filter)?,
             None => Some(Vec::new()),
         };
@@ -135,7 +132,8 @@ impl Writer<'_> {
         // lit's step keeps each failed test's output apart too. It has to come before the exit code.
         let output = self.text.split_off(start);
         let of_tests = regex!("^(?:FAIL|XPASS|UNRESOLVED|TIMEOUT): ");
-        for log in logs.iter().filter(|log| of_tests.is_match(&log.name)).take(PARTS) {
+        let tests = logs.iter().filter(|log| log.kind == "t" && of_tests.is_match(&log.name));
+        for log in tests.take(PARTS) {
             let Some(test) = output::read(api, log, filter)? else { return Ok(false) };
             let room = self.room().saturating_sub(output.len()).min(EXCERPT_BYTES);
             self.add(&output::excerpt(&Vec::from_iter(&test), self.rules, room)?.text);
@@ -194,6 +192,12 @@ impl Writer<'_> {
             self.text.push_str(text);
         }
     }
+}
+
+/// A step that ends in an exception has Buildbot's own traceback, and may have no other output.
+fn output_among(logs: &[Log]) -> Option<&Log> {
+    let named = |name: &str| logs.iter().find(|log| log.name == name);
+    named("stdio").or(named("err.text"))
 }
 
 fn heading(number: i64, name: &str, state: &str) -> String {
