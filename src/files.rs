@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, anyhow};
 use tempfile::{NamedTempFile, TempDir};
@@ -17,8 +17,13 @@ pub const WORK_PREFIX: &str = ".buildsift-";
 /// The exit code by which shells report Ctrl-C.
 const INTERRUPTED: i32 = 130;
 
-/// The partial files, folders and locks that this run has begun. Those that were finished are no longer there.
+/// The partial files, folders and locks that this run has begun. Those that were finished are no
+/// longer there.
 static BEGUN: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn lock_begun() -> MutexGuard<'static, Vec<PathBuf>> {
+    BEGUN.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// A path as text. Bytes that aren't UTF-8 become `\xNN`, so that no two names merge.
 pub fn name_of(path: &Path) -> String {
@@ -64,6 +69,10 @@ pub fn cause(error: &io::Error) -> String {
     text.split(" (os error ").next().unwrap_or_default().to_owned()
 }
 
+pub fn unwritable(path: &Path, error: &io::Error) -> anyhow::Error {
+    anyhow!("{}: can't write there: {}", name_of(path), cause(error))
+}
+
 /// Whether the path exists and its owner has forbidden writing, which root could ignore.
 pub fn is_write_protected(path: &Path) -> bool {
     let Ok(metadata) = path.metadata() else { return false };
@@ -95,7 +104,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         file.write_all(bytes)?;
         file.finish()
     };
-    write().map_err(|error| anyhow!("{}: can't write there: {}", name_of(path), cause(&error)))
+    write().map_err(|error| unwritable(path, &error))
 }
 
 /// A file that takes its name only when it is finished. Until then `mine` ignores it.
@@ -109,7 +118,7 @@ impl PartialFile {
         if is_write_protected(destination) {
             return Err(io::Error::other("the file is write-protected"));
         }
-        let mut begun = BEGUN.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut begun = lock_begun();
         // `File::create_new` gives the usual permissions, where a temporary file would be private.
         let folder = destination.parent().unwrap_or(destination);
         let file = tempfile::Builder::new()
@@ -153,7 +162,7 @@ pub struct WorkFolder {
 impl WorkFolder {
     pub fn create(parent: &Path) -> io::Result<Self> {
         remove_abandoned(parent);
-        let mut begun = BEGUN.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut begun = lock_begun();
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
@@ -188,7 +197,7 @@ fn remove(path: &Path) {
 pub fn abandon_on_interrupt(say: fn()) {
     let abandon = move || {
         // The lock is held to the end, so that no other thread begins a file meanwhile.
-        let begun = BEGUN.lock().unwrap_or_else(PoisonError::into_inner);
+        let begun = lock_begun();
         say();
         // Another thread can add one more file to a folder that is being removed.
         begun.iter().chain(&*begun).for_each(|path| remove(path));
@@ -200,11 +209,12 @@ pub fn abandon_on_interrupt(say: fn()) {
 
 /// Holds Ctrl-C off until `work` is done.
 pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
-    let _begun = BEGUN.lock().unwrap_or_else(PoisonError::into_inner);
+    let _begun = lock_begun();
     work()
 }
 
-/// A lock that keeps other runs out. The system releases it when the process ends, however that happens.
+/// A lock that keeps other runs out. The system releases it when the process ends, however that
+/// happens.
 pub struct Lock {
     path: PathBuf,
     _file: File,
@@ -224,7 +234,7 @@ impl Lock {
                 Err(TryLockError::Error(error)) => return Err(error),
             }
             if is_linked(&file)? {
-                BEGUN.lock().unwrap_or_else(PoisonError::into_inner).push(path.clone());
+                lock_begun().push(path.clone());
                 return Ok(Lock { path, _file: file });
             }
         }

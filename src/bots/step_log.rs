@@ -49,8 +49,8 @@ pub fn page_of(text: &str) -> Option<Page> {
 
 /// Reads what [`take_from`] gave.
 pub fn parse(text: &str) -> Result<Report, &'static str> {
-    let (line, log) = text.split_once('\n').ok_or("it has no log")?;
-    let page: Page = serde_json::from_str(line).map_err(|_| "its page is damaged")?;
+    let (_, log) = text.split_once('\n').ok_or("it has no log")?;
+    let page = page_of(text).ok_or("its page is damaged")?;
     let saved = page.log.ok_or("it names no build")?;
     let Build { builderid, number, workerid, .. } = saved.build;
     Ok(Report {

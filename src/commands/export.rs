@@ -51,9 +51,7 @@ pub fn run(Args { inputs, output, format, pseudonym_key }: Args) -> Result<Done>
     if secret.is_some() {
         publish::withdraw_names(&output)?;
     }
-    let tables = publish::publish(&output, |folder| {
-        publish::write(folder, &loaded, format, secret.is_some())
-    })?;
+    let tables = publish::publish(&output, |folder| publish::write(folder, &loaded, format))?;
     ui::note(match secret {
         Some(_) => {
             "pseudonyms are not anonymity: PR numbers and commit hashes still identify people"

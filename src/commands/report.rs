@@ -43,7 +43,6 @@ pub fn run(Args { inputs, output, pseudonyms, mut filters }: Args) -> Result<Don
         tables: &loaded.tables,
         manifest: &loaded.manifest,
         filters: &filters,
-        pseudonyms,
     })?;
     ui::deliver(page.as_bytes(), Some(&output))?;
     ui::note(&format!("wrote {}", name_of(&output)));

@@ -150,7 +150,7 @@ impl Rules {
         for (text, is_users) in
             user_rules.iter().map(|text| (text.as_str(), true)).chain([(BUILT_IN, false)])
         {
-            let (more_rules, more_builders) = parse(text, is_users)?;
+            let (more_rules, more_builders) = compile(parse_file(text)?, is_users)?;
             rules.extend(more_rules);
             builders.extend(more_builders);
         }
@@ -174,11 +174,12 @@ impl Rules {
         let count = |rule: &toml::Table| {
             rule.get("pattern").and_then(toml::Value::as_array).map_or(1, Vec::len)
         };
-        let patterns: usize = parse_file(text)?.rule.iter().map(count).sum();
+        let file = parse_file(text)?;
+        let patterns: usize = file.rule.iter().map(count).sum();
         if patterns > PATTERN_LIMIT {
             bail!("it has {patterns} patterns, and the limit is {PATTERN_LIMIT}");
         }
-        parse(text, true).map(drop)
+        compile(file, true).map(drop)
     }
 
     /// The user's rules that are not among the `used`.
@@ -246,8 +247,7 @@ fn parse_file(text: &str) -> Result<RuleFile> {
     })
 }
 
-fn parse(text: &str, is_users: bool) -> Result<(Vec<Rule>, Vec<KnownBuilder>)> {
-    let file = parse_file(text)?;
+fn compile(file: RuleFile, is_users: bool) -> Result<(Vec<Rule>, Vec<KnownBuilder>)> {
     let mut rules: Vec<Rule> = Vec::new();
     for (index, table) in file.rule.into_iter().enumerate() {
         let label = match table.get("name").and_then(toml::Value::as_str) {

@@ -23,7 +23,7 @@ pub use client::Client;
 use client::{Fault, Validators, states_its_length};
 use index::Volume;
 
-use crate::files::{self, PartialFile, WORK_PREFIX, cause, name_of, remove_abandoned};
+use crate::files::{self, PartialFile, WORK_PREFIX, remove_abandoned, unwritable};
 use crate::model::time::{self, Time};
 use crate::text::regex;
 use crate::ui;
@@ -79,9 +79,7 @@ impl<'a> List<'a> {
         };
         let wanted: Vec<&Volume> = self.volumes.iter().filter(overlaps).collect();
         if !wanted.is_empty() {
-            fs::create_dir_all(self.folder).map_err(|error| {
-                anyhow!("{}: can't write there: {}", name_of(self.folder), cause(&error))
-            })?;
+            fs::create_dir_all(self.folder).map_err(|error| unwritable(self.folder, &error))?;
         }
         let bars = MultiProgress::new();
         let queue = Mutex::new(wanted.iter().zip(1..));

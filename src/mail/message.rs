@@ -124,7 +124,6 @@ fn split_headers(raw: &[u8]) -> Result<(Vec<Header<'_>>, &[u8]), String> {
     while at < raw.len() {
         let end = memchr::memchr(b'\n', &raw[at..]).map_or(raw.len(), |end| at + end + 1);
         let line = &raw[at..end];
-        has_subject |= header_name(line).is_some_and(|name| name.eq_ignore_ascii_case(b"Subject"));
         let continued = headers.last_mut().filter(|_| matches!(line[0], b' ' | b'\t'));
         // A line of only spaces is either a folded header or a blank line that an editor padded.
         let more_headers = || header_name(&raw[end..]).is_some_and(is_common_header);
@@ -133,7 +132,10 @@ fn split_headers(raw: &[u8]) -> Result<(Vec<Header<'_>>, &[u8]), String> {
         }
         match (continued, header_name(line)) {
             (Some(header), _) => header.lines = &raw[at - header.lines.len()..end],
-            (None, Some(name)) => headers.push(Header { name, lines: line }),
+            (None, Some(name)) => {
+                has_subject |= name.eq_ignore_ascii_case(b"Subject");
+                headers.push(Header { name, lines: line });
+            }
             (None, None) if is_quoted_from(line) => {
                 let lines = &line[1..];
                 headers.push(Header { name: &lines[.."From".len()], lines });

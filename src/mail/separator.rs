@@ -66,10 +66,9 @@ pub fn stray_length(text: &[u8]) -> usize {
         let quotes = line.iter().take_while(|byte| **byte == b'>').count();
         let start = if line[quotes..].starts_with(b"From:") { at + quotes } else { at };
         if header_name(&text[start..]).is_some() {
-            let lines = text[start..].split(|byte| *byte == b'\n');
-            let unfolded = lines.filter(|line| !line.starts_with(b" ") && !line.starts_with(b"\t"));
-            let common = unfolded.map_while(header_name).filter(|name| is_common_header(name));
-            return if common.take(2).count() == 2 { start } else { 0 };
+            // Most mail has nothing stray, and so needs no look at the headers below.
+            let is_stray = start > 0 && common_headers(&text[start..]).nth(1).is_some();
+            return if is_stray { start } else { 0 };
         }
         if line.trim_ascii().is_empty() {
             break;
@@ -77,6 +76,14 @@ pub fn stray_length(text: &[u8]) -> usize {
         at += line.len();
     }
     0
+}
+
+/// The names of the common headers among those that `text` starts with.
+pub fn common_headers(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|byte| *byte == b'\n')
+        .filter(|line| !line.starts_with(b" ") && !line.starts_with(b"\t"))
+        .map_while(header_name)
+        .filter(|name| is_common_header(name))
 }
 
 /// The name of the header that `line` starts with.

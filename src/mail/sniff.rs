@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::separator::{header_name, is_common_header, opens_message, stray_length};
+use super::separator::{common_headers, opens_message, stray_length};
 use super::{BOM, page};
 use crate::text::decode_lines;
 
@@ -84,12 +84,7 @@ struct Headers {
 }
 
 fn leading_headers(text: &[u8]) -> Headers {
-    let names: Vec<&[u8]> = text[stray_length(text)..]
-        .split(|byte| *byte == b'\n')
-        .filter(|line| !line.starts_with(b" ") && !line.starts_with(b"\t"))
-        .map_while(header_name)
-        .filter(|name| is_common_header(name))
-        .collect();
+    let names = Vec::from_iter(common_headers(&text[stray_length(text)..]));
     let has = |wanted: &str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted.as_bytes()));
     Headers {
         is_mail: has("from") && names.len() > 1,

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::package;
 use crate::dataset::swap;
 use crate::files::{
-    WorkFolder, cause, copy_permissions, is_write_protected, name_of, uninterrupted,
+    WorkFolder, cause, copy_permissions, is_write_protected, name_of, uninterrupted, unwritable,
 };
 
 /// Refuses a folder that holds anything which an export didn't write.
@@ -52,8 +52,7 @@ pub fn withdraw_names(folder: &Path) -> Result<()> {
         files.sort_by_key(|file| file.file_name() == package::NAME);
         files.iter().try_for_each(|file| fs::remove_file(file.path()))
     };
-    uninterrupted(remove_all)
-        .map_err(|error| anyhow!("{}: can't write there: {}", name_of(folder), cause(&error)))
+    uninterrupted(remove_all).map_err(|error| unwritable(folder, &error))
 }
 
 /// Has `write` fill a new folder beside this one, and then puts that in its place in one step.
@@ -77,7 +76,7 @@ pub fn publish<T>(folder: &Path, write: impl FnOnce(&Path) -> Result<T>) -> Resu
         Ok(result)
     };
     publish().map_err(|error: anyhow::Error| match error.downcast_ref::<std::io::Error>() {
-        Some(error) => anyhow!("{}: can't write there: {}", name_of(folder), cause(error)),
+        Some(error) => unwritable(folder, error),
         None => error.context(format!("{}: can't write the export", name_of(folder))),
     })
 }

@@ -42,13 +42,9 @@ struct Export<'a> {
     format: Format,
 }
 
-/// Fills an empty folder with tables that are already shown to their audience. Returns the number of tables.
-pub fn write(
-    folder: &Path,
-    loaded: &Loaded,
-    format: Format,
-    has_pseudonyms: bool,
-) -> Result<usize> {
+/// Fills an empty folder with tables that are already shown to their audience. Returns the number
+/// of tables.
+pub fn write(folder: &Path, loaded: &Loaded, format: Format) -> Result<usize> {
     let export = Export { folder, format };
     let mut resources = Vec::new();
     for table in Table::ALL {
@@ -57,7 +53,8 @@ pub fn write(
     for key in SUMMARY_KEYS {
         resources.push(export.summary(&loaded.tables, key)?);
     }
-    let description = package::describe(&resources, &loaded.manifest, format, has_pseudonyms);
+    let description =
+        package::describe(&resources, &loaded.manifest, format, loaded.tables.has_pseudonyms());
     let mut file = File::create_new(folder.join(package::NAME))?;
     file.write_all(export::json_text(&description)?.as_bytes())?;
     file.sync_all()?;

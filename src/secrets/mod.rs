@@ -62,10 +62,9 @@ impl Filter {
 
     pub fn push(&mut self, line: &str) {
         let line = &*strip_escapes(line);
-        let text = without_margin(line).trim_end();
         self.lines_open += 1;
         // No value is worth losing a build's error for.
-        if self.open != Open::Nothing && (self.lines_open > OPEN_LINES || is_news(text)) {
+        if self.open != Open::Nothing && (self.lines_open > OPEN_LINES || is_news(line)) {
             self.close();
         }
         match self.open {
@@ -177,12 +176,12 @@ fn is_listed_variable(line: &str) -> bool {
 }
 
 /// Whether a tool says that something went wrong, or marks a step or a test.
-fn is_news(text: &str) -> bool {
+fn is_news(line: &str) -> bool {
     let news = regex!(concat!(
         r"^(?:@@@|\*{20}|program finished|command timed out)|(?i-u)(?:^|[ :])",
         r"(?:[a-z]*error|fatal|fail(?:ed)?|assertion|undefined|cannot|not found|no such|denied)(?:[ :]|$)"
     ));
-    news.is_match(text)
+    news.is_match(without_margin(line).trim_end())
 }
 
 /// The line with one mark in place of each run of secrets.

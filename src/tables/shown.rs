@@ -27,6 +27,10 @@ impl Tables {
         self.columns = Default::default();
         Ok(())
     }
+
+    pub fn has_pseudonyms(&self) -> bool {
+        self.privacy.as_ref().is_some_and(|privacy| privacy.audience >= Audience::Pseudonyms)
+    }
 }
 
 pub fn frame(rows: DataFrame, table: Table, privacy: &Privacy) -> PolarsResult<DataFrame> {

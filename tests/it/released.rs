@@ -26,15 +26,19 @@ fn rows(sandbox: &Sandbox, dataset: &str, table: &str, columns: &str) -> Vec<Val
     rows.iter().map(|row| pick(row, &Vec::from_iter(columns.split(' ')))).collect()
 }
 
+/// Checks that these columns of each table are the same in `out` as in the released dataset.
+fn assert_kept(sandbox: &Sandbox, released: &str, tables: &[(&str, &str)]) {
+    for (table, columns) in tables {
+        let [now, before] = ["out", released].map(|dataset| rows(sandbox, dataset, table, columns));
+        assert!(now == before, "{table}");
+    }
+}
+
 /// Mines a released dataset into `out`, and checks that nothing is lost.
 fn opened(released: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.ok(&format!("mine {released} -o out"));
-    for (table, columns) in KEPT {
-        let [now, before] =
-            ["out", released].map(|dataset| rows(&sandbox, dataset, table, columns));
-        assert!(now == before, "{table}");
-    }
+    assert_kept(&sandbox, released, KEPT);
     let kept = ["messages", "duplicates", "inputs", "user_rules"];
     let before = sandbox.manifest(&repository(&released[2..]).display().to_string());
     assert_eq!(pick(&sandbox.manifest("out"), &kept), pick(&before, &kept));
@@ -51,15 +55,12 @@ fn a_dataset_of_format_1_opens_whole() {
 #[test]
 fn a_dataset_of_format_2_opens_whole_and_takes_new_mail() {
     let sandbox = opened(FORMAT_2);
-    for (table, columns) in [
+    let kept = [
         ("builds", BUILDS),
         ("builds", "url failure_id"),
         ("coverage", "list week messages is_gap"),
-    ] {
-        let [now, before] =
-            ["out", FORMAT_2].map(|dataset| rows(&sandbox, dataset, table, columns));
-        assert!(now == before, "{table}");
-    }
+    ];
+    assert_kept(&sandbox, FORMAT_2, &kept);
     // Its archives, given again from another place, take the place of what it held.
     let messages = sandbox.manifest("out")["messages"].clone();
     let outdated = sandbox.manifest("out")["outdated_inputs"].as_u64().unwrap();
@@ -86,15 +87,12 @@ fn saved_history_of_version_1_gives_the_same_builds() {
 #[test]
 fn a_dataset_with_logs_and_mentions_opens_whole() {
     let sandbox = opened(WITH_LOGS);
-    for (table, columns) in [
+    let kept = [
         ("builds", BUILDS),
         ("failures", "failure_id step revision passed_revision"),
         ("mentions", "time place commit author url text"),
-    ] {
-        let [now, before] =
-            ["out", WITH_LOGS].map(|dataset| rows(&sandbox, dataset, table, columns));
-        assert!(now == before, "{table}");
-    }
+    ];
+    assert_kept(&sandbox, WITH_LOGS, &kept);
 }
 
 #[test]

@@ -9,12 +9,12 @@ mod saved;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 
 use super::Client;
 use crate::bots::history::{self, Change, Page};
-use crate::files::{Lock, WORK_PREFIX, cause, name_of};
+use crate::files::{Lock, WORK_PREFIX, name_of, unwritable};
 use crate::model::{Build, Time};
 use crate::text::counted;
 use crate::ui;
@@ -63,7 +63,7 @@ pub fn fetch(
     let on_wait = || ui::note(&format!("waiting for another fetch into {}", name_of(folder)));
     let _lock = std::fs::create_dir_all(folder)
         .and_then(|()| Lock::take(folder.join(format!("{WORK_PREFIX}fetch.lock")), on_wait))
-        .map_err(|error| anyhow!("{}: can't write there: {}", name_of(folder), cause(&error)))?;
+        .map_err(|error| unwritable(folder, &error))?;
     let mut fetcher = Fetcher {
         api: &Api::new(client, server),
         server_folder: folder,

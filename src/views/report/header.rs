@@ -14,7 +14,7 @@ use crate::views::cells::percent;
 const PROBLEMS_SHOWN: usize = 20;
 
 pub fn of(source: Source<'_>) -> Result<Value> {
-    let Source { tables, manifest, filters, pseudonyms } = source;
+    let Source { tables, manifest, filters } = source;
     let totals = totals(tables, filters)?;
     let problems: Vec<Problem> = tables.all()?;
     let problem_line = |Problem { input, reason, .. }: &Problem| {
@@ -24,7 +24,7 @@ pub fn of(source: Source<'_>) -> Result<Value> {
         "read": manifest.what_was_read(),
         "filters": tidy(&filters.in_words()),
         "missing_lists": manifest.missing_lists().map(|words| words.replace('`', "\"")),
-        "pseudonyms": pseudonyms,
+        "pseudonyms": tables.has_pseudonyms(),
         "nothing": (totals.failures == 0).then(|| why_nothing(source, &totals)),
         "gaps": gaps::notes(tables, filters)?,
         "tiles": if totals.failures == 0 { Vec::new() } else { tiles(source, &totals)? },

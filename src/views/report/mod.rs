@@ -39,7 +39,6 @@ pub struct Source<'a> {
     pub tables: &'a Tables,
     pub manifest: &'a Manifest,
     pub filters: &'a Filters,
-    pub pseudonyms: bool,
 }
 
 /// Text from mail, as the page shows it.

@@ -12,7 +12,7 @@ use flate2::bufread::GzDecoder;
 use crate::bots::history::Page;
 use crate::bots::step_log::StepLog;
 use crate::fetch::builds::saved::{self, ENDING};
-use crate::files::{self, cause, name_of};
+use crate::files::{self, cause, name_of, unwritable};
 use crate::text::counted;
 use crate::ui;
 
@@ -62,8 +62,7 @@ impl Store {
                 file.set_len(length).ok();
             })
         };
-        append()
-            .map_err(|error| anyhow!("{}: can't write there: {}", name_of(&path), cause(&error)))
+        append().map_err(|error| unwritable(&path, &error))
     }
 }
 
@@ -81,6 +80,11 @@ fn is_gzip(path: &Path) -> bool {
     File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == GZIP_START
 }
 
+fn is_cut(member: &[u8]) -> bool {
+    let end = io::copy(&mut GzDecoder::new(member), &mut io::sink());
+    end.is_err_and(|error| error.kind() == io::ErrorKind::UnexpectedEof)
+}
+
 /// Rewrites a file with every page that can still be read, wherever in the file it is.
 fn repair(path: &Path, is_whole: bool) -> Result<Vec<(u32, Held)>> {
     let bytes = fs::read(path).map_err(|error| anyhow!("{}: {}", name_of(path), cause(&error)))?;
@@ -89,11 +93,9 @@ fn repair(path: &Path, is_whole: bool) -> Result<Vec<(u32, Held)>> {
         let mut member = Vec::new();
         let text = BufReader::new(GzDecoder::new(&bytes[start..]));
         let is_sound = saved::each_page_of(text, path, |page| member.push(page))?;
-        let end = io::copy(&mut GzDecoder::new(&bytes[start..]), &mut io::sink());
-        let is_cut = end.is_err_and(|error| error.kind() == io::ErrorKind::UnexpectedEof);
         // A lone page that fails its member's checksum may be garbled. Several pages in one member
         // were saved by an earlier release, and those that can be read lie before the damage.
-        if is_sound || is_cut || member.len() > 1 {
+        if is_sound || member.len() > 1 || is_cut(&bytes[start..]) {
             pages.append(&mut member);
         }
     }
