@@ -1,37 +1,27 @@
-//! Derives two versions from the source, so that nobody has to remember to raise them.
+//! Hashes the code that derives tables from facts, so that stale tables are never shown. Deriving
+//! them again needs nothing of the user, unlike a change of `facts::READER_VERSION`.
 
 use std::hash::{DefaultHasher, Hasher};
 use std::{fs, io};
 
 use walkdir::WalkDir;
 
-/// The code that decides which facts an archive gives. A test checks that it needs no other part of
-/// `src/llvm`.
-const READER: &[&str] = &[
-    "src/bots",
-    "src/facts",
-    "src/input/decompress.rs",
-    "src/input/scan.rs",
-    "src/llvm/lists.rs",
-    "src/llvm/projects.rs",
-    "src/mail",
-    "src/text.rs",
-];
-/// With the reader, the code that decides which tables the facts give.
 const ENGINE: &[&str] = &[
+    "src/bots",
     "src/corrections.rs",
     "src/diagnose",
+    "src/facts",
     "src/input",
     "src/llvm",
     "src/model",
     "src/resolve",
     "src/stats",
     "src/tables",
+    "src/text.rs",
 ];
 
 fn main() -> io::Result<()> {
-    println!("cargo::rustc-env=READER_VERSION={}", hash(READER)?);
-    println!("cargo::rustc-env=ENGINE_VERSION={}", hash(&[READER, ENGINE].concat())?);
+    println!("cargo::rustc-env=ENGINE_VERSION={}", hash(ENGINE)?);
     Ok(())
 }
 

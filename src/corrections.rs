@@ -31,15 +31,31 @@ pub struct Entry<T> {
 pub struct Ruled {
     failure: String,
     pub verdict: Verdict,
-    pub culprit: Option<i64>,
+    pub culprit: Option<Culprit>,
     #[serde(default)]
     pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(untagged, expecting = "`culprit` has to be a PR's number, or a commit's hash in quotes")]
+pub enum Culprit {
+    Pr(i64),
+    Commit(String),
+}
+
+impl std::fmt::Display for Culprit {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Culprit::Pr(pr) => write!(out, "#{pr}"),
+            Culprit::Commit(hash) => out.write_str(hash),
+        }
+    }
 }
 
 /// Two corrections that differ only in their reasons don't conflict.
 impl PartialEq for Ruled {
     fn eq(&self, other: &Self) -> bool {
-        (self.verdict, self.culprit) == (other.verdict, other.culprit)
+        (self.verdict, &self.culprit) == (other.verdict, &other.culprit)
     }
 }
 
@@ -126,6 +142,13 @@ impl Corrections {
             };
         if value.verdict == Verdict::Unknown && value.culprit.is_some() {
             bail!("line {line}: a verdict can't be unknown and have a culprit");
+        }
+        if let Some(Culprit::Commit(hash)) = &value.culprit
+            && !regex!("^[0-9a-fA-F]{7,64}$").is_match(hash)
+        {
+            bail!(
+                "line {line}: `culprit` has to be a PR's number with no quotes, or a commit's hash"
+            );
         }
         add(&mut self.verdicts, key, Entry { line, value })
     }

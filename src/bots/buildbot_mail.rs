@@ -1,6 +1,7 @@
 //! The mail that Buildbot itself sends, from 0.7 to 4.x, in LLVM's wording and the stock ones.
 
-use super::{Report, build_url, comma_list};
+use super::links::build_url;
+use super::report::{Report, comma_list};
 use crate::diagnose::step_heading;
 use crate::mail::Message;
 use crate::text::{non_empty, regex, squeeze};

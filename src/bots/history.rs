@@ -8,7 +8,6 @@ use std::io::{BufRead, Read};
 
 use serde::{Deserialize, Serialize};
 
-use super::step_log::StepLog;
 use crate::model::{Build, Time};
 
 pub const VERSION: u32 = 1;
@@ -47,6 +46,32 @@ pub struct Page {
     /// A page with a log has no builds and no changes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log: Option<StepLog>,
+}
+
+/// How a log's lines are chosen. Version 0 is the end of the first failed step, and version 1 is
+/// the lines around the causes in the steps that failed the build.
+pub const LOG_VERSION: u32 = 1;
+
+/// The log of a failed build, as `fetch --builds --logs` saves it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StepLog {
+    pub build: Build,
+    /// False for the last build of a longer red stretch.
+    pub turned_red: bool,
+    pub revision: Option<String>,
+    /// The revision of the builder's last pass.
+    pub passed_revision: Option<String>,
+    pub step_number: Option<i64>,
+    pub step: Option<String>,
+    /// Null where the server had already deleted it.
+    pub text: Option<String>,
+    /// Version 0 is not written, so that its pages stay equal to those that datasets hold.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub version: u32,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }
 
 /// Named as the API names it.

@@ -1,15 +1,19 @@
-//! Links to builds, as people write them and as mail filters rewrite them.
+//! Links to builds and PRs, as people write them and as mail filters rewrite them.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::build_address;
+use crate::llvm;
+use crate::model::Repository;
 use crate::text::regex;
 
 /// Each link to a build in `text`, in its usual form, with the place of the whole link.
 pub fn find(text: &str) -> impl Iterator<Item = (String, Range<usize>)> {
-    let links =
-        regex!(r#"(?i-u)(?:https?://|\blab\.llvm\.org[:/])[!-~--[<>"`()\[\]|]]+"#).find_iter(text);
+    let links = regex!(&format!(
+        r#"(?i-u)(?:https?://|\b{}[:/])[!-~--[<>"`()\[\]|]]+"#,
+        regex::escape(llvm::BUILDBOT_HOST)
+    ))
+    .find_iter(text);
     links.filter_map(|link| {
         // A full stop or a comma after a link belongs to the sentence.
         let address = link.as_str().trim_end_matches(['.', ',', ';', ':', '!', '?', '\'', '*']);
@@ -24,8 +28,10 @@ fn usual_form(link: &str) -> Option<String> {
     );
     let found = build.captures(&link)?;
     let host = found[2].to_lowercase();
-    let scheme =
-        found.get(1).filter(|_| host != "lab.llvm.org").map_or("https", |scheme| scheme.as_str());
+    let scheme = found
+        .get(1)
+        .filter(|_| host != llvm::BUILDBOT_HOST)
+        .map_or("https", |scheme| scheme.as_str());
     Some(format!(
         "{}://{host}{}/#/builders/{}/builds/{}",
         scheme.to_lowercase(),
@@ -80,6 +86,51 @@ pub fn numbers(url: &str) -> (Option<i64>, Option<i64>) {
         number.parse().ok().filter(|number| *number >= 0)
     };
     (after("builders/"), after("/builds/"))
+}
+
+/// The same for every spelling of a build's link.
+pub fn build_address(url: &str) -> String {
+    let address = url.split_once("://").map_or(url, |(_, address)| address);
+    address.trim_end_matches('/').replace("#/", "#")
+}
+
+/// The first link to a build in `text`.
+pub fn build_url(text: &str) -> Option<String> {
+    let found = regex!(r#"https?://[^ \t\n<>"]+?/builds/[0-9]+/?"#).find(text)?;
+    Some(found.as_str().to_owned())
+}
+
+/// The PR whose link closes a comment, with its repository.
+pub fn closing_pull_request(text: &str) -> Option<(Repository, i64)> {
+    text.lines().rev().find_map(|line| {
+        let line = line.trim();
+        let (_, number) = line.strip_prefix("https://github.com/")?.split_once("/pull/")?;
+        Some((Repository::of_page(line)?, number.split('#').next()?.parse().ok()?))
+    })
+}
+
+/// The PR that a message is on, by its subject or else by the link that closes its `text`. The
+/// result is `None` for another repository's PR, since each numbers its own.
+pub fn own_pull_request(subject_pr: Option<i64>, text: &str) -> Result<Option<i64>, &'static str> {
+    match (subject_pr, closing_pull_request(text)) {
+        (Some(pr), Some((repository, closing))) if pr == closing => {
+            Ok((repository == *llvm::repository()).then_some(pr))
+        }
+        (Some(pr), _) => Ok(Some(pr)),
+        (None, Some((repository, pr))) => Ok((repository == *llvm::repository()).then_some(pr)),
+        (None, None) => Err("it names no PR"),
+    }
+}
+
+/// The number in `123`, `#123`, `owner/name#123` or a PR's URL, with the `owner/name` if it has one.
+pub fn pull_request_named(text: &str) -> Option<(Option<String>, i64)> {
+    let named = regex!(concat!(
+        r"(?i-u)^\(?(?:PR ?#?|#|(?:[!-~]*/)?(?<repository>[\w.-]+/[\w.-]+)(?:#|/pull/))?",
+        r"(?<number>[0-9]+)(?:[/#?][!-~]*|\)?[.,]?)$"
+    ));
+    let found = named.captures(text.trim())?;
+    let repository = found.name("repository").map(|path| path.as_str().to_lowercase());
+    Some((repository, found["number"].parse().ok()?))
 }
 
 #[cfg(test)]

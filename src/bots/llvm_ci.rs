@@ -2,22 +2,23 @@
 
 use std::ops::Range;
 
-use super::{NEW_FAILURE, Report, build_url, closing_pull_request, comma_list};
+use super::links::{build_url, own_pull_request};
+use super::report::{NEW_FAILURE, Report, comma_list};
+use crate::llvm::{REPORTER, REPORTER_NAME};
 use crate::text::{non_empty, regex, squeeze};
 
-const SENDER: &str = "LLVM Continuous Integration";
 const OPENING: &str = "LLVM Buildbot has detected";
 const FENCE: &str = "\n```";
 
 /// Whether a comment is the bot's, even if its login or its wording has changed.
 pub fn wrote(login: &str, sender: &str, comment: &str) -> bool {
-    login.trim_end_matches("[bot]").eq_ignore_ascii_case("llvm-ci")
+    login.trim_end_matches("[bot]").eq_ignore_ascii_case(REPORTER)
         || is_sender(sender)
         || (login.ends_with("[bot]") && comment.starts_with(OPENING))
 }
 
 pub fn is_sender(sender: &str) -> bool {
-    sender == SENDER
+    sender == REPORTER_NAME
 }
 
 /// `text` is the whole body; the error says what is missing from it.
@@ -47,11 +48,7 @@ pub fn parse(text: &str, subject_pr: Option<i64>) -> Result<Report, &'static str
         projects: comma_list(projects),
         step_number,
         step,
-        pr: Some(
-            subject_pr
-                .or_else(|| closing_pull_request(&text[log.end..]))
-                .ok_or("it names no PR")?,
-        ),
+        pr: own_pull_request(subject_pr, &text[log.end..])?,
         blamelist: None,
         log,
         ..Report::default()

@@ -9,7 +9,7 @@ use crate::tables::export::json_text;
 use crate::ui;
 use crate::views::explain::{self, Subject};
 
-/// Say whether a PR caused the failures reported on it
+/// Say whether a PR or a commit caused a failure
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:

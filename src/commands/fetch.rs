@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use super::filters::parse_time;
 use crate::fetch::{Client, Fetched, List, builds};
 use crate::files::{abandon_on_interrupt, name_of};
+use crate::llvm;
 use crate::llvm::lists::COVERING_MAIN;
 use crate::model::Time;
 use crate::pipeline::Done;
@@ -24,7 +25,7 @@ Examples:
 Run it again to get only what has changed.")]
 pub struct Args {
     /// A list to fetch, or `all` for LLVM's commit lists that cover main
-    #[arg(long = "list", value_name = "NAME", default_value = "llvm-commits", value_parser = parse_list)]
+    #[arg(long = "list", value_name = "NAME", default_value = llvm::lists::USUAL, value_parser = parse_list)]
     lists: Vec<String>,
     /// Fetch build history from Buildbot's API, and no mail
     #[arg(long, conflicts_with = "lists")]
@@ -41,10 +42,9 @@ pub struct Args {
     /// The folder to download into, with a subfolder for each list or server
     #[arg(short, long, value_name = "DIR", default_value = "archives")]
     output: PathBuf,
-    /// The pipermail site, or with --builds a Buildbot's web root
-    /// [default: https://lists.llvm.org/pipermail/ or https://lab.llvm.org/buildbot/]
-    #[arg(long, value_name = "URL", hide_default_value = true, default_value = "https://lists.llvm.org/pipermail/", value_parser = parse_url)]
-    #[arg(default_value_if("builds", "true", "https://lab.llvm.org/buildbot/"))]
+    #[arg(help = format!("The pipermail site, or with --builds a Buildbot's web root [default: {} or {}]", llvm::PIPERMAIL, llvm::BUILDBOT))]
+    #[arg(long, value_name = "URL", hide_default_value = true, default_value = llvm::PIPERMAIL, value_parser = parse_url)]
+    #[arg(default_value_if("builds", "true", llvm::BUILDBOT))]
     base_url: String,
     /// How long to wait for the server
     #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u16).range(1..))]

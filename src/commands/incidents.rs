@@ -15,8 +15,8 @@ const TOP: usize = 20;
 const COLUMNS: &[&str] = &[
     "incident_id",
     "first_seen",
-    "pr",
-    "pr_author",
+    "culprit",
+    "author",
     "failures",
     "builders",
     "bystanders",
@@ -26,7 +26,7 @@ const COLUMNS: &[&str] = &[
     "cause",
 ];
 const NEEDED: &[&str] =
-    &["incident_id", "first_seen", "pr", "failures", "bystanders", "state", "hours_broken"];
+    &["incident_id", "first_seen", "culprit", "failures", "bystanders", "state", "hours_broken"];
 const END_MAY_BE_UNSEEN: &str = "These were seen in the last 7 days of the data and have no known end. Some may be over: without build history, a fix is missed if it names no culprit or its mail wasn't read.";
 
 /// Show real breakages: the culprit, who else was notified, and how each ended

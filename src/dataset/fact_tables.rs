@@ -18,12 +18,13 @@ pub const OWNER: &str = "input_hash";
 
 named_enum! {
     pub enum FactTable {
-        BotMessages = "facts/bot_messages",
         Inputs = "facts/inputs",
+        BotMessages = "facts/bot_messages",
         Unread = "facts/unread",
         Problems = "facts/problems",
         Weeks = "facts/weeks",
         History = "facts/history",
+        Logs = "facts/logs",
         Titles = "facts/titles",
         Authors = "facts/authors",
         People = "facts/people",
@@ -83,6 +84,7 @@ pub fn frames<'a>(table: FactTable, facts: &'a Facts, folder: &'a Path) -> Batch
         FactTable::Problems => owned_frames(inputs, |input| &input.problems),
         FactTable::Weeks => owned_frames(inputs, |input| &input.weeks),
         FactTable::History => owned_frames(inputs, |input| &input.history),
+        FactTable::Logs => owned_frames(inputs, |input| &input.logs),
         FactTable::Titles => owned_frames(changes, |changes| &changes.titles),
         FactTable::Authors => owned_frames(changes, |changes| &changes.authors),
         FactTable::People => owned_frames(changes, |changes| &changes.people),
@@ -110,19 +112,11 @@ fn owned_frames<'a, O: 'a, R: Row>(
     }))
 }
 
-pub fn load(dataset: &Dataset) -> Result<Facts> {
+/// Reads some tables, of which `inputs` has to be the first.
+pub fn load(dataset: &Dataset, tables: impl Iterator<Item = FactTable>) -> Result<Facts> {
     let mut facts = Facts::default();
-    for table in [FactTable::Inputs, FactTable::Unread] {
+    for table in tables {
         dataset.each_batch(table.name(), |frame| add_rows(table, frame, dataset, &mut facts))?;
-    }
-    let is_owned = |table: &&FactTable| match table {
-        FactTable::Inputs | FactTable::Unread => false,
-        // The first release of format 2 had no such table.
-        FactTable::Links => dataset.manifest.files.contains_key(&super::parquet_name(table.name())),
-        _ => true,
-    };
-    for table in FactTable::ALL.iter().filter(is_owned) {
-        dataset.each_batch(table.name(), |frame| add_rows(*table, frame, dataset, &mut facts))?;
     }
     Ok(facts)
 }
@@ -160,6 +154,9 @@ pub fn add_rows(
         }
         FactTable::History => {
             hand_out(frame, facts, |facts, hash| Some(&mut facts.inputs.get_mut(hash)?.history))
+        }
+        FactTable::Logs => {
+            hand_out(frame, facts, |facts, hash| Some(&mut facts.inputs.get_mut(hash)?.logs))
         }
         FactTable::Titles => {
             hand_out(frame, facts, |facts, hash| Some(&mut changes(facts, hash)?.titles))

@@ -7,19 +7,18 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::facts::{Facts, Input, MessageKind, Tally};
+use crate::facts::{Facts, Input, MessageKind, READER_VERSION, Tally};
 use crate::files::cause;
-use crate::llvm::PROJECTS_OF_LISTS;
+use crate::llvm::lists::PROJECTS_OF_LISTS;
 use crate::model::Time;
 use crate::resolve::Resolved;
 use crate::text::{counted, short_hash, shorten, thousands};
 
 /// Raise this only with a migration: tests/fixtures holds a dataset of every released format.
-const FORMAT_VERSION: u64 = 2;
+const FORMAT_VERSION: u64 = 3;
 const TOOL: &str = env!("CARGO_PKG_NAME");
 const TOOL_VERSION: &str = env!("CARGO_PKG_VERSION");
-/// build.rs derives these two from the source.
-const READER_VERSION: &str = env!("READER_VERSION");
+/// build.rs derives this from the source.
 const ENGINE_VERSION: &str = env!("ENGINE_VERSION");
 /// Enough for ten years of every list's volumes, and few enough for a person to open the file.
 const LISTED_INPUT_LIMIT: usize = 2500;
@@ -31,7 +30,7 @@ pub struct Manifest {
     pub tool_version: String,
     /// A hash of the rules, and of the code that turns facts into tables.
     pub rules_version: String,
-    /// A hash of the code that turns archives into facts.
+    /// Changes when an archive gives other facts.
     #[serde(default)]
     pub reader_version: String,
     #[serde(flatten)]
@@ -216,12 +215,13 @@ impl Manifest {
 
     /// Whether the release that wrote the dataset reads archives as this one does.
     pub fn has_this_reader(&self) -> bool {
-        self.tool_version == TOOL_VERSION && self.reader_version == READER_VERSION
+        self.reader_version == READER_VERSION
     }
 }
 
 fn rules_version(user_rules: &[String]) -> String {
-    let parts = [ENGINE_VERSION].into_iter().chain(user_rules.iter().map(String::as_str));
+    let parts =
+        [TOOL_VERSION, ENGINE_VERSION].into_iter().chain(user_rules.iter().map(String::as_str));
     short_hash(&parts.collect::<Vec<_>>())
 }
 

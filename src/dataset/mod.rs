@@ -2,6 +2,7 @@
 
 mod fact_tables;
 mod format_1;
+mod format_2;
 pub mod manifest;
 mod output;
 mod read;
@@ -16,10 +17,21 @@ pub use output::Output;
 pub use read::Dataset;
 pub use write::write;
 
+use crate::facts::Facts;
 use crate::model::{Named, Table};
 use crate::stats::{Key, SUMMARY_KEYS};
 
 const MANIFEST: &str = "manifest.json";
+
+impl Dataset {
+    pub fn facts(&self) -> anyhow::Result<Facts> {
+        match self.manifest.format_version {
+            1 => format_1::load(self),
+            2 => format_2::load(self),
+            _ => fact_tables::load(self, FactTable::ALL.iter().copied()),
+        }
+    }
+}
 
 /// Every file that buildsift may write in a dataset. Nothing else there is ever changed or removed.
 fn own_files() -> impl Iterator<Item = String> {

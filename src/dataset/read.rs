@@ -7,8 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use polars::prelude::{DataFrame, ParquetReader, SerReader};
 use rayon::prelude::*;
 
-use super::{Manifest, content_hash, fact_tables, format_1, parquet_name};
-use crate::facts::Facts;
+use super::{Manifest, content_hash, parquet_name};
 use crate::files::cause;
 use crate::model::{Named, Table};
 use crate::tables::Tables;
@@ -23,14 +22,6 @@ pub struct Dataset {
 impl Dataset {
     pub fn open(folder: &Path) -> Result<Self> {
         Ok(Dataset { manifest: Manifest::read(folder)?, folder: folder.canonicalize()? })
-    }
-
-    pub fn facts(&self) -> Result<Facts> {
-        if self.manifest.format_version == 1 {
-            format_1::load(self)
-        } else {
-            fact_tables::load(self)
-        }
     }
 
     /// Calls `each` with the table's row groups in turn.

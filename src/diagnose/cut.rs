@@ -1,10 +1,10 @@
-//! Cuts a log into blocks, by offering each line to the reader of each tool.
+//! Gathers a log's lines into blocks, as the reader of each tool directs.
 //!
 //! What can never be a cause is left out here: progress, passed tests, commands and quoted source.
 
 use super::block::{Block, Extent, Line, Scope, Stream};
+use super::markers;
 use super::rank::Turn;
-use super::tools::{READERS, lit};
 
 /// When a line says that a command failed, at most this many lines above it are taken as its
 /// output.
@@ -12,7 +12,7 @@ const REACH: usize = 60;
 
 #[derive(Default)]
 pub struct Cutter<'a> {
-    rest: &'a [Line<'a>],
+    pub rest: &'a [Line<'a>],
     /// The indent that a wrapper put before every line.
     margin: Option<&'a str>,
     /// Whether the lines stand under the heading of a step that failed.
@@ -26,28 +26,14 @@ pub struct Cutter<'a> {
     pub first_failure: Option<i64>,
 }
 
-pub fn into_blocks<'a>(lines: &'a [Line<'a>], is_in_step: bool) -> Cutter<'a> {
-    let mut cut = Cutter { rest: lines, is_in_step, ..Cutter::default() };
-    while let Some(line) = cut.find_margin().next_if(|_| true) {
-        let blocks_before = cut.blocks.len();
-        if !READERS.iter().any(|read| read(&mut cut, line)) {
-            cut.open.push(line);
-        }
-        // A reader of tests starts at one line, and goes on to a line that isn't its own.
-        let end = cut.rest.first().map_or(line.number, |next| next.number);
-        for test in cut.blocks.iter_mut().skip(blocks_before).filter(|new| new.scope == Scope::Test)
-        {
-            test.frame.extend([line.number, line.number + 1, end]);
-        }
-    }
-    cut.close();
-    cut
-}
-
 impl<'a> Cutter<'a> {
+    pub fn new(lines: &'a [Line<'a>], is_in_step: bool) -> Self {
+        Cutter { rest: lines, is_in_step, ..Cutter::default() }
+    }
+
     /// Sets the margin to the next line's indent, if tools always print that line unindented.
     pub fn find_margin(&mut self) -> &mut Self {
-        if let Some(margin) = self.rest.first().and_then(|next| lit::margin_of(next.text)) {
+        if let Some(margin) = self.rest.first().and_then(|next| markers::margin_of(next.text)) {
             self.margin = Some(margin).filter(|margin| !margin.is_empty());
         }
         self
@@ -59,7 +45,7 @@ impl<'a> Cutter<'a> {
         self.rest.iter().map(move |line| {
             let text = line.text.strip_prefix("##[error]").unwrap_or(line.text);
             let within = margin.and_then(|margin| text.strip_prefix(margin));
-            lit::without_progress(within.unwrap_or(text))
+            markers::without_progress(within.unwrap_or(text))
         })
     }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::block::Span;
 use super::clean::{self, Cleaner};
-use super::tools::{lit, opens_block};
+use super::markers::{self, opens_block};
 use super::{Diagnosis, LogReader, Rules};
 
 /// Stands for the lines that are left out, as it does in the bot's own excerpts.
@@ -51,7 +51,7 @@ impl<'a> Excerpter<'a> {
         self.sizes.push(line.len() as u32 + 1);
         let line = clean::plain(line);
         let text = self.cleaner.clean(&line).unwrap_or_default().trim_start();
-        if text == lit::FOOTER || opens_block(lit::without_progress(text)) {
+        if text == markers::FOOTER || opens_block(markers::without_progress(text)) {
             self.boundaries.push(self.sizes.len() as i64);
         }
     }

@@ -48,7 +48,7 @@ pub fn of_target(block: &Block<'_>) -> Option<Kind> {
         Some(Kind::Configure)
     } else if regex!(r"^(?:docs|doxygen)-|-(?:docs?|html|man)$|^ocaml_doc").is_match(name) {
         Some(Kind::Docs)
-    } else if is_wrapper(block) {
+    } else if block.is_wrapper() {
         None
     } else if is_custom {
         regex!(r"(?i)(?:^|[._-])tests?(?:$|[._-])").is_match(name).then_some(Kind::Test)
@@ -76,14 +76,6 @@ pub fn of_target(block: &Block<'_>) -> Option<Kind> {
 /// Whether it is one of the small programs that CMake builds to learn what works.
 fn is_trial(block: &Block<'_>) -> bool {
     block.outputs.contains("cmTC_")
-}
-
-/// Whether the target fails only because something within it did.
-pub fn is_wrapper(block: &Block<'_>) -> bool {
-    block.build_target().is_none_or(|target| {
-        regex!(r"-stamps/|/stamps?/|-stamp/|(?:^|/)(?:check|stage[0-9])(?:-[^/]*)?$|CMakeFiles/(?:runtimes|builtins)[^/]*$")
-            .is_match(&target)
-    })
 }
 
 /// Whether loose lines come from a test. They then hold a test harness's words, or name a file that

@@ -9,18 +9,21 @@ mod cut;
 mod endings;
 mod excerpt;
 mod kind;
+mod markers;
 mod paths;
 mod pattern;
 mod rank;
 mod reader;
 mod rules;
+mod search;
 mod signature;
 mod tools;
 
 pub use excerpt::{Excerpter, GAP};
+pub use markers::without_exit_code;
 pub use reader::LogReader;
-pub use rules::Rules;
-pub use tools::{ninja::without_exit_code, script::step_heading};
+pub use rules::{RuleClass, Rules};
+pub use tools::script::step_heading;
 
 use crate::model::Cause;
 
@@ -49,7 +52,7 @@ pub fn diagnose(log: &str, rules: &Rules) -> Diagnosis {
 
 /// The cause in the whole output of one test, given without lit's banner.
 pub fn diagnose_test(test: &str, output: &str, rules: &Rules) -> Option<Cause> {
-    let stars = tools::lit::FOOTER;
+    let stars = markers::FOOTER;
     let log = format!("{stars} TEST '{test}' FAILED {stars}\n{output}\n{stars}");
     diagnose(&log, rules).causes.into_iter().next()
 }

@@ -2,11 +2,9 @@
 
 use std::borrow::Cow;
 
+use crate::llvm::layout::{CHECKOUTS, is_build_folder, without_nesting};
 use crate::llvm::projects::{is_project, is_top_level};
 use crate::text::regex;
-
-/// Names that only a checkout of the repository has.
-const CHECKOUTS: &[&str] = &["llvm-project", "llvm.src", "llvm-src"];
 
 /// What a project's own folder holds.
 const PROJECT_FOLDERS: &[&str] = &[
@@ -99,14 +97,6 @@ fn without_release(folder: &str) -> &str {
     name.filter(|name| is_project(name) || CHECKOUTS.contains(name)).unwrap_or(folder)
 }
 
-/// Releases from before the single repository held the other projects inside LLVM's own folder.
-fn without_nesting<'a>(parts: &'a [&'a str]) -> &'a [&'a str] {
-    match parts {
-        ["llvm", "projects" | "tools", project, _, ..] if is_project(project) => &parts[2..],
-        _ => parts,
-    }
-}
-
 fn source_start(parts: &[&str]) -> Option<usize> {
     let at = |index: usize| parts.get(index).copied().unwrap_or_default();
     let in_named_checkout = (1..parts.len()).rev().find(|index| {
@@ -142,11 +132,6 @@ fn source_start(parts: &[&str]) -> Option<usize> {
 fn generated_start(parts: &[&str]) -> Option<usize> {
     let folders = parts.split_last()?.1;
     folders.iter().rposition(|folder| is_build_folder(folder)).map(|index| index + 1)
-}
-
-fn is_build_folder(name: &str) -> bool {
-    regex!(r"^(?:build|obj|stage[0-9](?:\.install)?|llvm[._-](?:obj|build).*|build[_-].*)$")
-        .is_match(name)
 }
 
 /// An installed compiler's own headers lie under `lib/clang/<version>/`.

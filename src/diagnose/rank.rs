@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::block::{Block, Extent, Scope};
-use super::candidate::Candidate;
+use super::candidate::{Candidate, Fate, Strength};
 use super::rules::Role;
 use crate::model::Kind;
 
@@ -17,35 +17,6 @@ pub enum Turn {
     Error,
     Passed,
     Failed,
-}
-
-/// What the rest of the run shows about a candidate.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fate {
-    /// It lies in a job that passed.
-    Passed,
-    /// The script carried on after it, or the run had already failed before it.
-    Aside,
-    #[default]
-    Standing,
-}
-
-/// How trustworthy a candidate is, judging only by its own block.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Strength {
-    /// Whatever was printed last before the end.
-    #[default]
-    LastWords,
-    /// A complaint, with nothing to show what it belongs to.
-    Stray,
-    /// Something failed to build, and nothing says why.
-    Vague,
-    /// From loose lines that say nothing specific, or in words that no rule knows.
-    Weak,
-    /// From loose lines, which are often about other things.
-    Loose,
-    /// From the output of a command or a test that is known to have failed.
-    Firm,
 }
 
 /// The greatest wins, and among equals the first in the log.

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::block::{Block, Line};
 use super::clean::{self, Window};
+use super::markers::opens_block;
 use super::rank::Ranking;
-use super::tools::{opens_block, script};
-use super::{Diagnosis, Rules, candidate, cut};
+use super::tools::{self, script};
+use super::{Diagnosis, Rules, candidate, search};
 use crate::text::non_empty;
 
 /// A window ends at the next block after this many bytes.
@@ -143,7 +144,7 @@ impl<'a> LogReader<'a> {
     fn end_window(&mut self, next: Window) {
         let window = clean::mended(std::mem::replace(&mut self.window, next));
         let lines = clean::without_margin(window.lines().collect());
-        let cut = cut::into_blocks(&lines, self.is_in_step);
+        let cut = tools::into_blocks(&lines, self.is_in_step);
         let mut turns = cut.turns.into_iter().peekable();
         for block in &cut.blocks {
             while let Some((_, turn)) = turns.next_if(|(line, _)| *line < block.first_line()) {
@@ -158,7 +159,7 @@ impl<'a> LogReader<'a> {
     }
 
     fn add(&mut self, block: &Block<'_>) {
-        let candidates = candidate::all_in(block, self.rules);
+        let candidates = search::all_in(block, self.rules);
         self.used_rules.extend(candidates.first().map(|first| first.cause.rule.clone()));
         self.ranking.add(candidates, block.has_failed);
         if self.without_cause.build_target.is_none() && block.build_target().is_some() {

@@ -9,13 +9,14 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::block::{Block, Scope};
-use super::kind;
 use super::pattern::Pattern;
 use crate::llvm::platforms::KnownBuilder;
-use crate::model::Kind;
+use crate::model::{Cause, Kind};
 use crate::text::{regex, squeeze};
 
 const BUILT_IN: &str = include_str!("rules.toml");
+/// Stands for a rule where a target failed and none matched.
+pub const TARGET_FAILED: &str = "target-failed";
 
 /// A log of any length gives at most this many errors for one block.
 const HIT_LIMIT: usize = 1000;
@@ -38,6 +39,7 @@ pub struct Rule {
     pub kind: Kind,
     pub relative_to: Option<String>,
     pub role: Role,
+    class: Option<RuleClass>,
     pub any_tool: bool,
     pub with_source: bool,
     pub is_users: bool,
@@ -78,6 +80,19 @@ impl Role {
     }
 }
 
+/// What verdicts make of a rule's match, beyond its kind.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RuleClass {
+    /// Its message is the same whichever test set it off.
+    Assertion,
+    /// A tool failed without saying why.
+    Unexplained,
+    DiskFull,
+    CompilerKilled,
+    CheckoutFailed,
+}
+
 /// One match of a rule.
 pub struct Hit<'a> {
     pub rule: &'a Rule,
@@ -114,6 +129,7 @@ struct RuleSpec {
     relative_to: Option<String>,
     example: Option<OneOrMore>,
     role: Option<Role>,
+    class: Option<RuleClass>,
     /// This and `consequence` are the older way to give a role.
     #[serde(default)]
     generic: bool,
@@ -182,6 +198,14 @@ impl Rules {
         compile(file, true).map(drop)
     }
 
+    /// The class of the rule that found a cause.
+    pub fn class_of(&self, cause: &Cause) -> Option<RuleClass> {
+        if cause.rule == TARGET_FAILED {
+            return Some(RuleClass::Unexplained);
+        }
+        self.rules.iter().filter(|rule| rule.name == cause.rule).find_map(|rule| rule.class)
+    }
+
     /// The user's rules that are not among the `used`.
     pub fn unused<'a>(&self, used: impl Iterator<Item = &'a str>) -> Vec<&str> {
         let users = self.rules.iter().filter(|rule| rule.is_users);
@@ -198,7 +222,7 @@ impl Rules {
         text: &'a str,
     ) -> impl Iterator<Item = Vec<Hit<'a>>> + use<'a> {
         let scope = block.scope;
-        let is_command = scope == Scope::Build && !kind::is_wrapper(block);
+        let is_command = scope == Scope::Build && !block.is_wrapper();
         let limit = if scope == Scope::Test { 1 } else { HIT_LIMIT };
         let found = self.patterns_with_a_word_in(text);
         let rules = self.rules.iter().enumerate().filter(move |(_, rule)| {
@@ -282,6 +306,7 @@ impl Rule {
             kind: spec.kind,
             relative_to: spec.relative_to,
             role,
+            class: spec.class,
             matches_anything: spec.fallback,
             any_tool: spec.any_tool,
             is_users,

@@ -2,8 +2,8 @@
 
 use foldhash::HashSet;
 
-use super::references::{Statement, Target};
-use crate::model::{AuthorSource, Files, Place, Time, row};
+use super::statement::{Statement, Target};
+use crate::model::{AuthorSource, Files, Place, Repository, Time, row};
 
 #[derive(Debug, Default)]
 pub struct Changes {
@@ -88,6 +88,12 @@ row! {
         /// By the diff in its mail.
         pub lines_added: Option<i64>,
         pub lines_removed: Option<i64>,
+        /// Unknown in older datasets, as the next two are.
+        pub repository: Option<Repository>,
+        /// What the message says that it follows up or completes, with no word of a repair.
+        pub follows: Vec<Target>,
+        /// Whether the message says that it only tidies. Known where it refers to something.
+        pub only_tidies: Option<bool>,
     }
 }
 

@@ -4,7 +4,7 @@ use super::subject::{Subject, split_merged_pr};
 use super::{Commit, Link, linked, references};
 use crate::llvm;
 use crate::mail::{MESSAGE_LIMIT, Message, date};
-use crate::model::Place;
+use crate::model::{Place, Repository};
 use crate::text::{decode_lines, finder, non_empty};
 
 /// Ends the message and the lists of files. The diff follows.
@@ -38,7 +38,9 @@ pub fn parse(
         .into_iter()
         .any(|list| list.as_deref() == Some(llvm::lists::BRANCHES));
     // LLVM's other repositories mail the same lists, and number their PRs themselves.
-    let elsewhere = field("URL:").is_some_and(|url| !url.starts_with(llvm::REPOSITORY));
+    let repository = field("URL:").and_then(|url| Repository::of_page(&url));
+    let repository = repository.unwrap_or_else(|| llvm::repository().clone());
+    let elsewhere = repository != *llvm::repository();
     let is_listed = |line: &&str| line.starts_with([' ', '\t']);
     let files: Vec<String> = lists.lines().filter(is_listed).filter_map(non_empty).collect();
     let (lines_added, lines_removed) = pr.and_then(|_| changed_lines(&body[end..])).unzip();
@@ -53,7 +55,8 @@ pub fn parse(
         on_main: !on_branch && !elsewhere,
         projects: subject.projects.iter().map(|project| project.to_string()).collect(),
         files: files.into(),
-        ..references::of_commit(title, rest)
+        repository: Some(repository.clone()),
+        ..references::of_commit(title, rest, &repository)
     };
     let links = links_in(&commit, log);
     Some((commit, links))
@@ -120,7 +123,10 @@ mod tests {
         assert_eq!(commit.time.map(crate::model::time::iso).unwrap(), "2025-01-02T11:04:05Z");
         assert_eq!(
             (commit.files.to_vec(), commit.references),
-            (vec!["a.cpp".into(), "b.cpp".into()], references::find("Revert #1", ""))
+            (
+                vec!["a.cpp".into(), "b.cpp".into()],
+                references::find("Revert #1", "", llvm::repository())
+            )
         );
     }
 }

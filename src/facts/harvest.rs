@@ -9,18 +9,20 @@ use super::pull_request::{self, Opening};
 use super::subject::Subject;
 use super::{
     Authorship, BotMessage, ChangedFiles, Changes, Contents, Digest, HistoryPage, Input, Link,
-    MessageKind, PROBLEM_LIMIT, Person, ReadingProblem, Reference, SavedCauses, Tally, Title,
-    commit, linked, references,
+    MessageKind, PROBLEM_LIMIT, Person, ReadingProblem, Reference, SavedCauses, SavedLog, Tally,
+    Title, commit, linked, references,
 };
-use crate::bots::{Bot, buildbot_mail, history, llvm_ci, premerge, step_log};
+use crate::bots::{Bot, buildbot_mail, history, links, llvm_ci, premerge};
 use crate::llvm;
 use crate::mail::Message;
 use crate::model::time::{Time, dated_first};
-use crate::model::{AuthorSource, Packed};
+use crate::model::{AuthorSource, Packed, Repository};
 use crate::text::{decode, decode_lines, non_empty, regex, shorten};
 
 /// Enough of a body to tell its kind.
 const HEAD: usize = 600;
+/// Enough of a body's end to hold its closing link and a list's footer.
+const TAIL: usize = 600;
 /// GitHub's titles are shorter, and a subject has no limit of its own.
 const SUBJECT_LIMIT: usize = 2000;
 
@@ -32,6 +34,7 @@ pub struct Harvest {
     /// By a hash of their text.
     bot_messages: HashMap<u128, BotMessage>,
     history: Vec<HistoryPage>,
+    logs: Vec<SavedLog>,
     problems: Vec<ReadingProblem>,
     unlisted_problems: u64,
     changes: Changes,
@@ -67,23 +70,11 @@ impl Harvest {
 
     pub fn add_history(&mut self, offset: u64, line: &[u8]) -> Result<(), String> {
         let pack = |text: &str| Packed::new(text).map_err(|error| error.to_string());
-        let mut text = decode(line);
-        let mut page = history::parse(&text)?;
-        if let Some((time, failed_build)) = step_log::take_from(&mut page) {
-            let message = BotMessage {
-                offset: offset as i64,
-                copies: 1,
-                bot: Bot::StepLog,
-                time,
-                message_id: None,
-                subject: String::new(),
-                text: pack(&failed_build)?,
-                causes: SavedCauses::default(),
-            };
-            self.keep(twox_hash::XxHash3_128::oneshot(failed_build.as_bytes()), message);
-            // The page is kept without its log, so that copies of this file can still be
-            // recognised.
-            text = failed_build.lines().next().unwrap_or_default().to_owned().into();
+        let text = decode(line);
+        let page = history::parse(&text)?;
+        if let Some(log) = page.log.as_ref().and_then(|log| log.text.as_ref()) {
+            self.logs.extend(SavedLog::of(&page, offset as i64, pack(log)?));
+            return Ok(());
         }
         let text = pack(&text)?;
         self.history.push(HistoryPage {
@@ -162,6 +153,7 @@ impl Harvest {
             contents: Some(self.contents),
             bot_messages,
             history: self.history,
+            logs: self.logs,
             changes: self.changes,
             problems: self.problems,
             unlisted_problems: self.unlisted_problems,
@@ -192,9 +184,7 @@ impl Harvest {
         let opening = pull_request::opening(first_line);
 
         let bot = which_bot(message, subject, opening.as_ref(), &head, comment);
-        let elsewhere = matches!(opening, Some(Opening::Action { rest, .. })
-            if rest.starts_with("https://") && !rest.starts_with(llvm::REPOSITORY));
-        let pr = subject.pr.filter(|_| !elsewhere);
+        let pr = subject.pr.filter(|pr| is_of_main_repository(*pr, opening.as_ref(), body));
         if let Some(pr) = pr {
             self.add_title(pr, subject, bot == Some(Bot::Premerge), message.time);
         }
@@ -203,7 +193,7 @@ impl Harvest {
             self.add_bot_message(offset, bot, message, &text);
             let kind = match bot {
                 Bot::LlvmCi => MessageKind::BuildbotComment,
-                Bot::BuildbotMail | Bot::StepLog => MessageKind::BuildbotMail,
+                Bot::BuildbotMail => MessageKind::BuildbotMail,
                 Bot::Premerge => MessageKind::Premerge,
             };
             return (kind, Some(text));
@@ -283,7 +273,11 @@ impl Harvest {
     fn add_created(&mut self, pr: i64, login: &str, message: &Message<'_>, body: &[u8]) {
         self.add_author(pr, AuthorSource::Created, login, &message.sender);
         self.add_files(pr, AuthorSource::Created, pull_request::patched_files(body), None);
-        let references = references::find("", &decode_lines(pull_request::description(body)));
+        let references = references::find(
+            "",
+            &decode_lines(pull_request::description(body)),
+            llvm::repository(),
+        );
         self.changes
             .references
             .extend(references.into_iter().map(|target| Reference { pr, target }));
@@ -332,7 +326,7 @@ impl Harvest {
     }
 
     fn add_person(&mut self, name: &str, login: &str) {
-        if !name.is_empty() && !login.ends_with("[bot]") && login != "llvmbot" {
+        if !name.is_empty() && !llvm::is_bot(login) {
             self.changes
                 .people
                 .push(Person { name: shorten(name, SUBJECT_LIMIT), login: login.to_owned() });
@@ -378,6 +372,18 @@ impl Harvest {
             }
         }
     }
+}
+
+/// Whether a message is on the main repository's PR of that number. LLVM's other repositories mail
+/// the same lists.
+fn is_of_main_repository(pr: i64, opening: Option<&Opening<'_>>, body: &[u8]) -> bool {
+    if let Some(Opening::Action { rest, .. }) = opening
+        && let Some(repository) = Repository::of_page(rest)
+    {
+        return repository == *llvm::repository();
+    }
+    let tail = decode(&body[body.len().saturating_sub(TAIL)..]);
+    links::own_pull_request(Some(pr), &tail) != Ok(None)
 }
 
 /// Which bot wrote a message, if any. The sender decides, since people quote and paste the bots'

@@ -12,6 +12,8 @@ mod pull_request;
 pub mod references;
 pub mod repair_words;
 mod saved_causes;
+mod saved_log;
+pub mod statement;
 pub mod subject;
 mod tally;
 
@@ -19,13 +21,20 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
+
 pub use changes::*;
 pub use contents::{Contents, Digest};
 pub use saved_causes::SavedCauses;
+pub use saved_log::{LogIdentity, SavedLog};
 pub use tally::{MessageKind, Tally, WeekCount};
 
-use crate::bots::Bot;
+use crate::bots::{Bot, history};
 use crate::model::{Packed, Problem, Time, row};
+
+/// Raise this when an archive gives other facts than before, which a test notices. Users are then
+/// told to give their archives again.
+pub const READER_VERSION: &str = "1";
 
 /// How many problems of one input are listed. The rest are counted.
 pub const PROBLEM_LIMIT: usize = 10_000;
@@ -67,6 +76,7 @@ pub struct Input {
     pub bot_messages: Vec<BotMessage>,
     pub changes: Changes,
     pub history: Vec<HistoryPage>,
+    pub logs: Vec<SavedLog>,
     /// The damage, if there is any, comes last.
     pub problems: Vec<ReadingProblem>,
     pub unlisted_problems: u64,
@@ -169,8 +179,11 @@ impl Facts {
 
     /// Has every log diagnosed again, as it must be under other rules.
     pub fn forget_causes(&mut self) {
-        for message in self.inputs.values_mut().flat_map(|input| &mut input.bot_messages) {
-            message.causes = SavedCauses::default();
+        for input in self.inputs.values_mut() {
+            let of_messages = input.bot_messages.iter_mut().map(|message| &mut message.causes);
+            for causes in of_messages.chain(input.logs.iter_mut().map(|log| &mut log.causes)) {
+                *causes = SavedCauses::default();
+            }
         }
     }
 
@@ -178,8 +191,20 @@ impl Facts {
         self.inputs.values().map(Box::as_ref)
     }
 
+    /// Every page of build history, with its input.
+    pub fn pages(&self) -> impl Iterator<Item = (&Input, &HistoryPage)> {
+        self.each_input().flat_map(|input| input.history.iter().map(move |page| (input, page)))
+    }
+
     pub fn skipped_files(&self) -> usize {
         self.unread.iter().filter(|file| file.is_skipped).count()
+    }
+}
+
+impl HistoryPage {
+    pub fn parse(&self) -> anyhow::Result<history::Page> {
+        let text = self.text.unpack().context("a stored page of build history is corrupt")?;
+        history::parse(&text).map_err(anyhow::Error::msg)
     }
 }
 
@@ -209,10 +234,9 @@ impl Input {
         }
     }
 
-    /// The logs that `fetch` saved in it. Their pages are in `history`, but without the logs' text.
-    pub fn step_logs(&self) -> impl Iterator<Item = &Packed> {
-        let logs = self.bot_messages.iter().filter(|message| message.bot == Bot::StepLog);
-        logs.map(|log| &log.text)
+    /// Whether it holds a page of build history or a saved log.
+    pub fn has_history(&self) -> bool {
+        !self.history.is_empty() || !self.logs.is_empty()
     }
 
     /// Among inputs with the same mail, the one to keep is the lowest. A name given in this run

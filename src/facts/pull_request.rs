@@ -1,9 +1,9 @@
 //! The mail that GitHub's activity on a PR turns into.
 
+use crate::llvm::{SUMMARY_MARKER, is_bot};
 use crate::model::Place;
 use crate::text::{decode, finder, non_empty, regex};
 
-const SUMMARY_MARKER: &str = "<!--LLVM PR SUMMARY COMMENT-->";
 /// A leak has an address line for each commit, and GitHub lists at most 250.
 const LEAK_LINE_LIMIT: usize = 600;
 
@@ -78,7 +78,7 @@ pub fn words<'a>(opening: &Opening<'a>, body: &'a [u8]) -> Option<(Place, &'a [u
             (Place::Comment, &rest[..memchr::memchr(b' ', rest)?], after_line(rest))
         }
     };
-    (login != b"llvmbot" && !login.ends_with(b"[bot]")).then_some((place, login, words))
+    (!is_bot(&decode(login))).then_some((place, login, words))
 }
 
 /// The description in a `created` mail: what comes before its patches.
@@ -115,7 +115,7 @@ pub struct Summary<'a> {
 
 /// The poster has been llvmbot, and may be another bot.
 pub fn is_summary(login: &str, comment: &str) -> bool {
-    (login == "llvmbot" || login.ends_with("[bot]")) && comment.starts_with(SUMMARY_MARKER)
+    is_bot(login) && comment.starts_with(SUMMARY_MARKER)
 }
 
 /// The summary without the diff that it embeds.

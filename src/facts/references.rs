@@ -4,53 +4,43 @@
 //! Each number, hash or link is judged by the words before it. Whether a commit really is a fix
 //! also depends on the files that it changes, which `resolve` checks.
 
-use super::repair_words::{disowns, has_repair_word, speaks_of_ci, speaks_of_flakes};
+use super::repair_words::{
+    disowns, only_tidies, says_follow_up, says_repair, speaks_of_ci, speaks_of_flakes,
+};
+use super::statement::{Statement, Target, Verb};
 use super::{Commit, make_set};
-use crate::model::{Cell, Named, Type, Value, named_enum};
+use crate::model::Repository;
 use crate::text::regex;
 
 /// How far before a reference the words that give its meaning may start.
 const CONTEXT: usize = 200;
 const MENTION_LIMIT: usize = 100;
 
-named_enum! {
-    pub enum Verb {
-        Reverts = "reverts",
-        Relands = "relands",
-        /// "Original PR: #1" or "this was reverted in #2", which is a reland only after a revert.
-        Repeats = "repeats",
-        /// The reference stands in a sentence about a repair.
-        Fixes = "fixes",
-    }
+/// What the words around a reference make of it.
+enum Meaning {
+    Stated(Verb),
+    Follows,
+    Named,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Target {
-    Pr(i64),
-    /// A hash, or its start.
-    Commit(String),
-    /// A link to a build.
-    Build(String),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Statement {
-    pub verb: Verb,
-    pub target: Target,
-}
-
-/// What a message states. `title` is without the `(#N)` of its own PR.
-pub fn find(title: &str, body: &str) -> Vec<Statement> {
-    of_commit(title, body).references
+/// What a message in a `repository` states. `title` is without the `(#N)` of its own PR.
+pub fn find(title: &str, body: &str, repository: &Repository) -> Vec<Statement> {
+    of_commit(title, body, repository).references
 }
 
 /// A commit with only the fields that its message's references give.
-pub fn of_commit(title: &str, body: &str) -> Commit {
+pub fn of_commit(title: &str, body: &str, repository: &Repository) -> Commit {
     let mut commit = Commit::default();
-    for (verb, target) in [title, body].into_iter().flat_map(find_in) {
-        match verb {
-            Some(verb) => commit.references.push(Statement { verb, target }),
-            None => commit.also_named.push(target),
+    let found =
+        Vec::from_iter([title, body].into_iter().flat_map(|text| find_in(text, repository)));
+    if found.is_empty() {
+        return commit;
+    }
+    for (meaning, target) in found {
+        match meaning {
+            Meaning::Stated(verb) => commit.references.push(Statement { verb, target }),
+            Meaning::Follows => commit.follows.push(target),
+            Meaning::Named => commit.also_named.push(target),
         }
     }
     // A fix for a flaky test cites the PRs and builds where it failed, and those didn't cause it.
@@ -58,13 +48,14 @@ pub fn of_commit(title: &str, body: &str) -> Commit {
         commit.also_named.clear();
     }
     make_set(&mut commit.references);
+    make_set(&mut commit.follows);
     make_set(&mut commit.also_named);
-    let has_targets = !commit.references.is_empty() || !commit.also_named.is_empty();
-    commit.speaks_of_ci = has_targets.then(|| [title, body].into_iter().any(speaks_of_ci));
+    commit.speaks_of_ci = Some([title, body].into_iter().any(speaks_of_ci));
+    commit.only_tidies = Some(only_tidies(title, body));
     commit
 }
 
-fn find_in(text: &str) -> Vec<(Option<Verb>, Target)> {
+fn find_in(text: &str, repository: &Repository) -> Vec<(Meaning, Target)> {
     let references = regex!(concat!(
         r"(?i-u)https?://[!-~--[\[\]]]+|[\w.-]+/[\w.-]+(?:#[0-9]+|@[0-9a-f]{7,64})\b",
         r"|(?:\bPR ?#?|#)[0-9]+\b|\b[0-9a-f]{7,64}\b"
@@ -76,9 +67,9 @@ fn find_in(text: &str) -> Vec<(Option<Verb>, Target)> {
         let before =
             &text[text.ceil_char_boundary(found.start().saturating_sub(CONTEXT))..found.start()];
         let after = &text[found.end()..text.floor_char_boundary(found.end() + CONTEXT)];
-        let Some(target) = target_of(found.as_str()) else { continue };
+        let Some(target) = target_of(found.as_str(), repository) else { continue };
         if matches!(target, Target::Build(_)) || is_in_quotes(before, after) {
-            mentions.push((None, target));
+            mentions.push((Meaning::Named, target));
             continue;
         }
         let stated = match &last {
@@ -91,8 +82,13 @@ fn find_in(text: &str) -> Vec<(Option<Verb>, Target)> {
         let start = sentence_end.split(before).last().unwrap_or_default();
         let rest = sentence_end.split(after).next().unwrap_or_default();
         if stated.is_some() || !disowns(start) {
-            let is_repair = || has_repair_word(start) || has_repair_word(rest);
-            mentions.push((stated.or_else(|| is_repair().then_some(Verb::Fixes)), target));
+            let meaning = match stated {
+                Some(verb) => Meaning::Stated(verb),
+                None if [start, rest].into_iter().any(says_repair) => Meaning::Stated(Verb::Fixes),
+                None if [start, rest].into_iter().any(says_follow_up) => Meaning::Follows,
+                None => Meaning::Named,
+            };
+            mentions.push((meaning, target));
         }
     }
     mentions.truncate(MENTION_LIMIT);
@@ -100,18 +96,21 @@ fn find_in(text: &str) -> Vec<(Option<Verb>, Target)> {
 }
 
 /// `None` for a link to anything else, and for a number in another repository.
-fn target_of(reference: &str) -> Option<Target> {
+fn target_of(reference: &str, repository: &Repository) -> Option<Target> {
     let lower = reference.to_lowercase();
-    let ours = regex!(concat!(
-        r"^(?:(?:llvm/llvm-project)?#|pr ?#?|https?://github\.com/llvm/llvm-project/pull/)([0-9]+)",
-        r"|^(?:llvm/llvm-project@|https?://github\.com/llvm/llvm-project/commit/)([0-9a-f]{7,64})|^([0-9a-f]{7,64})$"
+    let change = regex!(concat!(
+        r"^(?:https?://github\.com/)?(?<repository>[a-z0-9_.-]+/[a-z0-9_.-]+?)?",
+        r"(?:(?:#|^pr ?#?|/pull/)(?<pr>[0-9]+)|(?:@|/commit/|^)(?<hash>[0-9a-f]{7,64}))"
     ));
-    let Some(found) = ours.captures(&lower) else {
+    let Some(found) = change.captures(&lower) else {
         return crate::bots::links::find(reference).next().map(|(url, _)| Target::Build(url));
     };
-    match found.get(1) {
+    if found.name("repository").is_some_and(|named| named.as_str() != repository.path()) {
+        return None;
+    }
+    match found.name("pr") {
         Some(number) => number.as_str().parse().ok().map(Target::Pr),
-        None => Some(Target::Commit(found.get(2).or(found.get(3))?.as_str().to_owned())),
+        None => Some(Target::Commit(found.name("hash")?.as_str().to_owned())),
     }
 }
 
@@ -129,8 +128,9 @@ fn is_in_quotes(before: &str, after: &str) -> bool {
 fn continues_list(text: &str, earlier: &std::ops::Range<usize>, start: usize) -> bool {
     let gap = &text[earlier.end..start];
     let joins = regex!(concat!(
-        r#"(?i-u)^(?:[\s,&+/()\[\]`*-]|"(?u:[^"]*)"|and|as well as|along with|also|its|the|related|dependent"#,
-        r"|follow-? ?ups?|fix(?:es|ups?)?|commits?|PRs?)*$"
+        r#"(?i-u)^(?:[\s,&+/()\[\]`*-]|"(?u:[^"]*)"|and|as well as|along with|also|commits?|PRs?|fix-?ups?"#,
+        // Without such a word before it, "fix" starts a clause of its own.
+        r"|(?:its|the|related|dependent|follow-? ?ups?)(?:\s+fix(?:es)?)?)*$"
     ));
     if gap.len() > CONTEXT || gap.contains("\n\n") {
         return false;
@@ -189,55 +189,15 @@ fn starts_statement(before: &str, statement: &str, has_subject: bool) -> bool {
         || follows_and
 }
 
-impl Cell for Target {
-    const TYPE: Type = Type::Text;
-
-    fn value(&self) -> Value<'_> {
-        Value::Text(self.to_string().into())
-    }
-
-    fn from_value(value: Value<'_>) -> Option<Self> {
-        let text = String::from_value(value)?;
-        Some(match text.strip_prefix('#').and_then(|number| number.parse().ok()) {
-            Some(pr) => Target::Pr(pr),
-            None if text.contains('/') => Target::Build(text),
-            None => Target::Commit(text),
-        })
-    }
-}
-
-impl std::fmt::Display for Target {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Target::Pr(pr) => write!(out, "#{pr}"),
-            Target::Commit(text) | Target::Build(text) => out.write_str(text),
-        }
-    }
-}
-
-/// Stored as `reverts #1`. Format 1 has only the target, which it took for a revert.
-impl Cell for Statement {
-    const TYPE: Type = Type::Text;
-
-    fn value(&self) -> Value<'_> {
-        Value::Text(format!("{} {}", self.verb, self.target).into())
-    }
-
-    fn from_value(value: Value<'_>) -> Option<Self> {
-        let text = String::from_value(value)?;
-        let (verb, target) = text.split_once(' ').unwrap_or((Verb::Reverts.name(), &text));
-        let target = Target::from_value(Value::Text(target.into()))?;
-        Some(Statement { verb: Verb::named(verb)?, target })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::llvm::repository;
+    use crate::model::Cell;
 
     fn said(message: &str) -> String {
         let (title, body) = message.split_once("\n\n").unwrap_or((message, ""));
-        let texts = find(title, body)
+        let texts = find(title, body, repository())
             .into_iter()
             .map(|mention| String::from_value(mention.value()).unwrap());
         texts.collect::<Vec<_>>().join(", ")
@@ -275,6 +235,9 @@ mod tests {
                 "x\n\nIf need be, someone reverts #9. Reverts other/project#1. Revert #3's helper.",
                 "",
             ),
+            ("x\n\nRelands #1, fix #2 having mended it.", "relands #1, fixes #2"),
+            ("x\n\nReverts #1 and fixes #2.", "reverts #1, fixes #2"),
+            ("x\n\nReverts #1 and its follow-up fix #2.", "reverts #1, reverts #2"),
             ("x\n\nThis partially reverts commit abc1234.", "fixes abc1234"),
         ] {
             assert_eq!(said(message), expected, "{message}");
@@ -286,7 +249,7 @@ mod tests {
         for message in [
             "Fix build after #1",
             "[X86] Fix-forward #1",
-            "Add a guard\n\nFollow-up to https://github.com/llvm/llvm-project/pull/1.",
+            "Add a guard\n\nA fix for https://github.com/llvm/llvm-project/pull/1.",
             "Add a guard\n\nThe bots were broken by PR #1.",
             "Add a guard\n\n#1 broke the bots.",
             "Fix #1's test",
@@ -300,6 +263,7 @@ mod tests {
             "Fix a crash\n\nSee #1. Similar to the fix for #1. Needed for #1.",
             "Fix the test discussed in #1",
             "Remove dead code after #1",
+            "Extend the fold\n\nFollow-up to #1.",
         ] {
             assert_eq!(said(message), "", "{message}");
         }
@@ -309,9 +273,9 @@ mod tests {
     fn other_references_are_kept_unless_the_commit_mends_a_flake() {
         let link = "https://ci.example/#/builders/1/builds/2";
         let body = format!("See #1 and {link}/steps/5/logs/stdio.");
-        let commit = of_commit("Add a guard", &body);
+        let commit = of_commit("Add a guard", &body, repository());
         assert_eq!(commit.also_named, [Target::Pr(1), Target::Build(link.into())]);
         assert_eq!(commit.speaks_of_ci, Some(true));
-        assert_eq!(of_commit("Deflake a test", &body).also_named, []);
+        assert_eq!(of_commit("Deflake a test", &body, repository()).also_named, []);
     }
 }

@@ -2,14 +2,42 @@
 
 use crate::text::regex;
 
-pub fn has_repair_word(text: &str) -> bool {
+pub fn says_repair(text: &str) -> bool {
     let refreshes = regex!(r"(?i-u)\b(?:updat|adjust|regenerat|refresh|relax)\w*");
     let repairs = regex!(concat!(
-        r"(?i-u)\b(?:(?:hot|quick|build)?fix(?:e[sd]|ing|-?ups?)?|repair\w*|a?mends?|unbreak\w*|resolves?|corrects?",
-        r"|appease|silence|work ?around|br(?:oke|oken|eaks?|eakages?)|fail\w*|regress\w*|miss(?:ed|ing)|forgot\w*",
-        r"|overlooked|follow(?:ing|s)?[- ]?up)\b"
+        r"(?i-u)\b(?:(?:hot|quick|build)?fix(?:e[sd]|ing|-?ups?)?|repair\w*|mends?|unbreak\w*|resolves?|corrects?",
+        r"|appease|silence|work ?around|br(?:oke|oken|eaks?|eakages?)|fail\w*|regress\w*",
+        r"|missing (?:[!-~]+ )?(?:includes?|headers?|dep|deps|dependenc\w+|librar\w+|link\w*|requires|guards?))\b"
     ));
     repairs.is_match(text) || (names_a_test(text) && (refreshes.is_match(text) || disables(text)))
+}
+
+/// Such words fit a repair, and as often a change that only carries the work on.
+pub fn says_follow_up(text: &str) -> bool {
+    regex!(r"(?i-u)\b(?:amends?|miss(?:ed|ing)|forgot\w*|overlooked|follow(?:ing|s)?[- ]?up)\b")
+        .is_match(text)
+}
+
+fn has_repair_word(text: &str) -> bool {
+    says_repair(text) || says_follow_up(text)
+}
+
+/// Whether the title is about comments, docs, style, a review or more tests, and nothing in the
+/// message speaks of a failure. Such a commit repairs nothing, even where it says "fix".
+pub fn only_tidies(title: &str, body: &str) -> bool {
+    let tidies = regex!(concat!(
+        r"(?i-u)\b(?:comments?|docs?|doc-?strings?|documentation|release ?notes?|readme|spelling|grammar|wording|reword\w*",
+        r"|(?:clang-|re-?)format\w*|formatting|white ?space|indent\w*|style|nits?|clean[- ]?ups?|review|feedback|suggestions?",
+        r"|add(?:s|ed)? (?:an? |more |some |the |missing |regression |unit |lit )*(?:tests?|test ?cases?|coverage))\b"
+    ));
+    let failure = regex!(concat!(
+        r"(?i-u)\b(?:(?:build ?)?bots?|CI|builds?|builders?|compil(?:e|es|ing|ation)|linking|sphinx|warnings?|W?errors?",
+        r"|fail\w*|(?:un)?br(?:oke|oken|eaks?|eakages?)|crash\w*|miscompil\w+|bugs?|leaks?|red)\b"
+    ));
+    // A tag such as `[clang-format]` names the part that changed, and not the kind of change.
+    let words = regex!(r"(?i)^(?:\[[^\]]*\] *)+").replace(title, "");
+    let is_docs = regex!(r"(?i-u)\[docs?\]").is_match(title);
+    (is_docs || tidies.is_match(&words)) && !failure.is_match(&words) && !failure.is_match(body)
 }
 
 pub fn disables(text: &str) -> bool {

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::read::read_file;
 use super::replaced::{self, Replacements};
 use crate::facts::contents::hash_of;
-use crate::facts::{BotMessage, Digest, Facts, Input};
+use crate::facts::{BotMessage, Digest, Facts, Input, LogIdentity, SavedLog};
 use crate::files::path_named;
 use crate::mail::separator::LOOKAHEAD;
 use crate::model::Packed;
@@ -21,8 +21,9 @@ struct Holdings<'a> {
     messages: HashMap<(u64, u32), &'a Input>,
     /// All copies of each message that is the last of some input, where it may be cut short.
     of_last_messages: HashMap<u64, Vec<(&'a Input, &'a Digest)>>,
-    /// The pages of build history, and their logs.
+    /// The pages of build history.
     pages: HashSet<&'a [u8]>,
+    logs: HashSet<LogIdentity<'a>>,
 }
 
 impl<'a> Holdings<'a> {
@@ -43,7 +44,8 @@ impl<'a> Holdings<'a> {
                 copies.push((input, digest));
             }
         }
-        self.pages.extend(pages_of(input));
+        self.pages.extend(input.history.iter().map(|page| &*page.text.0));
+        self.logs.extend(input.logs.iter().map(SavedLog::identity));
     }
 
     /// An input that has all of a message of `input`.
@@ -61,12 +63,9 @@ impl<'a> Holdings<'a> {
     fn holds_all_of(&self, input: &Input) -> bool {
         input.contents.is_some()
             && input.digests().iter().all(|digest| self.holder(input, digest).is_some())
-            && pages_of(input).all(|page| self.pages.contains(page))
+            && input.history.iter().all(|page| self.pages.contains(&*page.text.0))
+            && input.logs.iter().all(|log| self.logs.contains(&log.identity()))
     }
-}
-
-fn pages_of(input: &Input) -> impl Iterator<Item = &[u8]> {
-    input.history.iter().map(|page| &page.text).chain(input.step_logs()).map(|text| &*text.0)
 }
 
 /// Whether the last message of one input is the start of a copy in another.
@@ -114,12 +113,12 @@ pub fn drop_copies(facts: &mut Facts) {
     let mut inputs: Vec<&Input> = facts.each_input().collect();
     inputs.sort_by_cached_key(|input| {
         let size = (input.tally.messages(), input.text_length, input.tally.last_message);
-        (input.is_outdated, Reverse((size, pages_of(input).count())), input.rank())
+        (input.is_outdated, Reverse((size, input.history.len() + input.logs.len())), input.rank())
     });
     let mut holdings = Holdings::new(inputs.iter().copied());
     let (mut dropped, mut remainders) = (Vec::new(), Vec::new());
     for input in inputs {
-        let has_anything = !input.digests().is_empty() || !input.history.is_empty();
+        let has_anything = !input.digests().is_empty() || input.has_history();
         if has_anything && holdings.holds_all_of(input) {
             dropped.push(input.hash.clone());
             continue;

@@ -280,7 +280,7 @@ impl Reading {
         if let Some(damage) = input.damage() {
             self.faults.push(input.problem(damage.offset, damage.reason.clone()));
         }
-        self.usable += usize::from(input.tally.messages() > 0 || !input.history.is_empty());
+        self.usable += usize::from(input.tally.messages() > 0 || input.has_history());
         match facts.inputs.get(&input.hash).filter(|held| !held.is_outdated) {
             Some(held) => self.repeats += usize::from(held.is_given || !archive.in_folder),
             None => drop(self.new.insert(input.hash.clone())),

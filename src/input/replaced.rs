@@ -11,8 +11,7 @@ use std::path::Path;
 
 use super::fingerprint::Fingerprint;
 use super::open;
-use crate::bots::step_log;
-use crate::facts::{Facts, Input};
+use crate::facts::{Facts, Input, SavedLog};
 use crate::model::Time;
 
 /// How many inputs with one [`Likeness`] are compared. It keeps the search linear.
@@ -81,7 +80,9 @@ pub fn replaces(given: &Input, held: &Input) -> bool {
     };
     let is_as_long = given.tally.messages() >= held.tally.messages();
     let is_mended = held.is_damaged && !given.is_damaged && is_in_its_place;
-    if is_mended && is_as_long && has_its_start && logged(held).is_subset(&logged(given)) {
+    // A server lets logs expire, so a mended file can lack some.
+    let has_its_logs = || is_subset(&held.logs, &given.logs, SavedLog::of_build);
+    if is_mended && is_as_long && has_its_start && has_its_logs() {
         return true;
     }
     let has_its_bytes =
@@ -89,24 +90,15 @@ pub fn replaces(given: &Input, held: &Input) -> bool {
     held.is_outdated && ((is_as_long && has_its_facts(given, held)) || has_its_bytes())
 }
 
-/// The builds whose logs an input has. A server lets logs expire, so a mended file can lack some.
-fn logged(input: &Input) -> HashSet<u32> {
-    let pages = input.step_logs().filter_map(|log| step_log::page_of(&log.unpack().ok()?));
-    pages.filter_map(|page| Some(page.log?.build.buildid)).collect()
-}
-
 /// Whether the given archive has all the facts of the stored input. Bytes can't be compared, since
 /// pipermail recompresses its volumes nightly and mail programs rewrite their flags.
 fn has_its_facts(given: &Input, held: &Input) -> bool {
-    fn is_subset<'a, R, K: Hash + Eq>(held: &'a [R], given: &'a [R], key: fn(&'a R) -> K) -> bool {
-        let keys: HashSet<K> = given.iter().map(key).collect();
-        held.iter().all(|row| keys.contains(&key(row)))
-    }
     let starts_alike =
         held.tally.first_message.is_some() && held.tally.first_message == given.tally.first_message;
-    (starts_alike || !held.bot_messages.is_empty())
+    (starts_alike || !held.bot_messages.is_empty() || !held.logs.is_empty())
         && held.tally.lists.iter().all(|list| given.tally.lists.contains(list))
         && is_subset(&held.bot_messages, &given.bot_messages, |report| &report.text.0)
+        && is_subset(&held.logs, &given.logs, SavedLog::identity)
         && is_subset(&held.history, &given.history, |page| &page.text.0)
         && is_subset(&held.changes.commits, &given.changes.commits, |commit| &commit.hash)
         && is_subset(&held.changes.titles, &given.changes.titles, |title| title.pr)
@@ -122,4 +114,9 @@ fn starts_with_bytes_of(path: &Path, input: &Input) -> bool {
     path.is_file()
         && (matches(File::open(path).map(|file| Box::new(file) as _))
             || matches(File::open(path).and_then(open).map(|opened| opened.text)))
+}
+
+fn is_subset<'a, R, K: Hash + Eq>(held: &'a [R], given: &'a [R], key: fn(&'a R) -> K) -> bool {
+    let keys: HashSet<K> = given.iter().map(key).collect();
+    held.iter().all(|row| keys.contains(&key(row)))
 }

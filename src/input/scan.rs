@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 
 use super::decompress::StreamFault;
-use crate::bots::{closing_pull_request, history};
+use crate::bots::{history, links::closing_pull_request};
 use crate::facts::MessageKind;
 use crate::facts::harvest::Harvest;
 use crate::mail::sniff::{self, Container};

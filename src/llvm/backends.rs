@@ -109,6 +109,28 @@ pub fn holding(path_or_test: &str) -> Option<&'static str> {
     folders.split('/').filter(|folder| folder.starts_with(char::is_uppercase)).find_map(named)
 }
 
+/// The backends that the title names, or else those whose directories the files lie in.
+pub fn of_change(
+    title: Option<&str>,
+    projects: &[String],
+    files: Option<&[String]>,
+) -> Option<Vec<String>> {
+    let title = title.unwrap_or_default();
+    let changes = |project: &str| projects.iter().any(|changed| changed == project);
+    let mut named = in_title(title);
+    // MLIR's dialects are named after backends, so an MLIR PR has no targets unless it changes
+    // llvm/. The tag `llvm` doesn't show that, since the mailer also gives it to Bazel files.
+    let is_tagged_mlir = !named.is_empty() && title.to_lowercase().contains("[mlir");
+    let may_touch_backends = changes("llvm") && (files.is_some() || !is_tagged_mlir);
+    if (changes("mlir") || is_tagged_mlir) && !may_touch_backends {
+        return Some(Vec::new());
+    }
+    if named.is_empty() {
+        named = changed_in(files?);
+    }
+    Some(named.into_iter().map(str::to_owned).collect())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -16,3 +16,18 @@ pub const COVERING_MAIN: &[&str] = &[
 
 /// Carries whatever is not against main. Its backports repeat the `(#N)` of the original.
 pub const BRANCHES: &str = "llvm-branch-commits";
+
+/// The main project that each commit list carries.
+pub const PROJECTS_OF_LISTS: &[(&str, &str)] = &[
+    ("llvm-commits", "LLVM"),
+    ("cfe-commits", "Clang"),
+    ("flang-commits", "Flang"),
+    ("libc-commits", "libc"),
+    ("libcxx-commits", "libc++"),
+    ("lldb-commits", "LLDB"),
+    ("mlir-commits", "MLIR"),
+    ("openmp-commits", "OpenMP"),
+];
+
+/// The list that `fetch` gets unless it is told otherwise.
+pub const USUAL: &str = "llvm-commits";

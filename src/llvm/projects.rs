@@ -1,7 +1,5 @@
 //! The top-level directories of llvm-project, some of which the mailer puts before a subject as tags.
 
-pub const REPOSITORY: &str = "https://github.com/llvm/llvm-project";
-
 const PROJECTS: &[&str] = &[
     "bolt",
     "clang",

@@ -1,9 +1,10 @@
 //! Whether a PR's files can affect a failure. In doubt they can, since a wrong "no" would excuse a
 //! culprit.
 
+use super::layout::is_of_other_build;
 use super::projects::is_project;
 use super::suites::{project_of_test, test_files};
-use crate::model::{Cause, Failure, Kind};
+use crate::model::{Cause, Kind};
 use crate::text::regex;
 
 /// What a runtime library is built and tested with.
@@ -36,17 +37,27 @@ const NEEDS: &[(&str, &[&str])] = &[
 /// The parts of libc that LLVM itself includes. The last stands for a PR whose files are unknown.
 const SHARED_LIBC: &str = r"^libc(?:/shared/|/src/__support/|/hdr/|/include/|$)";
 
+/// What a failed build was doing.
+#[derive(Default)]
+pub struct Work<'a> {
+    pub builder: &'a str,
+    pub step: &'a str,
+    pub substep: &'a str,
+    /// The kind of its first cause.
+    pub kind: Kind,
+}
+
 /// Whether none of the files can have led to the cause. `files` may be only top-level folders.
-pub fn is_out_of_reach(failure: &Failure, cause: &Cause, files: &[String]) -> bool {
+pub fn is_out_of_reach(work: &Work<'_>, cause: &Cause, files: &[String]) -> bool {
     let failing = failing_project(cause);
     let place = cause.test.as_deref().or(cause.file.as_deref()).unwrap_or_default();
     // Offloading is tested from Fortran too, and Clang's CIR is built on MLIR.
     let is_fortran = place.to_lowercase().ends_with(".f90");
-    let is_cir = place.contains("CIR") || failure.builder.contains("-cir");
-    let names = [Some(&failure.builder), failure.step.as_ref(), failure.substep.as_ref()];
+    let is_cir = place.contains("CIR") || work.builder.contains("-cir");
+    let names = [work.builder, work.step, work.substep];
     let stages =
         regex!(r"(?i-u)bootstrap|stage[ _-]?[2-4]|[2-4]-?stage|multistage|self-?host|check [2-4]");
-    let is_bootstrap = names.into_iter().flatten().any(|name| stages.is_match(name));
+    let is_bootstrap = names.into_iter().any(|name| stages.is_match(name));
     let is_unneeded = |file: &str| {
         let changed = file.split('/').next().unwrap_or_default();
         let needs = NEEDS.iter().find(|(project, _)| Some(*project) == failing);
@@ -62,9 +73,9 @@ pub fn is_out_of_reach(failure: &Failure, cause: &Cause, files: &[String]) -> bo
         })
     };
     !files.is_empty()
-        && files.iter().all(|file| {
-            is_unneeded(file) || is_idle_text(file, failure) || is_other_test(file, cause)
-        })
+        && files
+            .iter()
+            .all(|file| is_unneeded(file) || is_idle_text(file, work) || is_other_test(file, cause))
 }
 
 /// The project whose test or source failed. A header may belong to a project other than the one
@@ -79,15 +90,14 @@ pub fn failing_project(cause: &Cause) -> Option<&str> {
 }
 
 /// Documentation, and the build files of GN and Bazel, which CMake's builders never read.
-fn is_idle_text(file: &str, failure: &Failure) -> bool {
+fn is_idle_text(file: &str, work: &Work<'_>) -> bool {
     let is_text = regex!(r"\.(?:rst|md|html|png|svg)$|/docs/.*\.txt$").is_match(file)
         && !file.ends_with("CMakeLists.txt")
         && !file.contains("/test/");
     let builds_docs =
-        failure.kind == Kind::Docs || regex!(r"docs|sphinx|doxygen").is_match(&failure.builder);
-    let is_other_build = file.starts_with("llvm/utils/gn/") || file.starts_with("utils/bazel/");
+        work.kind == Kind::Docs || regex!(r"docs|sphinx|doxygen").is_match(work.builder);
     (is_text && !builds_docs)
-        || (is_other_build && !regex!(r"bazel|\bgn\b").is_match(&failure.builder))
+        || (is_of_other_build(file) && !regex!(r"bazel|\bgn\b").is_match(work.builder))
 }
 
 /// A lit test that is not the failing one, and that nothing else reads or compiles.
@@ -123,9 +133,9 @@ mod tests {
     use super::*;
 
     fn is_out(builder: &str, test: &str, file: &str) -> bool {
-        let failure = Failure { builder: builder.into(), ..Failure::default() };
+        let work = Work { builder, ..Work::default() };
         let cause = Cause { kind: Kind::Test, test: Some(test.into()), ..Cause::default() };
-        is_out_of_reach(&failure, &cause, &[file.into()])
+        is_out_of_reach(&work, &cause, &[file.into()])
     }
 
     #[test]

@@ -6,7 +6,7 @@ use mailparse::ParsedMail;
 use memchr::memmem;
 
 use super::separator::{header_name, is_common_header, stray_length};
-use super::{date, page};
+use super::{date, html};
 use crate::model::Time;
 use crate::text::{decode, non_empty, regex, squeeze};
 
@@ -183,7 +183,7 @@ fn mime_text(raw: &[u8]) -> Result<Vec<u8>, String> {
     if let Some(part) = first("text/plain") {
         part_text(part)
     } else if let Some(part) = first("text/html") {
-        Ok(page::html_mail_text(&decode(&part_text(part)?)).into_bytes())
+        Ok(html::html_mail_text(&decode(&part_text(part)?)).into_bytes())
     } else if mail.ctype.mimetype.starts_with("multipart/") && mail.subparts.is_empty() {
         Err("bad MIME structure: a multipart message with no parts".to_owned())
     } else {

@@ -1,6 +1,7 @@
 //! Bytes to messages. Knows mail containers, and nothing about LLVM.
 
 pub mod date;
+pub mod html;
 pub mod message;
 pub mod page;
 pub mod separator;

@@ -100,7 +100,6 @@ pub struct BuildLinks {
     /// False for a failure that is known only from its log.
     pub is_reported: bool,
     pub has_cause: bool,
-    pub is_flake: bool,
 }
 
 impl BuildRow {
@@ -132,10 +131,6 @@ impl BuildRow {
 
     pub fn has_cause(&self) -> bool {
         self.links.as_ref().is_some_and(|links| links.has_cause)
-    }
-
-    pub fn is_flake(&self) -> bool {
-        self.links.as_ref().is_some_and(|links| links.is_flake)
     }
 
     pub fn url(&self) -> String {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     AuthorSource, Check, Confidence, CulpritSource, Ending, Evidence, Excerpt, Files, Kind,
-    Outcome, Place, Position, Source, State, Time, Verdict, row,
+    Outcome, Place, Position, Repository, Source, State, Time, Verdict, row,
 };
 
 row! {
@@ -112,9 +112,9 @@ row! {
         pub revision: Option<String> as Fact,
         /// The commit that the builder last passed on, where the log was fetched.
         pub passed_revision: Option<String> as Fact,
-        /// For a `build`, the commits between those two. Null if they are unknown or over 200.
+        /// The commits between those two, in main's order. Null if they are unknown or over 200.
         pub suspects: Option<Vec<String>> as Fact,
-        /// For a `build`, the suspect that the evidence singles out.
+        /// The commit that caused it, which is the culprit of its incident.
         pub culprit_commit: Option<String> as Fact,
         /// The PR of that commit.
         pub culprit_pr: Option<i64>,
@@ -128,7 +128,7 @@ row! {
     pub struct Incident {
         /// Stable as mail is added.
         pub incident_id: String as Fact,
-        /// The culprit. Null where it isn't known.
+        /// The culprit's PR. Null for a direct push, and where the culprit isn't known.
         pub pr: Option<i64>,
         /// The PR's author.
         pub pr_author: Option<String> as Person,
@@ -175,6 +175,10 @@ row! {
         pub state: State,
         /// To `green_at` from the culprit's merge, or else from `first_seen`.
         pub hours_to_green: Option<f64>,
+        /// The culprit's commit, with or without a PR. Null where the culprit or its commit isn't known.
+        pub commit: Option<String> as Fact,
+        /// The culprit's author, with or without a PR.
+        pub author: Option<String> as Person,
     }
 }
 
@@ -336,6 +340,8 @@ row! {
         pub is_culprit: bool,
         /// How many PRs of its author had merged before it, within the data.
         pub earlier_merges: Option<i64>,
+        /// Its repository. All the PRs of a dataset have the same one.
+        pub repository: Option<Repository> as Fact,
     }
 }
 
@@ -362,6 +368,18 @@ row! {
         pub reverts: Vec<i64>,
         /// The PRs that it relands.
         pub relands: Vec<i64>,
+        /// Its repository.
+        pub repository: Option<Repository> as Fact,
+        /// The author of its PR, or else its own author's login or name.
+        pub author: Option<String> as Person,
+        /// The backends that it is about. Null if it is not on main.
+        pub targets: Option<Vec<String>> as Fact,
+        /// The commit of its first revert.
+        pub revert_commit: Option<String> as Fact,
+        /// The commit of its first reland.
+        pub reland_commit: Option<String> as Fact,
+        /// The commit of its first fix.
+        pub fix_commit: Option<String> as Fact,
     }
 }
 

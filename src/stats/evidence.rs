@@ -6,7 +6,8 @@ use polars_lazy::prelude::*;
 use super::Query;
 use super::expressions::{cols_named, count_where, is, join, ratio};
 use super::keys::{EVIDENCE, columns};
-use crate::model::{Evidence, Named, Side, Table, Verdict};
+use crate::model::{Evidence, Named, Table, Verdict};
+use crate::resolve::Class;
 use crate::tables::is_among;
 
 /// These come from build history, which can't check itself.
@@ -16,13 +17,13 @@ pub fn add_columns(
     rows: LazyFrame,
     Query { tables, by, filters }: Query<'_>,
 ) -> PolarsResult<LazyFrame> {
-    let is_on = |sides: &[Side]| {
+    let is_on = |classes: &[Class]| {
         let mut kinds = Evidence::ALL.to_vec();
-        kinds.retain(|kind| sides.contains(&kind.side()) && !FROM_HISTORY.contains(kind));
+        kinds.retain(|kind| classes.contains(&kind.class()) && !FROM_HISTORY.contains(kind));
         is_among(col(EVIDENCE.column), &kinds)
     };
     let (blames, clears) =
-        (is_on(&[Side::Direct, Side::Lead, Side::Support]), is_on(&[Side::Unrelated]));
+        (is_on(&[Class::Direct, Class::Lead, Class::Support]), is_on(&[Class::Clears]));
     let [stayed_red, passed] =
         [Verdict::Related, Verdict::Unrelated].map(|verdict| is("history_verdict", verdict));
     let is_checked = blames.clone().or(clears.clone()).and(stayed_red.clone().or(passed.clone()));

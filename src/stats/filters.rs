@@ -5,11 +5,12 @@ use polars::prelude::*;
 use polars_lazy::prelude::*;
 
 use super::expressions::{cols_named, is, is_from};
-use super::keys::{DAY, FLAKY, Key, Scope, columns};
+use super::keys::{DAY, FLAKY, Key, PR, Scope, columns};
 use super::matching::Match;
 use crate::model::time::iso;
 use crate::model::{Source, Table, Time};
 use crate::tables::Tables;
+use crate::tables::export::{as_text, json_values};
 use crate::text::counted;
 
 /// Numbers the rows of a table, so that one counts once after its lists are exploded.
@@ -37,8 +38,11 @@ impl Filters {
     /// not in the input, and about undated rows that the dates leave out.
     pub fn resolve(&mut self, tables: &Tables, table: Table) -> PolarsResult<Vec<String>> {
         let mut warnings = Vec::new();
+        let names_a_pr = self.matches.iter().any(|filter| filter.key == PR);
+        let home = if names_a_pr { tables.repository()? } else { None };
         for filter in &mut self.matches {
-            warnings.extend(filter.resolve(tables, table)?);
+            warnings
+                .extend(filter.resolve(known_values(tables, table, filter.key)?, home.as_ref()));
         }
         let undated = tables.frame(table, &["time"])?.column("time")?.null_count();
         if undated > 0 && (self.since.is_some() || self.until.is_some()) {
@@ -182,4 +186,20 @@ impl Filters {
 /// One row for each item of a list. An empty list gives a null.
 fn explode(rows: LazyFrame, column: &str) -> LazyFrame {
     rows.explode(cols([column]), ExplodeOptions { empty_as_null: true, keep_nulls: true })
+}
+
+/// The values that a key has in `table`, or in one that adds rows to its statistics.
+fn known_values(tables: &Tables, table: Table, key: Key) -> PolarsResult<Vec<String>> {
+    let mut known = Vec::new();
+    for table in [table, Table::PullRequests, Table::Commits, Table::BuilderDays]
+        .into_iter()
+        .filter(|table| key.source(*table).is_some())
+    {
+        let rows = Filters::default().select(tables, table, &[key], &[])?;
+        let distinct = rows.select([col(key.column).drop_nulls().unique()]).collect()?;
+        known.extend(
+            json_values(distinct.column(key.column)?)?.iter().map(|value| as_text(value, "")),
+        );
+    }
+    Ok(known)
 }

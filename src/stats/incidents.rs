@@ -5,7 +5,7 @@ use polars_lazy::prelude::*;
 
 use super::expressions::{cols_named, count_all, count_where, is, join, sorted};
 use super::keys::{INCIDENT, Key, Scope};
-use super::{Filters, ROW};
+use super::{Filters, ROW, selections};
 use crate::model::{State, Table};
 use crate::tables::Tables;
 
@@ -19,7 +19,6 @@ pub fn by(
 ) -> PolarsResult<DataFrame> {
     let incidents = incidents.select([
         col("incident_id").alias(INCIDENT.column),
-        col("pr").alias("culprit"),
         col("first_seen"),
         col("state"),
         col("hours_broken"),
@@ -28,9 +27,8 @@ pub fn by(
     let keyed = match key.scope {
         Scope::Time(_) => incidents.with_column(key.expression("first_seen")),
         Scope::PullRequest => {
-            let prs = Filters::default().select(tables, Table::PullRequests, &[key], &["pr"])?;
-            let prs = prs.select([col("pr").alias("culprit"), col(key.column)]);
-            join(incidents, prs, &["culprit"], JoinType::Left)
+            let values = selections::of_culprits(tables, &Filters::default(), &[key])?;
+            join(incidents, values, &[INCIDENT.column], JoinType::Left)
         }
         Scope::Failure if key == INCIDENT => incidents,
         Scope::Failure => {

@@ -113,6 +113,7 @@ impl Key {
             Table::Failures => self.sources[0],
             Table::PullRequests => self.sources[1],
             Table::Premerge => self.sources[2],
+            Table::Commits if self.scope == Scope::PullRequest => self.sources[1],
             Table::BuilderDays if self.is_time() => "start",
             Table::BuilderDays if *self == BUILDER => "builder",
             _ => "",

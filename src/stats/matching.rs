@@ -4,12 +4,10 @@ use chrono::NaiveDate;
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
-use super::Filters;
 use super::keys::{AUTHOR, FLAKY, KIND, Key, PR, Scope, VERDICT};
-use crate::llvm::pull_request_number;
-use crate::model::Table;
-use crate::tables::export::{as_text, json_values};
-use crate::tables::{Tables, is_among};
+use crate::bots::links::pull_request_named;
+use crate::model::Repository;
+use crate::tables::is_among;
 use crate::text::{closest, wildcards};
 
 /// What stands for null, as a table shows it and as JSON does.
@@ -45,14 +43,22 @@ impl Match {
         self.values.is_empty() && !self.takes_null
     }
 
-    /// Finds the values that are meant. Returns a warning for each that is nowhere in the input.
-    pub fn resolve(&mut self, tables: &Tables, table: Table) -> PolarsResult<Vec<String>> {
-        let mut known = known_values(tables, table, self.key)?;
+    /// Finds the values that are meant. Returns a warning for each that isn't `known`.
+    pub fn resolve(&mut self, mut known: Vec<String>, home: Option<&Repository>) -> Vec<String> {
         known.extend(["yes", "no"].map(str::to_owned).into_iter().filter(|_| self.key == FLAKY));
         let mut warnings = Vec::new();
         for typed in &self.wanted {
             let wanted = match self.key {
-                PR => pull_request_number(typed).map_or(typed.clone(), |pr| pr.to_string()),
+                PR => match pull_request_named(typed) {
+                    Some((named, pr))
+                        if named
+                            .as_deref()
+                            .is_none_or(|named| Some(named) == home.map(Repository::path)) =>
+                    {
+                        pr.to_string()
+                    }
+                    _ => typed.clone(),
+                },
                 AUTHOR if !known.contains(typed) => typed.trim_start_matches('@').to_owned(),
                 Key { scope: Scope::Time(period), .. } => {
                     period.named(typed).map_or(typed.clone(), |start| start.to_string())
@@ -78,7 +84,7 @@ impl Match {
             }
             self.values.extend(found.into_iter().cloned());
         }
-        Ok(warnings)
+        warnings
     }
 
     /// Whether the key's column has one of the values. It is never null.
@@ -100,22 +106,6 @@ impl Match {
         };
         is_wanted.fill_null(lit(self.takes_null))
     }
-}
-
-/// The values that a key has in `table`, or in one that adds rows to its statistics.
-fn known_values(tables: &Tables, table: Table, key: Key) -> PolarsResult<Vec<String>> {
-    let mut known = Vec::new();
-    for table in [table, Table::PullRequests, Table::BuilderDays]
-        .into_iter()
-        .filter(|table| key.source(*table).is_some())
-    {
-        let rows = Filters::default().select(tables, table, &[key], &[])?;
-        let distinct = rows.select([col(key.column).drop_nulls().unique()]).collect()?;
-        known.extend(
-            json_values(distinct.column(key.column)?)?.iter().map(|value| as_text(value, "")),
-        );
-    }
-    Ok(known)
 }
 
 fn no_such_value(key: Key, wanted: &str, known: &[String]) -> String {

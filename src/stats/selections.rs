@@ -4,8 +4,8 @@ use polars::prelude::*;
 use polars_lazy::prelude::*;
 use rayon::prelude::*;
 
-use super::expressions::{is, sorted};
-use super::keys::{INCIDENT, Scope};
+use super::expressions::{cols_named, is, join, sorted};
+use super::keys::{INCIDENT, Key, Scope, columns};
 use super::{Filters, ROW};
 use crate::model::{Incident, Row, State, Table};
 use crate::tables::columns::cells;
@@ -75,13 +75,29 @@ pub fn incidents(tables: &Tables, filters: &Filters) -> PolarsResult<LazyFrame> 
         .filter(is_among(col("incident_id"), &ids).or(is_unreported));
     let of_culprit = filters.on(Scope::PullRequest);
     if !of_culprit.matches.is_empty() {
-        let prs = of_culprit.select(tables, Table::PullRequests, &[], &["pr"])?.collect()?;
-        let prs: Vec<i64> = cells(&prs, "pr")?.into_iter().flatten().collect();
+        let passing = of_culprits(tables, &of_culprit, &[])?.collect()?;
+        let passing: Vec<String> =
+            cells(&passing, INCIDENT.column)?.into_iter().flatten().collect();
         // An incident with an unknown culprit passes `--not` filters, but no others.
         let keeps_unknown = of_culprit.matches.iter().all(|filter| filter.is_negated);
-        rows = rows.filter(is_among(col("pr"), &prs).fill_null(lit(keeps_unknown)));
+        let is_unknown = col("pr").is_null().and(col("commit").is_null());
+        rows = rows
+            .filter(is_among(col("incident_id"), &passing).or(is_unknown.and(lit(keeps_unknown))));
     }
     Ok(sorted(rows, &[("first_seen", true)]))
+}
+
+/// The incidents whose culprits pass some filters on PR keys, with those culprits' values of `by`.
+/// A direct push has them in `commits`.
+pub fn of_culprits(tables: &Tables, filters: &Filters, by: &[Key]) -> PolarsResult<LazyFrame> {
+    let incidents = tables.lazy(Table::Incidents, &["incident_id", "pr", "commit"])?;
+    let prs = filters.select(tables, Table::PullRequests, by, &["pr"])?;
+    let of_prs = join(incidents.clone(), prs, &["pr"], JoinType::Inner);
+    let pushes = incidents.filter(col("pr").is_null()).with_column(col("commit").alias("hash"));
+    let commits = filters.select(tables, Table::Commits, by, &["hash"])?;
+    let of_pushes = join(pushes, commits, &["hash"], JoinType::Inner);
+    let kept = [vec![col("incident_id").alias(INCIDENT.column)], cols_named(&columns(by))].concat();
+    concat([of_prs.select(kept.clone()), of_pushes.select(kept)], UnionArgs::default())
 }
 
 pub fn is_open() -> Expr {

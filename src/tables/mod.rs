@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
-use crate::model::{PublicRow, Row, RowVisitor, Rows, Table};
+use crate::model::{PublicRow, Repository, Row, RowVisitor, Rows, Table};
 use crate::privacy::Privacy;
 use columns::{to_columns, to_frame, to_rows};
 
@@ -63,6 +63,20 @@ impl Tables {
         DataFrame::new_infer_height(
             names.iter().map(|name| held()[&(table, *name)].clone()).collect(),
         )
+    }
+
+    /// The repository whose main and PRs the tables are about.
+    pub fn repository(&self) -> PolarsResult<Option<Repository>> {
+        let of_prs = self.read(Table::PullRequests, &["repository"], 0..1)?;
+        let first = if of_prs.height() > 0 {
+            of_prs
+        } else {
+            self.lazy(Table::Commits, &["repository", "on_main"])?
+                .filter(col("on_main"))
+                .first()
+                .collect()?
+        };
+        Ok(columns::cells(&first, "repository")?.pop().flatten())
     }
 
     pub fn lazy(&self, table: Table, names: &[&'static str]) -> PolarsResult<LazyFrame> {

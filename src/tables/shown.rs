@@ -19,7 +19,9 @@ impl Tables {
                 People::hashed(key, prs.filter_map(|(name, author)| Some((name?, author))))
             }
             None if audience >= Audience::Pseudonyms => {
-                People::numbered(of_prs("author")?.into_iter().flatten())
+                let of_commits =
+                    cells::<String>(&self.frame(Table::Commits, &["author"])?, "author")?;
+                People::numbered(of_prs("author")?.into_iter().chain(of_commits).flatten())
             }
             None => People::Named,
         };

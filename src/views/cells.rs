@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::model::Incident;
 use crate::stats::statistic::{BEFORE, Format, Statistic};
 use crate::tables::export::{JsonRow, as_text};
 use crate::text::thousands;
@@ -20,6 +21,10 @@ pub fn cell(row: &JsonRow, column: &str) -> String {
         } else {
             parts.join(": ")
         };
+    }
+    if column == "culprit" {
+        let pr = row.get("pr").and_then(Value::as_i64).map(|pr| format!("#{pr}"));
+        return pr.or(text("commit").map(short_commit)).unwrap_or_else(|| "-".to_owned());
     }
     let format = Statistic::named(column).map(|statistic| statistic.format);
     match (row.get(column).unwrap_or(&Value::Null), format) {
@@ -45,6 +50,16 @@ pub fn cell(row: &JsonRow, column: &str) -> String {
         (Value::Array(items), Some(Format::Count)) => items.len().to_string(),
         (other, _) => as_text(other, ", "),
     }
+}
+
+pub fn short_commit(hash: &str) -> String {
+    hash.chars().take(12).collect()
+}
+
+/// `#123`, or `commit 0123456789ab` for a direct push.
+pub fn culprit_of(incident: &Incident) -> Option<String> {
+    let push = || incident.commit.as_ref().map(|hash| format!("commit {}", short_commit(hash)));
+    incident.pr.map(|pr| format!("#{pr}")).or_else(push)
 }
 
 /// A percentage, with enough digits that it shows 0 or 100 only when that is exact.

@@ -16,7 +16,7 @@ impl Page {
     pub fn field(&mut self, label: &str, lines: impl IntoIterator<Item = String>) {
         for (index, line) in lines.into_iter().enumerate() {
             self.0 +=
-                &format!("  {:<10}{}\n", if index == 0 { label } else { "" }, printable(&line));
+                &format!("  {:<9} {}\n", if index == 0 { label } else { "" }, printable(&line));
         }
     }
 }

@@ -6,8 +6,7 @@ use polars::prelude::PolarsResult;
 use polars_lazy::prelude::col;
 use serde::Serialize;
 
-use crate::llvm::{REPOSITORY, pull_request_url};
-use crate::model::{Mention, Row, Table, Time};
+use crate::model::{Mention, Repository, Row, Table, Time};
 use crate::tables::Tables;
 use crate::tables::columns::to_rows;
 
@@ -18,13 +17,13 @@ pub struct Said {
     /// The build.
     pub url: String,
     /// The commit or the PR where it was said.
-    pub source: String,
+    pub source: Option<String>,
 }
 
-pub fn source_of(mention: &Mention) -> String {
+pub fn source_of(mention: &Mention, repository: Option<&Repository>) -> Option<String> {
     match &mention.commit {
-        Some(hash) => format!("{REPOSITORY}/commit/{hash}"),
-        None => pull_request_url(mention.pr.unwrap_or_default()),
+        Some(hash) => repository?.commit_url(hash),
+        None => repository?.pull_request_url(mention.pr?),
     }
 }
 
@@ -34,10 +33,13 @@ pub fn by_incident(tables: &Tables) -> PolarsResult<HashMap<String, Vec<Said>>> 
     // Where people's words are left out, their text is null.
     let mentions =
         tables.lazy(Table::Mentions, &Mention::names())?.filter(col("text").is_not_null());
+    let repository = tables.repository()?;
     for mention in to_rows::<Mention>(&mentions.collect()?)? {
-        let source = source_of(&mention);
-        let Mention { incident_id: Some(id), time, text, url, .. } = mention else { continue };
-        if seen.insert((id.clone(), source.clone(), time)) {
+        let source = source_of(&mention, repository.as_ref());
+        let Mention { incident_id: Some(id), time, text, url, pr, commit, .. } = mention else {
+            continue;
+        };
+        if seen.insert((id.clone(), pr, commit, time)) {
             all.entry(id).or_default().push(Said { time, text, url, source });
         }
     }

@@ -49,6 +49,8 @@ pub struct Mix {
     /// Scales what misleads a reader of the mail: builders that fail by themselves, forced builds,
     /// breakages that look like flakes, and commits that only look like repairs. 0 leaves them out.
     pub troubles: f64,
+    /// The share of changes that are pushed with no PR.
+    pub pushes: f64,
 }
 
 impl Mix {
@@ -59,6 +61,7 @@ impl Mix {
         longest_hours: 72.0,
         lost_mail: 0.02,
         troubles: 0.0,
+        pushes: 0.0,
     };
 }
 
@@ -142,6 +145,8 @@ pub struct Pr {
     pub relanded_at: Option<Time>,
     /// When a commit that names it repaired it.
     pub fixed_at: Option<Time>,
+    /// It was pushed with no PR, so no mail has its number.
+    pub is_pushed: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -157,7 +162,9 @@ pub struct Commit {
 
 #[derive(Debug, Clone)]
 pub struct Breakage {
+    /// The number in [`World::prs`], which a direct push has too.
     pub culprit: i64,
+    pub commit: String,
     pub start: Time,
     pub end: Time,
     /// Whether the commit that ends it names the culprit.

@@ -5,16 +5,15 @@ use fastrand::Rng;
 use crate::mailer::build_url;
 use crate::{Build, World};
 
-const PULL: &str = "https://github.com/llvm/llvm-project/pull";
-
 /// A fix is written before the builds are simulated, so this stands for its link until they are.
 fn link_to_come(culprit: i64) -> String {
     format!("<a build that {culprit} broke>")
 }
 
-/// A fix's title and description. `culprit` is its number and its name, if the fix gives one.
-pub fn fix(culprit: Option<(i64, &str)>, rng: &mut Rng) -> (String, String) {
-    let Some((number, name)) = culprit else {
+/// A fix's title and description. `culprit` is its number, its name and its page, if the fix
+/// names it.
+pub fn fix(culprit: Option<(i64, &str, &str)>, rng: &mut Rng) -> (String, String) {
+    let Some((number, name, page)) = culprit else {
         let titles = ["Fix the bots", "Add a missing guard", "Relax a check"];
         return (titles[rng.usize(..titles.len())].to_owned(), String::new());
     };
@@ -22,24 +21,24 @@ pub fn fix(culprit: Option<(i64, &str)>, rng: &mut Rng) -> (String, String) {
     let (title, description) = match rng.u8(..8) {
         0 => ("Disable a test for now", format!("It has been red on the bots since {name}.")),
         1 => ("Add a dependency", format!("This should take care of {link}/steps/6/logs/stdio")),
-        2 => ("Guard a call", format!("See {PULL}/{number}#issuecomment-1 for the failing build.")),
+        2 => ("Guard a call", format!("See {page}#issuecomment-1 for the failing build.")),
         3 => ("Regenerate the checks", format!("These tests were overlooked in {name}.")),
         4 => ("Qualify a name", format!("{name} upset an older compiler.\n\n{link}")),
-        5 => ("Make the buildbots happy", format!("After {PULL}/{number}.")),
+        5 => ("Make the buildbots happy", format!("After {page}.")),
         6 => ("Handle one more case", format!("I forgot this in {name}.")),
         _ => ("Unbreak the shared build", format!("Needed since {name} moved a function.")),
     };
     (title.to_owned(), description)
 }
 
-/// A later change that refers to a PR which broke no builder.
-pub fn afterthought(number: i64, rng: &mut Rng) -> (String, String) {
+/// A later change that refers to one which broke no builder.
+pub fn afterthought(name: &str, rng: &mut Rng) -> (String, String) {
     let (title, description) = match rng.u8(..5) {
-        0 => ("Address late review comments", format!("Follow-up to #{number}.")),
-        1 => ("Fix a miscompile", format!("It was introduced in #{number}, and a user found it.")),
-        2 => ("Add more tests", format!("They cover what #{number} added.")),
-        3 => ("Extend the fold to vectors", format!("This builds on #{number}.")),
-        _ => ("Fix a typo", format!("It came with #{number}.")),
+        0 => ("Address late review comments", format!("Follow-up to {name}.")),
+        1 => ("Fix a miscompile", format!("It was introduced in {name}, and a user found it.")),
+        2 => ("Add more tests", format!("They cover what {name} added.")),
+        3 => ("Extend the fold to vectors", format!("This builds on {name}.")),
+        _ => ("Fix a typo", format!("It came with {name}.")),
     };
     (title.to_owned(), description)
 }

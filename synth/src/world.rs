@@ -6,8 +6,10 @@ use chrono::TimeDelta;
 use fastrand::Rng;
 
 use crate::logs::Cause;
+use crate::mailer::FIRST_PR;
 use crate::{Breakage, Config, Pr, Time, World, fleet, other_bots, tree, troubles, wordings};
 
+const REPOSITORY: &str = "https://github.com/llvm/llvm-project";
 /// Monday 2025-03-03.
 const START: i64 = 1_740_960_000;
 
@@ -113,12 +115,7 @@ impl Simulation<'_> {
             Some(culprit) if self.chance(3) => format!("This uses the helper from #{culprit}."),
             _ => String::new(),
         };
-        let change = self.open(pr, author, merged, &description);
-        if self.chance(8) {
-            return;
-        }
-        let is_mailed = self.rng.f64() >= self.config.mix.lost_mail;
-        self.merge(&change, &description, is_mailed);
+        let Some(change) = self.bring_to_main(pr, author, merged, &description) else { return };
         if let Some(file) = invalid_path {
             self.break_until_mended(&change, "llvm", vec![Cause::InvalidPath { file }]);
         } else if self.rng.f64() < self.config.mix.breakages
@@ -132,6 +129,42 @@ impl Simulation<'_> {
         }
     }
 
+    /// `None` for a PR that never merges.
+    fn bring_to_main(
+        &mut self,
+        pr: Pr,
+        author: usize,
+        merged: Time,
+        description: &str,
+    ) -> Option<Change> {
+        // With no pushes this draws no number, so the rest of the world stays the same.
+        if self.config.mix.pushes > 0.0 && self.rng.f64() < self.config.mix.pushes {
+            let index = self.world.prs.len();
+            let change = Change { index, author, merged, hash: self.hash() };
+            let (number, title) = (FIRST_PR + index as i64, pr.title.clone());
+            self.world.prs.push(Pr { number, is_pushed: true, merged_at: Some(merged), ..pr });
+            self.push_directly(&change, &title);
+            return Some(change);
+        }
+        let change = self.open(pr, author, merged, description);
+        if self.chance(8) {
+            return None;
+        }
+        let is_mailed = self.rng.f64() >= self.config.mix.lost_mail;
+        self.merge(&change, description, is_mailed);
+        Some(change)
+    }
+
+    /// How people name a change in a sentence, and its page.
+    fn names_of(&self, change: &Change) -> (String, String) {
+        let Pr { number, is_pushed, .. } = self.world.prs[change.index];
+        if is_pushed {
+            (change.hash[..12].to_owned(), format!("{REPOSITORY}/commit/{}", change.hash))
+        } else {
+            (format!("#{number}"), format!("{REPOSITORY}/pull/{number}"))
+        }
+    }
+
     /// People also revert and amend changes for reasons that no builder saw.
     fn revisit_innocent(&mut self, change: &Change) {
         if self.trouble(0.007) && self.world.prs[change.index].merged_at.is_some() {
@@ -140,7 +173,7 @@ impl Simulation<'_> {
         } else if self.trouble(0.04) {
             let time = self.later(change.merged, 30..10_000);
             let (title, description) =
-                wordings::afterthought(self.world.prs[change.index].number, &mut self.rng);
+                wordings::afterthought(&self.names_of(change).0, &mut self.rng);
             self.follow_up(change, title, &description, change.author, time);
         }
     }
@@ -157,6 +190,7 @@ impl Simulation<'_> {
         let is_reverted = ending < 4 && pr.merged_at.is_some();
         self.world.breakages.push(Breakage {
             culprit,
+            commit: change.hash.clone(),
             start: change.merged,
             end,
             end_is_named: ending < 8,
@@ -195,13 +229,14 @@ impl Simulation<'_> {
     }
 
     fn fix(&mut self, change: &Change, time: Time, is_named: bool, causes: &[Cause]) {
+        let (usual_name, page) = self.names_of(change);
         let pr = &mut self.world.prs[change.index];
         let (number, id) = (pr.number, change.index);
         // Without the culprit's commit mail, its hash would name nothing.
         let name = if pr.merged_at.is_some() && self.rng.bool() {
             change.hash[..12].to_owned()
         } else {
-            format!("#{number}")
+            usual_name
         };
         pr.fixed_at = is_named.then_some(time);
         let tags: String = pr.targets.iter().map(|target| format!("[{target}]")).collect();
@@ -214,7 +249,7 @@ impl Simulation<'_> {
         let title = format!("{tags} {title}").trim_start().to_owned();
         if self.trouble(0.7) {
             let (title, description) =
-                wordings::fix(is_named.then_some((number, &name)), &mut self.rng);
+                wordings::fix(is_named.then_some((number, &name, &page)), &mut self.rng);
             let Pr { projects, targets, mut files, .. } = self.world.prs[change.index].clone();
             if self.rng.bool()
                 && let Some(failing) = tree::failing_file(&causes[0])
@@ -240,15 +275,15 @@ impl Simulation<'_> {
 
     /// Reverts the change. Returns its reland, if there is one.
     fn revert(&mut self, change: &Change, time: Time) -> Option<Change> {
-        let Pr { title, number, .. } = self.world.prs[change.index].clone();
+        let Pr { title, number, is_pushed, .. } = self.world.prs[change.index].clone();
         let reverter = self.rng.usize(..self.people.len());
-        let revert = if self.rng.bool() {
+        let revert = if self.rng.bool() && !is_pushed {
             let description = format!("Reverts llvm/llvm-project#{number}");
             self.follow_up(change, format!("Revert \"{title}\""), &description, reverter, time)
         } else {
             let revert = Change { merged: time, hash: self.hash(), author: reverter, ..*change };
-            let message =
-                format!("Revert \"{title} (#{number})\"\n\nThis reverts commit {}.", change.hash);
+            let quoted = if is_pushed { title.clone() } else { format!("{title} (#{number})") };
+            let message = format!("Revert \"{quoted}\"\n\nThis reverts commit {}.", change.hash);
             self.push_directly(&revert, &message);
             revert
         };
@@ -261,7 +296,7 @@ impl Simulation<'_> {
         let (title, description) = match self.rng.u8(0..3) {
             0 => (format!("Reapply \"{title}\""), undoes_revert),
             1 => (format!("Revert \"Revert \"{title}\"\""), undoes_revert),
-            _ => (format!("Reland {title}"), format!("Relands #{number}")),
+            _ => (format!("Reland {title}"), format!("Relands {}", self.names_of(change).0)),
         };
         self.world.prs[change.index].relanded_at = Some(time);
         Some(self.follow_up(change, title, &description, reverter, time))

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Window;
-use crate::diagnose::tools::opens_block;
+use crate::diagnose::markers::opens_block;
 use crate::text::{finder, regex};
 
 /// The widths that a terminal may have.

@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use crate::diagnose::block::Line;
-use crate::diagnose::tools::{lit::is_listed_test, lit_output::is_inside_test, ninja::is_progress};
+use crate::diagnose::markers::{is_inside_test, is_listed_test, is_progress};
 use crate::text::regex;
 
 const LONGEST_PREFIX: usize = 100;

@@ -3,6 +3,7 @@
 use super::lit;
 use crate::diagnose::block::{Line, Scope, Stream};
 use crate::diagnose::cut::Cutter;
+use crate::diagnose::markers::is_bazels;
 use crate::model::Kind;
 use crate::text::{finder, regex};
 
@@ -20,7 +21,7 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
         cut.note_failure(line);
         cut.close_whole();
     } else {
-        if cut.open.scope == Scope::Build && cut.open.kind.is_some() && is_own(line.text) {
+        if cut.open.scope == Scope::Build && cut.open.kind.is_some() && is_bazels(line.text) {
             cut.close_whole();
         }
         return false;
@@ -40,12 +41,4 @@ fn failed_action(line: &str) -> Option<(&str, Kind)> {
 fn failed_test(line: &str) -> Option<&str> {
     let test = line.strip_prefix("==================== Test output for ")?;
     test.strip_suffix(':')?.split(' ').next()
-}
-
-/// Whether the line is Bazel's own, and so ends the output of an action or a test.
-pub fn is_own(line: &str) -> bool {
-    regex!(
-        r"^(?:INFO: (?:From|Elapsed|Found) |ERROR: [^ ]*BUILD|Target [@/].* failed to build|={80}$)"
-    )
-    .is_match(line)
 }

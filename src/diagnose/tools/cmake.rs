@@ -6,24 +6,8 @@ use crate::diagnose::cut::Cutter;
 use crate::diagnose::rank::Turn;
 use crate::diagnose::rules::Rule;
 use crate::diagnose::{Rules, diagnose, paths};
+use crate::llvm::layout::CMAKE_FOLDERS;
 use crate::text::regex;
-
-/// The folders in `llvm/` that hold CMake files.
-const LLVM_FOLDERS: &[&str] = &[
-    "benchmarks",
-    "bindings",
-    "cmake",
-    "docs",
-    "examples",
-    "include",
-    "lib",
-    "projects",
-    "runtimes",
-    "test",
-    "tools",
-    "unittests",
-    "utils",
-];
 
 /// CMake goes on after most errors, and says at its end whether there were any.
 pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
@@ -73,7 +57,7 @@ fn shows_another_folder(path: &str, usual: &str) -> bool {
     let is_named_for_another = regex!(
         r"^(?:cmake/(?:[Mm]odules/)?|tools/)(?:Add)?(?i-u:clang|flang|lld|mlir|polly|openmp|libomp|compilerrt)"
     );
-    is_named_for_another.is_match(path) || !(LLVM_FOLDERS.contains(&top) || top == "..")
+    is_named_for_another.is_match(path) || !(CMAKE_FOLDERS.contains(&top) || top == "..")
 }
 
 /// Why a trial build failed. CMake quotes its whole log, indented, so that is read as any other log.

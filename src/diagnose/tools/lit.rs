@@ -1,12 +1,14 @@
 //! Where lit's tests start and end, and which output belongs to a test in its closing list.
 
-use super::lit_output::{Output, is_inside_test, premerge_test, starts_input_dump};
-use super::{bazel, ninja, script};
+use super::lit_output::{Output, premerge_test, starts_input_dump};
+use super::script;
 use crate::diagnose::block::{Block, Extent, Line, Scope, Stream};
 use crate::diagnose::cut::Cutter;
-use crate::text::{finder, regex};
+use crate::diagnose::markers::{
+    self, FOOTER, banner, is_inside_test, is_listed_test, opens_failed_list, status,
+};
+use crate::text::regex;
 
-pub const FOOTER: &str = "********************";
 const NEARBY_BLOCKS: usize = 50;
 
 pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
@@ -78,10 +80,10 @@ fn finish_test<'a>(cut: &mut Cutter<'a>, mut output: Output<'a>) {
                 || banner(next).is_some_and(|other| other != name)
                 || script::is_ending(next)
                 || (may_be_cut
-                    && (opens_failed_list(next) || ninja::failed_outputs(next).is_some()))
+                    && (opens_failed_list(next) || markers::failed_outputs(next).is_some()))
         };
         let Some(line) = cut.next_if(|next| !is_outside(next)) else { break };
-        if line.text == FOOTER || (name.contains("//") && bazel::is_own(line.text)) {
+        if line.text == FOOTER || (name.contains("//") && markers::is_bazels(line.text)) {
             output.block.extent = Extent::Whole;
             break;
         } else if banner(line.text).is_none() {
@@ -95,7 +97,7 @@ fn read_list<'a>(cut: &mut Cutter<'a>, heading: Option<Line<'a>>) {
     // Copying from a web page puts these below the heading.
     while heading.is_some() && cut.next_if(|next| matches!(next, "" | "--")).is_some() {}
     while let Some(line) = cut.next_if(|next| {
-        (next.contains(" :: ") || is_listed_test(next)) && !super::opens_block(next)
+        (next.contains(" :: ") || is_listed_test(next)) && !markers::opens_block(next)
     }) {
         push_listed(cut, line, heading);
     }
@@ -136,65 +138,4 @@ fn push_listed<'a>(cut: &mut Cutter<'a>, line: Line<'a>, heading: Option<Line<'a
     let place = blocks[start..].iter().position(is_its).map(|index| start + index);
     blocks.extract_if(start.., |block| is_its(block)).for_each(|block| test.adopt(&block));
     blocks.insert(place.unwrap_or(blocks.len()), test);
-}
-
-/// `FAIL: <suite> :: <path> (3 of 9)`. lldb's own `FAIL:` lines look alike, with no count and no path.
-pub fn status(line: &str) -> Option<(&str, &str)> {
-    let (status, rest) = line.split_at(line.bytes().take_while(u8::is_ascii_uppercase).count());
-    let rest = rest.strip_prefix(": ")?;
-    let Some((test, count)) = rest.strip_suffix(')').and_then(|rest| rest.rsplit_once('(')) else {
-        // A name such as `Suite::file.c` looks like a C++ name, so it is accepted only after a
-        // status.
-        let is_file = regex!(r"^[A-Za-z][^ :]*::[^ :(]+\.[a-z]+$").is_match(rest);
-        return (is_file || is_listed_test(rest)).then_some((status, rest));
-    };
-    let is_count = count.starts_with(|c: char| c.is_ascii_digit()) && count.contains(" of ");
-    // People often remove the suite when they paste a name, which leaves only a path.
-    let test = test.trim_end();
-    let is_name = test.contains(" :: ") || (test.contains('/') && !test.contains(' '));
-    (is_count && is_name).then_some((status, test))
-}
-
-/// The test in a failure banner. Pasted banners can lack their stars or their first word.
-pub fn banner(line: &str) -> Option<&str> {
-    let rest = line.trim_start_matches('*');
-    let rest = rest.strip_prefix(' ').unwrap_or(rest);
-    let cut = || rest.strip_prefix('\'').filter(|rest| rest.contains(" :: "));
-    let rest = rest.strip_prefix("TEST '").or_else(cut)?;
-    Some(rest.rsplit_once("' FAILED")?.0)
-}
-
-/// The heading of lit's closing list.
-pub fn opens_failed_list(line: &str) -> bool {
-    line.ends_with("):")
-        && regex!(
-            r"^[ `]*(?:Failed|Failing|Unresolved|Timed Out|Unexpectedly Passed|Unexpected Passing) Tests \([0-9]+\):$"
-        )
-        .is_match(line)
-}
-
-/// A line of lit's closing list, whose heading may be cut off.
-pub fn is_listed_test(line: &str) -> bool {
-    finder!("::").find(line.as_bytes()).is_some()
-        && regex!(r"^ *[A-Za-z][^ :]*(?: [A-Z][a-z]+)*(?:(?: :: [^ ]+)? :: [^ ]*[./][^ ]+|::[^ :(]*/[^ :]+)$")
-            .is_match(line)
-}
-
-/// lit can print a status on the line of its `Testing: 0.. 10..`.
-pub fn without_progress(line: &str) -> &str {
-    let rest = line.strip_prefix("Testing: ");
-    rest.map_or(line, |rest| {
-        rest.trim_start_matches(|c: char| c.is_ascii_digit() || ". ".contains(c))
-    })
-}
-
-/// The indent of a line that starts one of lit's or ninja's blocks. CI wrappers indent whole logs.
-pub fn margin_of(line: &str) -> Option<&str> {
-    let text = line.trim_start_matches([' ', '\t']);
-    let margin = &line[..line.len() - text.len()];
-    // CMake quotes the failure of a trial build at an indent of four.
-    let is_ninjas = margin.len() < 4 && ninja::failed_outputs(text).is_some();
-    let is_marker =
-        is_ninjas || is_inside_test(text) || status(text).is_some() || banner(text).is_some();
-    is_marker.then_some(margin)
 }

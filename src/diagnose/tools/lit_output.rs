@@ -229,16 +229,6 @@ pub fn premerge_test(line: &str) -> Option<&str> {
     Some(name.captures(line)?.get(1)?.as_str())
 }
 
-/// Whether only lit prints this, inside a test's block.
-pub fn is_inside_test(line: &str) -> bool {
-    let own = regex!(concat!(
-        r"^(?:# (?:executed command:|RUN: at line|\.---command|\| |error: command |shell parser error|COMPILED WITH)",
-        r#"|(?:: '|\$ ":" ")?RUN: at line|Script\(shard\):|Script:$|Command Output \(std|Exit Code: "#,
-        r"|error: command failed with exit status: )"
-    ));
-    line.starts_with(['#', ':', '$', 'R', 'S', 'C', 'E', 'e']) && own.is_match(line)
-}
-
 /// Whether the line opens FileCheck's copy of its input, or is one of its marks within it. An excerpt
 /// can start inside that copy, so its first line also counts if it is numbered far to the right.
 pub fn starts_input_dump(line: &str, is_first: bool) -> bool {

@@ -14,14 +14,15 @@ pub mod script;
 mod tap;
 mod unittest;
 
-use super::block::Line;
+use super::block::{Line, Scope};
 use super::cut::Cutter;
+use super::markers::opens_block;
 
 /// A reader returns true if the line belongs to its tool. It may then consume the following lines
 /// too.
 type Reader = for<'a> fn(&mut Cutter<'a>, Line<'a>) -> bool;
 
-pub const READERS: [Reader; 12] = [
+const READERS: [Reader; 12] = [
     lit::read,
     ninja::read,
     script::read,
@@ -36,14 +37,6 @@ pub const READERS: [Reader; 12] = [
     tap::read,
 ];
 
-/// Whether the line ends whatever block came before it.
-pub fn opens_block(line: &str) -> bool {
-    line.starts_with("FAILED: ")
-        || ninja::is_progress(line)
-        || lit::status(line).is_some()
-        || lit::banner(line).is_some()
-}
-
 /// Whether the line comes from the program that started a test runner, and so ends an unfinished
 /// test.
 fn is_outside_tests(line: &str) -> bool {
@@ -51,4 +44,23 @@ fn is_outside_tests(line: &str) -> bool {
         || script::is_ending(line)
         || line.starts_with("ninja: build stopped")
         || make::failed_target(line).is_some()
+}
+
+/// Cuts a log into blocks, by offering each line to the reader of each tool.
+pub fn into_blocks<'a>(lines: &'a [Line<'a>], is_in_step: bool) -> Cutter<'a> {
+    let mut cut = Cutter::new(lines, is_in_step);
+    while let Some(line) = cut.find_margin().next_if(|_| true) {
+        let blocks_before = cut.blocks.len();
+        if !READERS.iter().any(|read| read(&mut cut, line)) {
+            cut.open.push(line);
+        }
+        // A reader of tests starts at one line, and goes on to a line that isn't its own.
+        let end = cut.rest.first().map_or(line.number, |next| next.number);
+        for test in cut.blocks.iter_mut().skip(blocks_before).filter(|new| new.scope == Scope::Test)
+        {
+            test.frame.extend([line.number, line.number + 1, end]);
+        }
+    }
+    cut.close();
+    cut
 }

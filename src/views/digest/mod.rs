@@ -69,6 +69,8 @@ row! {
 struct IncidentLine {
     incident_id: String,
     pr: Option<i64>,
+    commit: Option<String>,
+    culprit_url: Option<String>,
     kind: Kind,
     place: Option<String>,
     message: Option<String>,
@@ -234,6 +236,7 @@ fn counts(tables: &Tables, filters: &Filters, key: Key, previous: &[Count]) -> R
 
 /// As they stood at `end`.
 fn incidents(tables: &Tables, filters: &Filters, end: Time) -> Result<Vec<IncidentLine>> {
+    let repository = tables.repository()?;
     let mut all_said = said::by_incident(tables)?;
     let line = |incident: Incident| {
         let mut said = all_said.remove(&incident.incident_id).unwrap_or_default();
@@ -243,6 +246,11 @@ fn incidents(tables: &Tables, filters: &Filters, end: Time) -> Result<Vec<Incide
         IncidentLine {
             incident_id: incident.incident_id,
             pr: incident.pr,
+            culprit_url: repository.as_ref().and_then(|own| match incident.pr {
+                Some(pr) => own.pull_request_url(pr),
+                None => own.commit_url(incident.commit.as_ref()?),
+            }),
+            commit: incident.commit,
             kind: incident.kind,
             place: incident.test.or(incident.file),
             message: incident.message,

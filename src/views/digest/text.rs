@@ -6,7 +6,6 @@ use minijinja::value::Serde;
 use minijinja::{Environment, Value, context};
 
 use super::Digest;
-use crate::llvm::pull_request_url;
 use crate::text::{counted, shorten, thousands};
 use crate::views::cells::{duration, percent};
 use crate::views::markdown::{link, text};
@@ -24,11 +23,12 @@ impl Digest {
         environment.add_filter("text", |words: &str| text(words));
         environment.add_filter("quote", |words: &str| text(&shorten(words, TEXT_LENGTH)));
         environment.add_filter("shorten", |words: &str, length: usize| shorten(words, length));
-        environment.add_filter("link", |label: &str, url: &str| link(label, url));
+        environment.add_filter("link", |label: &str, url: Option<&str>| {
+            link(label, url.unwrap_or_default())
+        });
         environment.add_filter("counted", |count: u64, noun: &str| counted(count, noun));
         environment
             .add_filter("when", |time: Option<&str>| when(time.and_then(|time| time.parse().ok())));
-        environment.add_filter("pull_request_url", pull_request_url);
         environment.add_filter("thousands", thousands);
         environment.add_filter("percent", percent);
         environment.add_filter("duration", duration);

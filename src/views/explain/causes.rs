@@ -8,9 +8,9 @@ use serde::Serialize;
 use crate::bots::premerge::test_key;
 
 use crate::model::{
-    Cause, CommitRow, Confidence, Evidence, Excerpt, Failure, Kind, Log, Side, Source, Time,
-    Verdict,
+    Cause, CommitRow, Confidence, Evidence, Excerpt, Failure, Kind, Log, Source, Time, Verdict,
 };
+use crate::resolve::Class;
 use crate::tables::{Tables, is_among};
 use crate::text::strip_escapes;
 
@@ -67,6 +67,8 @@ pub struct Sighting {
     pub url: String,
     pub time: Option<Time>,
     pub verdict: Verdict,
+    #[serde(skip)]
+    pub has_culprit: bool,
 }
 
 /// `premerge_tests` failed on the PR before it merged.
@@ -111,8 +113,15 @@ pub fn of(
         }
         if first.source == Source::Build {
             let find = |hashes: &Vec<String>| tables.find("hash", |hash| is_among(hash, hashes));
+            let mut commits: Option<Vec<CommitRow>> =
+                first.suspects.as_ref().map(find).transpose()?;
+            // The table is in time order, and the suspects are in main's.
+            let place = |commit: &CommitRow| {
+                first.suspects.iter().flatten().position(|hash| *hash == commit.hash)
+            };
+            commits.iter_mut().for_each(|commits| commits.sort_by_key(place));
             cause.suspects = Some(Suspects {
-                commits: first.suspects.as_ref().map(find).transpose()?,
+                commits,
                 culprit_commit: first.culprit_commit.clone(),
                 culprit_pr: first.culprit_pr,
             });
@@ -182,7 +191,7 @@ impl Group {
             reports.iter().flat_map(|report| &report.evidence).copied().collect();
         // Leads are not shown for an unrelated failure, since they were outweighed.
         if first.verdict == Verdict::Unrelated {
-            evidence.retain(|reason| matches!(reason.side(), Side::Unrelated | Side::Correction));
+            evidence.retain(|reason| matches!(reason.class(), Class::Clears | Class::Correction));
         }
         Group {
             kind: first.kind,
@@ -207,7 +216,9 @@ impl Group {
 }
 
 impl Sighting {
-    pub fn of(Failure { failure_id, pr, builder, url, time, verdict, .. }: &Failure) -> Self {
+    pub fn of(
+        Failure { failure_id, pr, builder, url, time, verdict, culprit_commit, culprit_pr, .. }: &Failure,
+    ) -> Self {
         Sighting {
             failure_id: failure_id.clone(),
             pr: *pr,
@@ -215,6 +226,7 @@ impl Sighting {
             url: url.clone(),
             time: *time,
             verdict: *verdict,
+            has_culprit: culprit_commit.is_some() || culprit_pr.is_some(),
         }
     }
 }

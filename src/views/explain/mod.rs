@@ -7,6 +7,7 @@ mod text;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use polars::prelude::IdxCa;
 use polars_lazy::prelude::Expr;
 use serde::Serialize;
 
@@ -15,13 +16,15 @@ pub use subject::Subject;
 pub use text::render;
 
 use crate::bots::premerge::test_key;
-
-use crate::llvm::{REPOSITORY, pull_request_url};
-use crate::model::{CommitRow, Failure, Incident, Mention, PremergeResult, PullRequest, Time};
+use crate::model::{
+    CommitRow, Failure, Incident, Mention, PremergeResult, PullRequest, Repository, Source, Table,
+    Time,
+};
 use crate::stats::expressions::sorted;
 use crate::stats::keys::BUILDER;
 use crate::stats::premerge::CAVEAT;
 use crate::stats::{Filters, Match, Query, history};
+use crate::tables::columns::{cells, to_rows};
 use crate::tables::export::{JsonRow, json_rows};
 use crate::tables::{Tables, is_among};
 use subject::Found;
@@ -33,7 +36,12 @@ pub struct Explanation {
     /// A commit that merged no PR.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub direct_commit: Option<CommitRow>,
-    pub url: String,
+    pub url: Option<String>,
+    #[serde(skip)]
+    pub repository: Option<Repository>,
+    /// The revert, the reland and the fix of a commit that merged no PR.
+    #[serde(skip)]
+    pub later_commits: Vec<CommitRow>,
     /// Whether the PR may have more reports than these.
     #[serde(skip)]
     pub is_selection: bool,
@@ -45,6 +53,9 @@ pub struct Explanation {
     /// The builds that it broke, and that notified nobody.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unnoticed: Vec<Sighting>,
+    /// The other builds that have a direct push among their suspects.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub suspected: Vec<Sighting>,
     /// The builds that people linked on the PR, or in speaking of its failures or its breakage.
     pub mentions: Vec<Mention>,
     pub premerge: Vec<PremergeResult>,
@@ -83,6 +94,19 @@ pub fn explain(subject: &Subject, tables: &Tables, with_logs: bool) -> Result<Op
             None => tables.find("culprit_pr", |prs| is_among(prs, &pr))?,
         };
     }
+    unnoticed.retain(|failure| failure.source == Source::Build);
+    let (mut suspected, mut later_commits) = (Vec::new(), Vec::new());
+    if let Some(commit) = &commit {
+        suspected = with_suspect(&commit.hash, tables)?;
+        suspected.retain(|failure| failure.culprit_commit.as_ref() != Some(&commit.hash));
+        let later = [&commit.revert_commit, &commit.reland_commit, &commit.fix_commit];
+        let later = Vec::from_iter(later.into_iter().flatten().cloned());
+        later_commits = tables.find("hash", |hash| is_among(hash, &later))?;
+    }
+    let is_caused = |incident: &Incident| {
+        incident.pr.is_some_and(|culprit| pr.contains(&culprit))
+            || (hash.is_some() && incident.commit.as_ref() == hash)
+    };
     let mut incidents: Vec<Incident> = tables.all()?;
     let met: BTreeSet<&String> = own
         .iter()
@@ -91,14 +115,13 @@ pub fn explain(subject: &Subject, tables: &Tables, with_logs: bool) -> Result<Op
         .collect();
     incidents.retain(|incident| {
         let is_met = met.contains(&incident.incident_id);
-        let is_caused = incident.pr.is_some_and(|culprit| pr.contains(&culprit));
         is_met
             || (!is_selection
-                && (is_caused || (hash.is_some() && incident.end_commit.as_ref() == hash)))
+                && (is_caused(incident)
+                    || (hash.is_some() && incident.end_commit.as_ref() == hash)))
     });
     let ids: BTreeSet<&String> = own.iter().map(|report| &report.failure_id).collect();
-    let caused =
-        incidents.iter().find(|incident| incident.pr.is_some_and(|culprit| pr.contains(&culprit)));
+    let caused = incidents.iter().find(|incident| is_caused(incident));
     let mut mentions: Vec<Mention> = tables.all()?;
     mentions.retain(|mention| {
         let is_on_change = mention.pr.is_some_and(|own| pr.contains(&own))
@@ -119,20 +142,25 @@ pub fn explain(subject: &Subject, tables: &Tables, with_logs: bool) -> Result<Op
         )
         .collect()?,
     )?;
+    let home = tables.repository()?;
     let url = match (pr.first(), hash) {
-        (Some(pr), _) => pull_request_url(*pr),
-        (None, Some(hash)) => format!("{REPOSITORY}/commit/{hash}"),
+        (Some(pr), _) => home.as_ref().and_then(|own| own.pull_request_url(*pr)),
+        (None, Some(hash)) => {
+            commit.as_ref().and_then(|own| own.repository.as_ref()?.commit_url(hash))
+        }
         (None, None) => own
             .first()
             .map(|report| &report.url)
             .or(linked.first().map(|mention| &mention.url))
-            .cloned()
-            .unwrap_or_default(),
+            .cloned(),
     };
     Ok(Some(Explanation {
         pull_request,
         direct_commit: commit,
         url,
+        repository: home,
+        later_commits,
+        suspected: suspected.iter().map(Sighting::of).collect(),
         is_selection,
         incidents,
         builders,
@@ -144,6 +172,16 @@ pub fn explain(subject: &Subject, tables: &Tables, with_logs: bool) -> Result<Op
     }))
 }
 
+fn with_suspect(hash: &String, tables: &Tables) -> Result<Vec<Failure>> {
+    let lists = cells::<Vec<String>>(&tables.frame(Table::Failures, &["suspects"])?, "suspects")?;
+    let has_it = lists
+        .iter()
+        .zip(0..)
+        .filter(|(list, _)| list.as_ref().is_some_and(|list| list.contains(hash)));
+    let positions = IdxCa::from_vec("".into(), has_it.map(|(_, position)| position).collect());
+    Ok(to_rows(&tables.take::<Failure>(&positions)?)?)
+}
+
 impl Explanation {
     /// When the PR merged, or else when it was first reported.
     pub fn time(&self) -> Option<Time> {
@@ -153,6 +191,7 @@ impl Explanation {
             .flat_map(|cause| &cause.reports)
             .filter_map(|report| report.time)
             .min();
-        self.pull_request.as_ref().and_then(|row| row.merged_at).or(reported)
+        let pushed = self.direct_commit.as_ref().and_then(|commit| commit.time);
+        self.pull_request.as_ref().and_then(|row| row.merged_at).or(pushed).or(reported)
     }
 }

@@ -7,7 +7,6 @@ use anyhow::{Result, ensure};
 use polars_lazy::prelude::{Expr, col, lit};
 
 use crate::bots::{build_address, build_url, links};
-use crate::llvm::pull_request_number;
 use crate::model::{CommitRow, Failure, Incident, Mention, PullRequest, Table, row};
 use crate::tables::columns::{cells, to_rows};
 use crate::tables::{Tables, is_among};
@@ -17,6 +16,8 @@ use crate::text::{incident_id, regex};
 #[derive(Debug, Clone, Default)]
 pub struct Subject {
     pub pr: Option<i64>,
+    /// The `owner/name` that came with the PR or the commit.
+    repository: Option<String>,
     build: Option<String>,
     /// A commit's hash or its start, or the id of a failure or an incident.
     hash: Option<String>,
@@ -37,29 +38,30 @@ pub struct Found {
 impl Subject {
     pub fn parse(text: &str) -> Result<Self, &'static str> {
         let lower = text.trim().to_lowercase();
+        let in_repository =
+            regex!(r"([\w.-]+/[\w.-]+)(?:(?:/-)?/commit/|@)([0-9a-f]{7,64})(?:[./#?].*)?$")
+                .captures(&lower);
+        let (of_commit, hash) =
+            in_repository.map(|found| found.extract().1).map(|[path, hash]| (path, hash)).unzip();
+        let alone = || Some(regex!(r"^([0-9a-f]{7,64})\.?$").captures(&lower)?.get(1)?.as_str());
+        let (of_pr, pr) = links::pull_request_named(text).unzip();
+        let subject = Subject {
+            pr,
+            repository: of_pr.flatten().or(of_commit.map(str::to_owned)),
+            build: links::find(text).next().map(|(url, _)| url).or_else(|| build_url(text)),
+            hash: hash.or_else(alone).map(str::to_owned),
+        };
+        let is_nothing = subject.pr.is_none() && subject.build.is_none() && subject.hash.is_none();
+        // A file that happens to be named like a PR is no reason to refuse that PR.
         if lower.contains('\n')
             || lower.contains("buildbot has detected")
-            || Path::new(text).is_file()
+            || (is_nothing && Path::new(text).is_file())
         {
             return Err(
                 "that is a comment or a log; `buildsift diagnose FILE` finds its cause, and `explain` takes its PR's number",
             );
         }
-        let repository =
-            regex!(r"([\w.-]+/[\w.-]+)(?:/(?:pull|commit)/|#[0-9]+$)").captures(&lower);
-        if repository.is_some_and(|found| &found[1] != "llvm/llvm-project") {
-            return Err(
-                "that belongs to another repository; only llvm/llvm-project's PRs and commits are known",
-            );
-        }
-        let hash = regex!(r"^(?:.*/commit/|llvm/llvm-project@)?([0-9a-f]{7,64})(?:[./#?].*)?$")
-            .captures(&lower);
-        let subject = Subject {
-            pr: pull_request_number(text),
-            build: links::find(text).next().map(|(url, _)| url).or_else(|| build_url(text)),
-            hash: hash.map(|found| found[1].to_owned()),
-        };
-        if subject.pr.is_none() && subject.build.is_none() && subject.hash.is_none() {
+        if is_nothing {
             return Err(
                 "give a PR's number or URL, a build's URL, a commit or a failure_id, before the inputs; a shell needs quotes around #",
             );
@@ -75,6 +77,13 @@ impl Subject {
 
     /// `None` if no mail speaks of it.
     pub fn find(&self, tables: &Tables) -> Result<Option<Found>> {
+        if let Some((named, home)) = self.repository.as_ref().zip(tables.repository()?) {
+            ensure!(
+                home.path() == named || self.pr.is_none(),
+                "that PR belongs to another repository, {named}; the input has only those of {}",
+                home.path()
+            );
+        }
         if let Some(url) = &self.build {
             let address = own_address(url, tables)?;
             let spellings =
@@ -98,9 +107,10 @@ impl Subject {
             return Ok(Some(found));
         }
         if let Some(incident) = tables.find::<Incident>("incident_id", is_it)?.pop() {
-            return match incident.pr {
-                Some(pr) => of_pr(pr, tables),
-                None => Ok(Some(Found {
+            return match (incident.pr, incident.commit) {
+                (Some(pr), _) => of_pr(pr, tables),
+                (None, Some(hash)) => of_commit(&hash, tables),
+                (None, None) => Ok(Some(Found {
                     reports: tables.find("incident_id", is_it)?,
                     linked: tables.find("incident_id", is_it)?,
                     ..Found::default()
@@ -116,19 +126,7 @@ impl Subject {
         {
             return Ok(Some(found));
         }
-        let hashes = values(tables, Table::Commits, "hash", |other| other.starts_with(hash))?;
-        ensure!(
-            hashes.len() < 2,
-            "{} commits start with {hash}; give more of the hash",
-            hashes.len()
-        );
-        let Some(commit) = tables.find::<CommitRow>("hash", |hash| is_among(hash, &hashes))?.pop()
-        else {
-            return Ok(None);
-        };
-        let merged =
-            commit.pr.filter(|_| commit.on_main).map(|pr| of_pr(pr, tables)).transpose()?.flatten();
-        Ok(merged.or(Some(Found { commit: Some(commit), ..Found::default() })))
+        of_commit(hash, tables)
     }
 }
 
@@ -198,4 +196,17 @@ fn of_reports(reports: Vec<Failure>, tables: &Tables) -> Result<Option<Found>> {
         .flatten()
         .and_then(|found| found.pull_request);
     Ok(Some(Found { pull_request, reports, is_selection: true, ..Found::default() }))
+}
+
+/// `hash` may be only the start of one.
+fn of_commit(hash: &str, tables: &Tables) -> Result<Option<Found>> {
+    let hashes = values(tables, Table::Commits, "hash", |other| other.starts_with(hash))?;
+    ensure!(hashes.len() < 2, "{} commits start with {hash}; give more of the hash", hashes.len());
+    let Some(commit) = tables.find::<CommitRow>("hash", |hash| is_among(hash, &hashes))?.pop()
+    else {
+        return Ok(None);
+    };
+    let merged =
+        commit.pr.filter(|_| commit.on_main).map(|pr| of_pr(pr, tables)).transpose()?.flatten();
+    Ok(merged.or(Some(Found { commit: Some(commit), ..Found::default() })))
 }

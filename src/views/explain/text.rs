@@ -5,10 +5,11 @@ use std::collections::{HashMap, HashSet};
 use super::{Explanation, Group, Sighting, Suspects};
 use crate::model::{
     CommitRow, CulpritSource, Ending, Evidence, Incident, Kind, Mention, Named, PremergeResult,
-    PullRequest, Side, State, Verdict,
+    PullRequest, Repository, State, Verdict,
 };
+use crate::resolve::Class;
 use crate::text::{counted, shorten};
-use crate::views::cells::{cell, duration};
+use crate::views::cells::{cell, culprit_of, duration, short_commit};
 use crate::views::page::{Page, log_line, place, when};
 use crate::views::said::source_of;
 
@@ -23,55 +24,65 @@ pub fn render(explanation: &Explanation) -> String {
         |title: &Option<String>| title.clone().unwrap_or_else(|| "(title unknown)".to_owned());
     page.heading(&match (pull_request, direct_commit) {
         (Some(row), _) => format!("PR #{}: {}", row.pr, title(&row.title)),
-        (None, Some(commit)) => format!("Commit {}: {}", short(&commit.hash), title(&commit.title)),
+        (None, Some(commit)) => {
+            format!("Commit {}: {}", short_commit(&commit.hash), title(&commit.title))
+        }
         (None, None) if causes.is_empty() => "A build that only people have linked".to_owned(),
         (None, None) if explanation.is_selection && causes[0].suspects.is_some() => {
             "A build that notified nobody".to_owned()
         }
         (None, None) => "Failures with no known PR".to_owned(),
     });
-    page.field("Link", [explanation.url.clone()]);
+    page.field("Link", explanation.url.clone());
     let pr = pull_request.as_ref().map(|row| row.pr);
     if let Some(row) = pull_request {
         page.field("Author", row.author.clone());
         page.field("History", history(row));
     }
     if let Some(commit) = direct_commit {
-        let place = if commit.on_main { "pushed to main with no PR" } else { "not on LLVM's main" };
-        page.field(
-            "History",
-            [format!("{place}, {}", when(commit.time))]
-                .into_iter()
-                .chain(undoes(&commit.reverts, &commit.relands)),
-        );
+        page.field("Author", commit.author.clone());
+        page.field("History", history_of_push(commit, &explanation.later_commits));
     }
     let reports: usize = causes.iter().map(|cause| cause.reports.len()).sum();
     page.field("Failures", [match (reports, pr) {
         (0, Some(_)) => "none in the input; Buildbot comments only when a build of this commit alone turns red".to_owned(),
         (0, None) if direct_commit.is_none() => "no report of it is in the input".to_owned(),
-        (0, None) => "none: Buildbot comments only on PRs".to_owned(),
+        (0, None) => "none were reported, since Buildbot comments only on PRs".to_owned(),
         (_, Some(pr)) if explanation.is_selection => format!("only this build's; `buildsift explain {pr}` shows all"),
         _ => format!("{}, with {}", counted(reports, "failure"), counted(causes.len(), "distinct cause")),
     }]);
-    page.field(
-        "Also broke",
-        explanation
-            .unnoticed
-            .iter()
-            .map(|build| format!("{}  {}  {}", build.builder, when(build.time), build.url)),
-    );
+    let build =
+        |build: &Sighting| format!("{}  {}  {}", build.builder, when(build.time), build.url);
+    page.field("Also broke", explanation.unnoticed.iter().map(build));
+    let suspicion = |own: &Sighting| {
+        format!(
+            "{}  {}",
+            build(own),
+            match (own.has_culprit, own.verdict) {
+                (true, _) => "(another commit is the culprit)",
+                (false, Verdict::Unrelated) => "(caused by no suspect)",
+                (false, _) => "(no culprit is known)",
+            }
+        )
+    };
+    page.field("Suspected", explanation.suspected.iter().map(suspicion));
     let met: HashSet<&String> = causes.iter().flat_map(|cause| &cause.incident_id).collect();
     for incident in incidents.iter().filter(|incident| !met.contains(&incident.incident_id)) {
         page.field(
             "Incident",
-            incident_lines(incident, pr).into_iter().chain(incident.message.clone()),
+            incident_lines(incident, explanation).into_iter().chain(incident.message.clone()),
         );
     }
     let by_id: HashMap<&String, &Incident> =
         incidents.iter().map(|incident| (&incident.incident_id, incident)).collect();
     for (cause, number) in causes.iter().zip(1..) {
         let incident = cause.incident_id.as_ref().and_then(|id| by_id.get(id));
-        describe(&mut page, cause, number, incident.map(|incident| incident_lines(incident, pr)));
+        describe(
+            &mut page,
+            cause,
+            number,
+            incident.map(|incident| incident_lines(incident, explanation)),
+        );
     }
     if !explanation.mentions.is_empty() {
         page.heading("What people said");
@@ -79,7 +90,7 @@ pub fn render(explanation: &Explanation) -> String {
             (a.time, a.pr, &a.author, &a.text) == (b.time, b.pr, &b.author, &b.text)
         };
         for mentions in explanation.mentions.chunk_by(is_one_message) {
-            describe_message(&mut page, mentions);
+            describe_message(&mut page, mentions, explanation.repository.as_ref());
         }
     }
     if !explanation.builders.is_empty() {
@@ -114,13 +125,15 @@ pub fn render(explanation: &Explanation) -> String {
 }
 
 /// `mentions` are the builds that one message links.
-fn describe_message(page: &mut Page, mentions: &[Mention]) {
+fn describe_message(page: &mut Page, mentions: &[Mention], repository: Option<&Repository>) {
+    let source =
+        source_of(&mentions[0], repository).map(|link| format!(": {link}")).unwrap_or_default();
     let first = &mentions[0];
     let author = first.author.as_deref().unwrap_or("Someone");
     page.field(
         "Said",
         [
-            format!("{author}, {}, in a {}: {}", when(first.time), first.place, source_of(first)),
+            format!("{author}, {}, in a {}{source}", when(first.time), first.place),
             format!("“{}”", first.text),
         ],
     );
@@ -134,10 +147,6 @@ fn describe_message(page: &mut Page, mentions: &[Mention]) {
 }
 
 fn history(row: &PullRequest) -> Vec<String> {
-    let by = |pr: Option<i64>, commit: &str| match pr {
-        Some(pr) => format!("by #{pr}"),
-        None => format!("by commit {}", short(commit)),
-    };
     let mut lines = vec![match row.commit {
         Some(_) => format!("merged {}", when(row.merged_at)),
         None => "the input has no commit mail for it".to_owned(),
@@ -164,32 +173,56 @@ fn history(row: &PullRequest) -> Vec<String> {
     lines
 }
 
+/// `later` has the commit's revert, reland and fix.
+fn history_of_push(commit: &CommitRow, later: &[CommitRow]) -> Vec<String> {
+    let place = if commit.on_main { "pushed to main with no PR" } else { "not on main" };
+    let mut lines = vec![format!("{place}, {}", when(commit.time))];
+    let events = [
+        ("reverted", &commit.revert_commit),
+        ("relanded", &commit.reland_commit),
+        ("fixed", &commit.fix_commit),
+    ];
+    for (verb, hash) in events {
+        let other = later.iter().find(|other| Some(&other.hash) == hash.as_ref());
+        lines.extend(
+            other.map(|other| format!("{verb} {} {}", when(other.time), by(other.pr, &other.hash))),
+        );
+    }
+    lines.extend(undoes(&commit.reverts, &commit.relands));
+    lines
+}
+
+fn by(pr: Option<i64>, commit: &str) -> String {
+    match pr {
+        Some(pr) => format!("by #{pr}"),
+        None => format!("by commit {}", short_commit(commit)),
+    }
+}
+
 fn undoes(reverts: &[i64], relands: &[i64]) -> Vec<String> {
     let reverts = reverts.iter().map(|pr| format!("it reverts #{pr}"));
     reverts.chain(relands.iter().map(|pr| format!("it relands #{pr}"))).collect()
 }
 
-fn short(hash: &str) -> String {
-    hash.chars().take(12).collect()
-}
-
 /// Whose breakage it was, how far it spread, and how it ended.
-fn incident_lines(incident: &Incident, own_pr: Option<i64>) -> Vec<String> {
-    let culprit = match incident.pr {
-        Some(_) if incident.pr == own_pr => "this PR's breakage".to_owned(),
-        Some(pr) => {
-            let author = incident
-                .pr_author
-                .as_ref()
-                .map(|author| format!(" by {author}"))
-                .unwrap_or_default();
-            format!("the breakage of #{pr}{author}")
+fn incident_lines(incident: &Incident, explanation: &Explanation) -> Vec<String> {
+    let own_pr = explanation.pull_request.as_ref().map(|row| row.pr);
+    let own_push = explanation.direct_commit.as_ref().map(|commit| &commit.hash);
+    let culprit = match culprit_of(incident) {
+        Some(_) if own_pr.is_some() && incident.pr == own_pr => "this PR's breakage".to_owned(),
+        Some(_) if own_push.is_some() && incident.commit.as_ref() == own_push => {
+            "this commit's breakage".to_owned()
+        }
+        Some(culprit) => {
+            let author =
+                incident.author.as_ref().map(|author| format!(" by {author}")).unwrap_or_default();
+            format!("the breakage of {culprit}{author}")
         }
         None => "a breakage with no known culprit".to_owned(),
     };
     let doubt = match incident.culprit_source {
         Some(CulpritSource::Ending) => ", going by its revert or fix",
-        Some(CulpritSource::ChangedFile) => ", the only recent PR to change what fails",
+        Some(CulpritSource::ChangedFile) => ", the only recent commit to change what fails",
         Some(CulpritSource::Link) => ", whose revert or fix links the build",
         Some(CulpritSource::Suspects) => ", singled out among the commits since the last pass",
         Some(CulpritSource::Corrected) => ", by a correction",
@@ -208,7 +241,7 @@ fn incident_lines(incident: &Incident, own_pr: Option<i64>) -> Vec<String> {
     let end = match (incident.ended_by, &incident.end_commit) {
         (Some(by), Some(commit)) => {
             let verb = if by == Ending::Revert { "reverted" } else { "fixed" };
-            format!("{verb} {} by commit {}{length}", when(incident.ended_at), short(commit))
+            format!("{verb} {} by commit {}{length}", when(incident.ended_at), short_commit(commit))
         }
         _ => match incident.state {
             State::Recovered => {
@@ -293,11 +326,21 @@ fn describe(page: &mut Page, cause: &Group, number: usize, incident: Option<Vec<
 fn describe_suspects(page: &mut Page, suspects: &Suspects) {
     let line = |commit: &CommitRow| {
         let pr = commit.pr.map(|pr| format!(" (#{pr})")).unwrap_or_default();
-        format!("{}  {}{pr}", short(&commit.hash), commit.title.as_deref().unwrap_or_default())
+        format!(
+            "{}  {}{pr}",
+            short_commit(&commit.hash),
+            commit.title.as_deref().unwrap_or_default()
+        )
     };
     let mut commits = suspects.commits.iter().flatten();
     let culprit = commits.find(|commit| Some(&commit.hash) == suspects.culprit_commit.as_ref());
-    page.field("Culprit", culprit.map(line).or(suspects.culprit_pr.map(|pr| format!("#{pr}"))));
+    page.field(
+        "Culprit",
+        culprit
+            .map(line)
+            .or(suspects.culprit_pr.map(|pr| format!("#{pr}")))
+            .or(suspects.culprit_commit.as_deref().map(short_commit)),
+    );
     match &suspects.commits {
         Some(commits) => page.field("Suspects", commits.iter().map(line)),
         None => page.field("Suspects", ["unknown, or too many to list".to_owned()]),
@@ -314,10 +357,10 @@ fn describe_evidence(page: &mut Page, cause: &Group) {
         };
         page.field("Evidence", [none.to_owned()]);
     } else if cause.verdict == Verdict::Unknown
-        && cause.evidence.iter().all(|reason| reason.side() != Side::Correction)
+        && cause.evidence.iter().all(|reason| reason.class() != Class::Correction)
     {
         let is_against =
-            |reason: &&Evidence| matches!(reason.side(), Side::Doubt | Side::Unrelated);
+            |reason: &&Evidence| matches!(reason.class(), Class::Doubt | Class::Clears);
         let (against, leads): (Vec<&Evidence>, Vec<&Evidence>) =
             cause.evidence.iter().partition(is_against);
         let unsupported = against

@@ -33,6 +33,8 @@ pub struct PageData {
     said: BTreeMap<String, Vec<Said>>,
     /// The merged PRs that pass the filters, each as the step from the one before.
     merged_steps: Vec<i64>,
+    /// The start of each PR's link.
+    pr_link: Option<String>,
     is_filtered: bool,
     #[serde(skip)]
     pub left_out: Option<String>,
@@ -63,10 +65,19 @@ pub fn page_data(source: Source<'_>) -> Result<PageData> {
     let shown =
         cells::<String>(&selections::incidents(tables, filters)?.collect()?, "incident_id")?;
     data.incidents.extend(shown.iter().flatten().map(|id| (id.clone(), None)));
+    let repository = tables.repository()?;
+    data.pr_link = repository
+        .as_ref()
+        .and_then(|own| own.pull_request_url(0))
+        .map(|link| link.trim_end_matches('0').to_owned());
     let evidence = evidence_on_culprits(tables)?;
     for incident in tables.all::<Incident>()? {
         if let Some(story) = data.incidents.get_mut(&incident.incident_id) {
-            *story = Some(Story::of(&incident, evidence.get(&incident.incident_id)));
+            *story = Some(Story::of(
+                &incident,
+                evidence.get(&incident.incident_id),
+                repository.as_ref(),
+            ));
         }
     }
     let mut all = said::by_incident(tables)?;

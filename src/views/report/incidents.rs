@@ -5,17 +5,20 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::llvm::REPOSITORY;
-use crate::model::{CulpritSource, Ending, Evidence, Incident, Row, State, Table, Verdict, row};
+use crate::model::{
+    CulpritSource, Ending, Evidence, Incident, Repository, Row, State, Table, Verdict, row,
+};
 use crate::tables::Tables;
 use crate::tables::columns::to_rows;
-use crate::views::cells::duration;
+use crate::views::cells::{culprit_of, duration, short_commit};
 use crate::views::page::when;
 
 #[derive(Serialize)]
 pub struct Story {
     summary: String,
     culprit: Option<i64>,
+    /// A culprit that was pushed with no PR: its short hash, and its link.
+    push: Option<(String, Option<String>)>,
     /// Why the culprit is named.
     reason: String,
     end: String,
@@ -44,11 +47,16 @@ pub fn evidence_on_culprits(tables: &Tables) -> Result<HashMap<String, BTreeSet<
 }
 
 impl Story {
-    pub fn of(incident: &Incident, evidence: Option<&BTreeSet<Evidence>>) -> Self {
+    pub fn of(
+        incident: &Incident,
+        evidence: Option<&BTreeSet<Evidence>>,
+        repository: Option<&Repository>,
+    ) -> Self {
+        let link = |hash: &String| repository?.commit_url(hash);
         let reason = match incident.culprit_source {
-            None => "the evidence singles out no PR".to_owned(),
+            None => "the evidence singles out no commit".to_owned(),
             Some(CulpritSource::ChangedFile) => {
-                "it was the only recent PR to change what fails, and was then reverted or fixed"
+                "it was the only recent commit to change what fails, and was then reverted or fixed"
                     .to_owned()
             }
             Some(CulpritSource::Link) => "its revert or fix links the build".to_owned(),
@@ -58,9 +66,10 @@ impl Story {
                     .join("; ")
             }
         };
-        let breakage = incident.pr.map_or("A breakage with an unknown culprit".to_owned(), |pr| {
-            format!("The breakage of #{pr}")
-        });
+        let breakage = culprit_of(incident)
+            .map_or("A breakage with an unknown culprit".to_owned(), |culprit| {
+                format!("The breakage of {culprit}")
+            });
         let length = incident
             .hours_broken
             .map(|hours| format!(" after {}", duration(hours)))
@@ -73,9 +82,14 @@ impl Story {
         Story {
             summary: format!("{breakage}: {}{length}", ending(incident)),
             culprit: incident.pr,
+            push: incident
+                .commit
+                .as_ref()
+                .filter(|_| incident.pr.is_none())
+                .map(|hash| (short_commit(hash), link(hash))),
             reason: format!("Why: {reason}."),
             end: format!("{}{length}{time}", ending(incident)),
-            commit: incident.end_commit.as_ref().map(|hash| format!("{REPOSITORY}/commit/{hash}")),
+            commit: incident.end_commit.as_ref().and_then(link),
             bystanders: incident.bystanders.clone(),
         }
     }

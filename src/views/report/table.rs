@@ -13,7 +13,7 @@ use crate::stats::{Key, RATE_MINIMUM, denominator_of};
 use crate::tables::columns::to_rows;
 use crate::tables::export::{JsonRow, json_rows};
 use crate::text::thousands;
-use crate::views::cells::{cell, duration};
+use crate::views::cells::{cell, culprit_of, duration};
 
 const ROW_LIMIT: usize = 10_000;
 /// These columns show as unknown, and not 0, where PRs drew reports but no merge was seen.
@@ -96,12 +96,12 @@ impl Table {
         let shown = incidents.head(Some(ROW_LIMIT));
         let row = |(incident, values): (Incident, JsonRow)| {
             let author = incident
-                .pr_author
+                .author
                 .as_ref()
                 .map(|author| format!(" by {}", tidy(author)))
                 .unwrap_or_default();
-            let culprit = match incident.pr {
-                Some(pr) => json!([format!("#{pr}{author}"), pr]),
+            let culprit = match culprit_of(&incident) {
+                Some(culprit) => json!([format!("{culprit}{author}"), incident.pr]),
                 None => json!(["unknown", null]),
             };
             let mut cells = vec![json!([tidy(&cell(&values, "cause"))]), culprit];

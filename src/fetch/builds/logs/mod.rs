@@ -14,7 +14,7 @@ use indicatif::ProgressBar;
 use super::api::{Api, PAUSE};
 use super::items::Properties;
 use crate::bots::history::{self, Page};
-use crate::bots::step_log::{self, StepLog};
+use crate::bots::history::{LOG_VERSION, StepLog};
 use crate::diagnose::Rules;
 use crate::model::Time;
 use crate::text::{counted, thousands};
@@ -162,7 +162,7 @@ impl Fetcher<'_> {
                 step_number,
                 step,
                 text,
-                version: step_log::VERSION,
+                version: LOG_VERSION,
             }),
             ..Page::default()
         };

@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow};
 use flate2::bufread::GzDecoder;
 
 use crate::bots::history::Page;
-use crate::bots::step_log::StepLog;
+use crate::bots::history::StepLog;
 use crate::fetch::builds::saved::{self, ENDING};
 use crate::files::{self, cause, name_of, unwritable};
 use crate::text::counted;

@@ -2,7 +2,6 @@
 
 const PAGE_LENGTH = 25;
 const COMMONEST = 5;
-const PULL_REQUESTS = "https://github.com/llvm/llvm-project/pull/";
 
 function drawFailure(failure) {
   const { minute, pr, author, title, builder, url, kind, test, file, message, verdict, reason, incident } = failure;
@@ -13,7 +12,7 @@ function drawFailure(failure) {
       viewLink({ builder }, {}, builder),
       webLink(url, "Open the build")),
     element("p", {},
-      pr === null ? "No PR was notified" : webLink(PULL_REQUESTS + pr, `#${pr}`),
+      pr === null ? "No PR was notified" : webLink(DATA.held.pr_link && DATA.held.pr_link + pr, `#${pr}`),
       title && ` ${title}`,
       author && [" by ", viewLink({ author }, {}, author)]),
     (test || file) && element("b", {}, `${kind}: ${test || file}`),
@@ -32,11 +31,11 @@ function drawSaid(incident) {
 
 function drawIncident(id) {
   if (!Object.hasOwn(DATA.held.incidents, id)) return [];
-  const { culprit, reason, end, commit, bystanders } = DATA.held.incidents[id];
+  const { culprit, push, reason, end, commit, bystanders } = DATA.held.incidents[id];
   const prLink = (pr) => [viewLink({ q: `#${pr}` }, {}, `#${pr}`), " "];
   const line = (name, ...value) => [element("dt", {}, name), element("dd", {}, ...value)];
   return [element("dl", { id: "incident" },
-    line("Culprit", culprit ? prLink(culprit) : "unknown. ", reason),
+    line("Culprit", culprit ? prLink(culprit) : push ? [webLink(push[1], push[0]), ", pushed with no PR. "] : "unknown. ", reason),
     line("End", end, commit && [", by ", webLink(commit, commit.split("/").at(-1).slice(0, 12))]),
     line("Bystanders", bystanders.length ? bystanders.map(prLink) : "none"))];
 }

@@ -1,6 +1,7 @@
 // The search. Every word has to match, and a word that is exactly a name matches only that name.
 
 const valuesOf = (field) => new Set(FAILURES.map((failure) => String(failure[field]).toLowerCase()));
+const REPOSITORY = DATA.held.pr_link?.split("/").slice(3, 5).join("/");
 const NOTIFIED = new Set(FAILURES.map((failure) => failure.pr));
 const BUILD_NUMBERS = valuesOf("build");
 const NAMES = ["author", "builder", "verdict"].map((field) => [field, valuesOf(field)]);
@@ -16,7 +17,8 @@ function plainAddress(url) {
 
 // Bare digits are a PR or a build only if there is such a one. Otherwise they may be part of a message.
 function wordOf(text) {
-  const [, mark, digits] = text.match(/^\(?(#|llvm\/llvm-project#|.*llvm\/llvm-project\/pull\/|build:)?(\d+)(?:[/#?].*|\)?[.,]?)$/) ?? [];
+  const plain = REPOSITORY ? text.replace(new RegExp(`^.*?${REPOSITORY.replace(/\W/g, "\\$&")}(#|/pull/)`), "#") : text;
+  const [, mark, digits] = plain.match(/^\(?(#|build:)?(\d+)(?:[/#?].*|\)?[.,]?)$/) ?? [];
   const number = Number(digits);
   const isPr = mark ? mark !== "build:" : NOTIFIED.has(number) || MERGED.has(number);
   if (digits && !isPr && (mark || BUILD_NUMBERS.has(digits))) return { text: digits, field: "build" };

@@ -1,0 +1,270 @@
+//! Works out the signs of each case, from its episode and from all the others.
+
+use chrono::TimeDelta;
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use super::case::Case;
+use super::episodes::Episode;
+use super::groups::{Group, Late};
+use super::next_build::NextBuild;
+use super::record::Record;
+use super::recurrence::Sightings;
+use super::signs::Signs;
+use super::symptom::Nature;
+use crate::llvm::BOT_BEGAN;
+use crate::model::{Evidence, Time};
+use crate::resolve::repository::{Change, Commit, CommitId};
+
+/// A failure counts as new only if the data spans this long.
+const ENOUGH_TIME: TimeDelta = TimeDelta::days(14);
+/// It must also fall on this many days, which are two working weeks.
+const ENOUGH_DAYS: usize = 10;
+/// This many independent builders have to agree before a failure is taken as real.
+const BUILDERS_NEEDED: usize = 2;
+/// More have to agree if other commits met the failure too, or if a compiler was killed.
+const BUILDERS_NEEDED_IF_FAMILIAR: usize = 3;
+
+pub struct Examined<'a> {
+    /// For each case. One that only repeats an earlier failure has none.
+    pub signs: Vec<Option<Signs>>,
+    /// For each episode, the commit that changed what fails just before it, and was then repaired.
+    pub earlier_culprits: Vec<Option<&'a Commit>>,
+}
+
+struct Examiner<'r, 'a> {
+    record: &'r Record<'a>,
+    late: &'r Late<'a>,
+    sightings: Sightings<'a>,
+    /// For each signature, the commits that began an episode of it.
+    beginners: HashMap<&'a str, HashSet<Option<Change>>>,
+    has_enough_data: bool,
+}
+
+pub fn examine<'a>(
+    episodes: &[Episode<'_, 'a>],
+    record: &Record<'a>,
+    late: &Late<'a>,
+) -> Examined<'a> {
+    let mut beginners: HashMap<&str, HashSet<Option<Change>>> = HashMap::default();
+    for first in episodes.iter().map(Episode::first) {
+        for signature in first
+            .cases
+            .iter()
+            .filter(|case| case.is_news())
+            .filter_map(|case| case.symptom.signature())
+        {
+            beginners.entry(signature).or_default().insert(first.family);
+        }
+    }
+    let examiner = Examiner {
+        record,
+        late,
+        sightings: Sightings::of(episodes),
+        beginners,
+        has_enough_data: has_enough_data(record),
+    };
+    let of_episode = |episode: &Episode<'_, 'a>| {
+        let earlier = examiner.earlier_culprit(episode.first());
+        (earlier, examiner.signs_in(episode, earlier.is_some()))
+    };
+    let (earlier_culprits, found): (Vec<_>, Vec<_>) = episodes.par_iter().map(of_episode).unzip();
+    let mut signs = vec![None; record.cases.len()];
+    for (position, own) in found.into_iter().flatten() {
+        signs[position] = Some(own);
+    }
+    note_other_failures(episodes, &mut signs);
+    Examined { signs, earlier_culprits }
+}
+
+impl<'a> Examiner<'_, 'a> {
+    /// A builder can skip the culprit and fail with the next commit, unless history shows its pass.
+    fn earlier_culprit(&self, first: &Group<'_, 'a>) -> Option<&'a Commit> {
+        let has_passed =
+            first.cases.iter().any(|case| case.since_pass.is_some() && !self.is_late(case));
+        if has_passed || first.response.is_some() || first.is_direct || first.decision.is_some() {
+            return None;
+        }
+        self.record.earlier_culprit(first.first(), first.time?)
+    }
+
+    /// With the position of each case.
+    fn signs_in(
+        &self,
+        episode: &Episode<'_, 'a>,
+        has_earlier_culprit: bool,
+    ) -> Vec<(usize, Signs)> {
+        let first = episode.first();
+        let is_rival = |group: &Group<'_, '_>| {
+            !group.surely_follows(first) && group.suspicion() >= first.suspicion()
+        };
+        let first_has_rival = episode.groups[1..].iter().any(is_rival);
+        let mut all = Vec::new();
+        for (index, group) in episode.groups.iter().enumerate() {
+            let comes_after = index == 0
+                || group.surely_follows(first)
+                || (first.stands_out() && !is_rival(group));
+            let has_only_late_builders = group.cases.iter().all(|case| self.is_late(case));
+            let has_independent_builders = group.independent.len() >= self.builders_needed(group);
+            let told = group
+                .cases
+                .iter()
+                .filter_map(|case| case.told)
+                .find(|told| group.suspects.only().is_some_and(|only| only.id == told.id));
+            let mut red_stretches = HashSet::default();
+            for case in group.cases.iter().filter(|case| case.is_news()) {
+                let suspects = group.suspects_in(case);
+                let is_first = suspects.overlaps(first.suspects);
+                let is_later = !suspects.is_empty() && !is_first;
+                let follows = is_later && comes_after;
+                // A fix that only links a late builder's build shows which failure it fixed, but not
+                // which commit caused it.
+                let response = group
+                    .response
+                    .filter(|own| is_first && (own.names_commit || !has_only_late_builders));
+                let has_lasted = case.since_pass.is_some()
+                    && !red_stretches.insert((case.builder(), &case.build.report.passed_revision));
+                let in_episode = Signs {
+                    builders: group.builders,
+                    has_independent_builders: is_first && has_independent_builders,
+                    has_only_late_builders,
+                    has_lone_suspect: group.has_lone_suspect,
+                    was_reported_elsewhere: told.is_some() && case.told.is_none(),
+                    next_build: self.next_build(case, group, has_lasted),
+                    is_first,
+                    was_already_broken: follows,
+                    has_rival: if is_first {
+                        first_has_rival || suspects.len() < group.suspects.len()
+                    } else {
+                        is_later && !follows
+                    },
+                    has_repaired_culprit: !suspects.is_empty()
+                        && (has_earlier_culprit || (follows && first.response.is_some())),
+                    repair: response.map(|own| own.by),
+                    is_named_by_repair: response.is_some_and(|own| own.names_failure),
+                    is_repaired_soon: response.is_some_and(|own| own.is_soon),
+                    passed_before_repair: !self.is_late(case)
+                        && case
+                            .red_again_at
+                            .is_some_and(|time| Some(time) < response.and_then(|own| own.time)),
+                    ..Signs::default()
+                };
+                all.push((case.position, self.add_own_signs(case, group, in_episode)));
+            }
+        }
+        all
+    }
+
+    fn next_build(
+        &self,
+        case: &Case<'a>,
+        group: &Group<'_, 'a>,
+        has_lasted: bool,
+    ) -> Option<NextBuild> {
+        if case.told.is_none() && case.since_pass.is_none() {
+            return None;
+        }
+        let Record { main, repairs, recoveries, .. } = self.record;
+        let next = recoveries[case.position].next_build(
+            case,
+            group.suspects_in(case),
+            has_lasted,
+            &main.commits,
+            repairs,
+        )?;
+        Some(if self.is_late(case) { NextBuild::Unclear } else { next })
+    }
+
+    /// Adds what the case's own log shows.
+    fn add_own_signs(&self, case: &Case<'a>, group: &Group<'_, 'a>, in_episode: Signs) -> Signs {
+        let (suspects, symptom) = (group.suspects_in(case), case.symptom);
+        let is_near = suspects.iter().any(|commit| case.is_near(commit));
+        let seen = self.sightings.on(case, group);
+        // A flaky test can also break for real, which then shows in new words.
+        let fails_in_new_way = seen.test_recurs()
+            && !seen.was_seen_elsewhere()
+            && (is_near || symptom.assertion().is_some());
+        let is_flake = seen.signature_recurs() || (seen.test_recurs() && !fails_in_new_way);
+        // A failure that recurs excuses the build only if all its other errors recur too.
+        let is_excusable = !(is_flake && seen.has_other_news());
+        let beginners = symptom.signature().and_then(|signature| self.beginners.get(signature));
+        Signs {
+            nature: symptom.nature,
+            fault: symptom.fault(),
+            changed_file: suspects.iter().any(|commit| case.has_its_source_changed_by(commit)),
+            changed_test: suspects.iter().any(|commit| case.has_its_test_changed_by(commit)),
+            touches_backend: suspects
+                .only()
+                .is_some_and(|commit| case.has_its_backend_touched_by(commit)),
+            is_near,
+            is_out_of_reach: case.is_out_of_reach_of_all(suspects),
+            follows_pass: case.since_pass.is_some(),
+            is_new: self.has_enough_data
+                && case.build.time.is_some()
+                && beginners.is_some_and(|all| all.len() == 1),
+            was_already_broken: in_episode.was_already_broken && !is_flake,
+            has_repaired_culprit: in_episode.has_repaired_culprit && !is_flake,
+            signature_recurs: seen.signature_recurs() && is_excusable,
+            test_recurs: seen.test_recurs() && !fails_in_new_way && is_excusable,
+            in_flaky_place: seen.is_in_flaky_place() && !fails_in_new_way && is_excusable,
+            happens_often: seen.happens_often(),
+            ..in_episode
+        }
+    }
+
+    fn is_late(&self, case: &Case<'_>) -> bool {
+        self.late.contains(case.builder())
+    }
+
+    /// How many independent builders have to agree. No number is enough for most machine faults,
+    /// since an outage of the repository's host fails every builder's checkout.
+    fn builders_needed(&self, group: &Group<'_, 'a>) -> usize {
+        let seen = self.sightings.on(group.first(), group);
+        match group.first().symptom.fault() {
+            Some(Evidence::CompilerKilled) => BUILDERS_NEEDED_IF_FAMILIAR,
+            Some(_) if !group.is_direct => usize::MAX,
+            _ if seen.was_seen_elsewhere() || seen.happens_often() => BUILDERS_NEEDED_IF_FAMILIAR,
+            _ => BUILDERS_NEEDED,
+        }
+    }
+}
+
+/// Fills `has_other_failures`, which depends on the signs of the suspect's other failures.
+fn note_other_failures(episodes: &[Episode<'_, '_>], signs: &mut [Option<Signs>]) {
+    let with_one_suspect = || {
+        let firsts = episodes.iter().map(Episode::first).enumerate();
+        firsts.filter_map(|(index, first)| Some((index, first, first.suspects.only()?.id)))
+    };
+    let mut unexplained: HashMap<CommitId, Vec<usize>> = HashMap::default();
+    for (index, first, suspect) in with_one_suspect() {
+        let mut own = first.cases.iter().filter_map(|case| signs[case.position]);
+        // A vague failure is not counted, since it may be a symptom of one of the others.
+        if first.is_direct || own.any(|signs| signs.is_suspect() && signs.nature != Nature::Vague) {
+            unexplained.entry(suspect).or_default().push(index);
+        }
+    }
+    for (index, first, suspect) in with_one_suspect() {
+        let has_others = unexplained.get(&suspect).is_some_and(|all| *all != [index]);
+        for case in &first.cases {
+            if let Some(signs) = &mut signs[case.position] {
+                signs.has_other_failures = has_others;
+            }
+        }
+    }
+}
+
+/// Whether the cases and the mailed merges cover two weeks. Other mail is ignored, since it can be
+/// months older.
+fn has_enough_data(record: &Record<'_>) -> bool {
+    let failures = record
+        .cases
+        .iter()
+        .filter(|case| !case.suspects.is_empty())
+        .filter_map(|case| case.build.time);
+    let mailed = record.main.commits.prs().filter(|(pr, _)| !pr.only_in_history);
+    let times = failures
+        .chain(mailed.filter_map(|(_, commit)| commit.time).filter(|time| *time >= BOT_BEGAN));
+    let days: HashSet<_> = times.clone().map(|time: Time| time.date_naive()).collect();
+    let span = times.clone().max().zip(times.min()).map(|(last, first)| last - first);
+    days.len() >= ENOUGH_DAYS && span >= Some(ENOUGH_TIME)
+}

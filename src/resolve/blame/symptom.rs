@@ -1,0 +1,81 @@
+//! What one error shows on its own.
+
+use crate::diagnose::{RuleClass, Rules};
+use crate::llvm::suites;
+use crate::model::{Cause, Evidence, Kind};
+use crate::text::regex;
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Nature {
+    Test,
+    /// The same source gives the same error every time.
+    BuildError,
+    /// A generated header is missing, which is often a race.
+    Race,
+    Timeout,
+    Machine,
+    /// Nothing specific shows, or a tool died without saying why.
+    #[default]
+    Vague,
+}
+
+#[derive(Clone, Copy)]
+pub struct Symptom<'a> {
+    pub cause: &'a Cause,
+    pub nature: Nature,
+    class: Option<RuleClass>,
+}
+
+impl<'a> Symptom<'a> {
+    pub fn of(cause: &'a Cause, rules: &Rules) -> Self {
+        let misses_generated_header = regex!(
+            r"\.(?:inc|gen|def)['’?]?(?: file not found|: No such file)|[Cc]annot open include file: '[^']*\.(?:inc|gen|def)'"
+        );
+        let class = rules.class_of(cause);
+        let nature = match cause.kind {
+            Kind::Timeout => Nature::Timeout,
+            _ if cause.signature.is_none() => Nature::Vague,
+            Kind::Infrastructure => Nature::Machine,
+            Kind::Test => Nature::Test,
+            _ if misses_generated_header.is_match(cause.message.as_deref().unwrap_or_default()) => {
+                Nature::Race
+            }
+            _ if class == Some(RuleClass::Unexplained) || cause.kind == Kind::Unknown => {
+                Nature::Vague
+            }
+            _ => Nature::BuildError,
+        };
+        Symptom { cause, nature, class }
+    }
+
+    /// The signature, except for timeouts and machine faults, which any commit can meet.
+    pub fn signature(self) -> Option<&'a str> {
+        let is_telling = !matches!(self.nature, Nature::Timeout | Nature::Machine);
+        self.cause.signature.as_deref().filter(|_| is_telling)
+    }
+
+    /// The message of a failed assertion or a fatal error.
+    pub fn assertion(self) -> Option<&'a str> {
+        self.cause.message.as_deref().filter(|_| self.class == Some(RuleClass::Assertion))
+    }
+
+    /// Which fault of the machine it is.
+    pub fn fault(self) -> Option<Evidence> {
+        (self.nature == Nature::Machine).then_some(match self.class {
+            Some(RuleClass::DiskFull) => Evidence::DiskFull,
+            Some(RuleClass::CompilerKilled) => Evidence::CompilerKilled,
+            Some(RuleClass::CheckoutFailed) => Evidence::CheckoutFailed,
+            _ => Evidence::MachineFault,
+        })
+    }
+
+    pub fn test_files(self) -> Vec<String> {
+        self.cause.test.as_deref().map(suites::test_files).unwrap_or_default()
+    }
+
+    /// The test and the source files that it names.
+    pub fn files(self) -> Vec<String> {
+        let sources = self.cause.file.iter().chain(&self.cause.raised_in).cloned();
+        self.test_files().into_iter().chain(sources).collect()
+    }
+}

@@ -1,0 +1,140 @@
+//! The rows of `failures`, `logs` and `diagnostics`.
+
+use crate::llvm::suites::suite_of;
+use crate::model::{Cause, Failure, Kind, Log, Position, Verdict};
+use crate::resolve::blame::{Blame, Corrected, Incident, Judgement};
+use crate::resolve::builds::FailedBuild;
+use crate::resolve::repository::{Commit, Commits};
+use crate::text::non_empty;
+
+/// A longer list of suspects is of no use to a reader, and is not stored.
+const LISTED: usize = 200;
+
+/// What was found of one failed build.
+pub struct Finding<'a> {
+    judgement: Judgement,
+    mail_verdict: Verdict,
+    suspects: Option<Vec<String>>,
+    incident_id: Option<String>,
+    culprit: Option<&'a Commit>,
+}
+
+/// `mail_verdicts` has an item for each failed build, as the result does.
+pub fn findings<'a>(
+    blame: &Blame<'_>,
+    mail_verdicts: Vec<Verdict>,
+    commits: &'a Commits,
+) -> Vec<Finding<'a>> {
+    let mut incidents: Vec<Option<&Incident<'_>>> = vec![None; mail_verdicts.len()];
+    for incident in &blame.incidents {
+        incident.cases.iter().for_each(|position| incidents[*position] = Some(incident));
+    }
+    let finding = |(position, mail_verdict): (usize, Verdict)| {
+        let listed = blame.since_pass[position].filter(|suspects| suspects.len() <= LISTED);
+        Finding {
+            judgement: blame.judgements[position].clone(),
+            mail_verdict,
+            suspects: listed
+                .map(|suspects| suspects.iter().filter_map(|commit| commit.hash.clone()).collect()),
+            incident_id: incidents[position].map(|incident| incident.id.clone()),
+            culprit: incidents[position]
+                .and_then(|incident| Some(&commits[incident.culprit?.0.id])),
+        }
+    };
+    mail_verdicts.into_iter().enumerate().map(finding).collect()
+}
+
+pub fn all(
+    failed: Vec<FailedBuild>,
+    findings: Vec<Finding<'_>>,
+    commits: &Commits,
+    corrected: &Corrected<'_>,
+) -> (Vec<Failure>, Vec<Log>, Vec<Cause>) {
+    let count = failed.len();
+    let (mut failures, mut logs, mut diagnostics) =
+        (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
+    for (mut build, finding) in failed.into_iter().zip(findings) {
+        let (log, command, start) = (build.log.take(), build.command.take(), diagnostics.len());
+        logs.push(Log { failure_id: build.id.clone(), log, command });
+        for (cause, position) in std::mem::take(&mut build.causes).into_iter().zip(1..) {
+            diagnostics.push(Cause { failure_id: build.id.clone(), position, ..cause });
+        }
+        let told = build.report.pr.and_then(|pr| commits.of_pr(pr));
+        let correction = corrected.of.get(&build.id).and_then(|own| non_empty(own.reason));
+        failures.push(row(build, diagnostics.get(start), told, finding, correction));
+    }
+    (failures, logs, diagnostics)
+}
+
+fn row(
+    build: FailedBuild,
+    cause: Option<&Cause>,
+    told: Option<&Commit>,
+    Finding { judgement, mail_verdict, suspects, incident_id, culprit }: Finding<'_>,
+    correction: Option<String>,
+) -> Failure {
+    let FailedBuild { report, found, platform, .. } = build;
+    let pr = told.and_then(|commit| commit.pr.as_deref());
+    let of_cause =
+        |field: fn(&Cause) -> &Option<String>| cause.and_then(|cause| field(cause).clone());
+    let kind = cause.map_or(Kind::Unknown, |cause| cause.kind);
+    let is_inside = cause.and_then(|cause| told?.touches(cause.failing_target.as_ref()?));
+    Failure {
+        failure_id: build.id,
+        time: build.time,
+        source: found.source,
+        status: report.status,
+        builder: report.builder,
+        builder_id: build.builder_id,
+        build: build.number,
+        worker: report.worker,
+        url: report.url,
+        projects: report.projects,
+        step_number: report.step_number,
+        step: report.step,
+        arch: platform.arch,
+        os: platform.os,
+        pr: report.pr,
+        pr_title: pr.and_then(|pr| pr.title.clone()),
+        pr_author: told.and_then(|commit| commit.author.clone()),
+        author_source: pr.and_then(|pr| pr.author_source),
+        author_login: pr.and_then(|pr| pr.author_login.clone()),
+        author_name: pr.and_then(|pr| pr.author_name.clone()),
+        pr_targets: pr.and_then(|pr| pr.targets.clone()),
+        pr_projects: pr.and_then(|pr| pr.projects.clone()),
+        blamelist: report.blamelist,
+        kind,
+        rule: cause.map(|cause| cause.rule.clone()),
+        message: of_cause(|cause| &cause.message),
+        file: of_cause(|cause| &cause.file),
+        line: cause.and_then(|cause| cause.line),
+        test: of_cause(|cause| &cause.test),
+        raised_in: of_cause(|cause| &cause.raised_in),
+        substep: build.substep,
+        build_target: build.build_target,
+        failing_target: of_cause(|cause| &cause.failing_target),
+        origin: is_inside
+            .map(|is_inside| if is_inside { Position::Inside } else { Position::Outside }),
+        signature: of_cause(|cause| &cause.signature),
+        verdict: judgement.verdict,
+        evidence: judgement.evidence,
+        input: found.input,
+        offset: found.offset,
+        message_id: found.message_id,
+        suite: cause.and_then(|cause| suite_of(cause.test.as_ref()?)).map(str::to_owned),
+        mail_verdict,
+        // It is there to check the mail's verdict on a PR.
+        history_verdict: judgement.history_verdict.filter(|_| told.is_some()),
+        confidence: judgement.confidence,
+        correction,
+        revision: report.revision,
+        passed_revision: report.passed_revision,
+        suspects,
+        culprit_commit: culprit.and_then(|commit| commit.hash.clone()),
+        culprit_pr: culprit.and_then(Commit::pr_number),
+        flaky: kind == Kind::Test
+            && judgement.verdict == Verdict::Unrelated
+            && incident_id.is_none(),
+        incident_id,
+    }
+}
