@@ -196,11 +196,13 @@ impl Manifest {
             .iter()
             .map(|(kind, count)| format!("{} {kind}", thousands(*count)));
         let too_early = self.totals.last_message.is_some_and(|last| last < crate::llvm::BOT_BEGAN);
-        let why = if too_early { " LLVM's bot began to comment in June 2024." } else { "" };
+        let why = if too_early { crate::llvm::WHEN_BOT_BEGAN } else { "" };
         format!(
-            "No Buildbot failure reports were found. The messages, by kind: {}.{why}",
+            "No Buildbot failure reports were found. The messages, by kind: {}. {why}",
             kinds.collect::<Vec<_>>().join(", ")
         )
+        .trim_end()
+        .to_owned()
     }
 
     /// Whether the public tables are what this release would derive from the facts.

@@ -81,7 +81,7 @@ fn find_in(text: &str, repository: &Repository) -> Vec<(Meaning, Target)> {
         let sentence_end = regex!(r"[.!?;](?-u:\s)|\n\n");
         let start = sentence_end.split(before).last().unwrap_or_default();
         let rest = sentence_end.split(after).next().unwrap_or_default();
-        if stated.is_some() || !disowns(start) {
+        if stated.is_some() || !disowns(start, rest) {
             let meaning = match stated {
                 Some(verb) => Meaning::Stated(verb),
                 None if [start, rest].into_iter().any(says_repair) => Meaning::Stated(Verb::Fixes),
@@ -263,6 +263,7 @@ mod tests {
             "Fix a crash\n\nSee #1. Similar to the fix for #1. Needed for #1.",
             "Fix the test discussed in #1",
             "Remove dead code after #1",
+            "Drop the workaround\n\nThe crash was fixed in #1. #1 fixes the hang too.",
             "Extend the fold\n\nFollow-up to #1.",
         ] {
             assert_eq!(said(message), "", "{message}");

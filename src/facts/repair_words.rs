@@ -27,16 +27,22 @@ fn has_repair_word(text: &str) -> bool {
 pub fn only_tidies(title: &str, body: &str) -> bool {
     let tidies = regex!(concat!(
         r"(?i-u)\b(?:comments?|docs?|doc-?strings?|documentation|release ?notes?|readme|spelling|grammar|wording|reword\w*",
-        r"|(?:clang-|re-?)format\w*|formatting|white ?space|indent\w*|style|nits?|clean[- ]?ups?|review|feedback|suggestions?",
-        r"|add(?:s|ed)? (?:an? |more |some |the |missing |regression |unit |lit )*(?:tests?|test ?cases?|coverage))\b"
+        r"|(?:clang-|re-?)format\w*|formatting|white ?space|indent\w*|style|nits?|clean[- ]?ups?|review|feedback|suggestions?)\b"
     ));
     let failure = regex!(concat!(
         r"(?i-u)\b(?:(?:build ?)?bots?|CI|builds?|builders?|compil(?:e|es|ing|ation)|linking|sphinx|warnings?|W?errors?",
         r"|fail\w*|(?:un)?br(?:oke|oken|eaks?|eakages?)|crash\w*|miscompil\w+|bugs?|leaks?|red)\b"
     ));
     // A tag such as `[clang-format]` names the part that changed, and not the kind of change.
-    let words = regex!(r"(?i)^(?:\[[^\]]*\] *)+").replace(title, "");
-    let is_docs = regex!(r"(?i-u)\[docs?\]").is_match(title);
+    let words = regex!(r"^(?:\[[^\]]*\] *|[A-Za-z0-9/_+-]+: )+").replace(title, "");
+    let is_docs = regex!(r"(?i-u)\[docs?\]|^docs?: ").is_match(title);
+    // A new test is often for a crash, which it doesn't repair.
+    let adds_tests = regex!(
+        r"(?i-u)^(?:add|pre-?commit) (?:an? |more |some |the |missing |regression |unit |lit )*(?:tests?|test ?cases?|coverage)(?: (?:for|from|of|to|that|after|missed|cases?|coverage)\b|[.,]|$)"
+    );
+    if adds_tests.is_match(&words) {
+        return !speaks_of_bots(title) && !speaks_of_bots(body);
+    }
     (is_docs || tidies.is_match(&words)) && !failure.is_match(&words) && !failure.is_match(body)
 }
 
@@ -51,28 +57,66 @@ fn names_a_test(text: &str) -> bool {
 /// Whether the text speaks of a bot, or of repairing a build or a test. Builds and tests are in
 /// every other message, so they count only in a sentence that has a repair word.
 pub fn speaks_of_ci(text: &str) -> bool {
-    let bots = regex!(r"(?i-u)\b(?:build ?)?bots?\b|\bCI\b|\bpost-?commit fail|/builds/[0-9]");
     let builds = regex!(
         r"(?i-u)\b(?:builds?|compil(?:e|es|ing|ation)|link(?:ing|er| errors?)|warnings?|Werror|unused)\b"
     );
     let is_about_ci = |sentence: &str| {
         (names_a_test(sentence) || builds.is_match(sentence)) && has_repair_word(sentence)
     };
-    bots.is_match(text) || regex!(r"[.!?;](?-u:\s)|\n\n").split(text).any(is_about_ci)
+    speaks_of_bots(text) || regex!(r"[.!?;](?-u:\s)|\n\n").split(text).any(is_about_ci)
+}
+
+fn speaks_of_bots(text: &str) -> bool {
+    regex!(r"(?i-u)\b(?:build ?)?bots?\b|\bCI\b|\bpost-?commit fail|/builds/[0-9]").is_match(text)
 }
 
 pub fn speaks_of_flakes(text: &str) -> bool {
     regex!(r"(?i-u)\b(?:de-?)?flak(?:e|y|i)|\bintermittent|\bsporadic").is_match(text)
 }
 
-/// Whether the words before a reference cite it as a model, a source or a dependency, and not as a
-/// fault.
-pub fn disowns(before: &str) -> bool {
+/// Whether the words of a sentence around a reference cite it as a model, a source, a dependency or
+/// a cure, and not as a fault.
+pub fn disowns(before: &str, after: &str) -> bool {
     let compares = regex!(concat!(
         r"(?i-u)\b(?:(?:not|no|unrelated|unlike|similar|same)\b[\w\s-]{0,25}",
         r"|(?:as|like|discuss\w+|suggest\w+|needed|required|prep\w*|split|extracted|taken|inspired|blocked",
-        r"|superseded|based|builds|depends|stacked)\s+(?:off\s+|out\s+)?(?:in|for|from|by|on|of|to)\s+(?:PR\s*|commit\s*)?)$"
+        r"|superseded|based|builds|depends|stack(?:ed)?|(?:was|were|been|is|are|already) (?:fixed|resolved|addressed|merged|landed))\s+(?:off\s+|out\s+)?(?:in|for|from|by|on|of|to):?\s+(?:PR\s*|commit\s*)?)$"
     ));
     let uses = regex!(r"(?i-u)\bus(?:e|es|ing)\b[\w\s]*\b(?:from|in|by)\s+$");
-    compares.is_match(before) || (uses.is_match(before) && !has_repair_word(before))
+    let enables = regex!(r"(?i-u)\b(?:now that|thanks to)\b");
+    let cures = regex!(r"(?i-u)^\s+(?:has\s+|already\s+)?(?:fixe[sd]|resolve[sd])\b");
+    compares.is_match(before)
+        || (uses.is_match(before) && !has_repair_word(before))
+        || (enables.is_match(before) && !says_repair(before) && !says_repair(after))
+        || (before.trim().is_empty() && cures.is_match(after))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tidying_repairs_nothing_unless_the_message_speaks_of_a_failure() {
+        for title in [
+            "Fix a typo in a comment from #1",
+            "[X86] Address the review of #1",
+            "[docs] Fix the example of #1",
+            "Add a missing test for #1",
+            "Lexer: add a test for the crash of #1",
+            "Add the release note that #1 forgot",
+            "Fix the indentation after #1",
+        ] {
+            assert!(only_tidies(title, "Follow-up."), "{title}");
+        }
+        for (title, body) in [
+            ("Fix a typo after #1", ""),
+            ("[clang-format] Fix the parser after #1", ""),
+            ("Fix the docs build after #1", ""),
+            ("Fix a comment from #1", "It gave a warning on two bots."),
+            ("Add a missing include after #1", ""),
+            ("Add a missing test dependency after #1", ""),
+        ] {
+            assert!(!only_tidies(title, body), "{title}");
+        }
+    }
 }

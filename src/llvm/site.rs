@@ -12,6 +12,7 @@ pub const REPORTER: &str = "llvm-ci";
 pub const REPORTER_NAME: &str = "LLVM Continuous Integration";
 /// It began to comment in mid-June 2024, so earlier merges could draw no report.
 pub const BOT_BEGAN: Time = Time::from_timestamp(1_718_409_600, 0).expect("2024-06-15 is a date");
+pub const WHEN_BOT_BEGAN: &str = "LLVM's bot began to comment in June 2024.";
 /// Starts the summary that a bot posts on every new PR.
 pub const SUMMARY_MARKER: &str = "<!--LLVM PR SUMMARY COMMENT-->";
 

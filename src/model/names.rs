@@ -19,7 +19,7 @@ named_enum! {
 }
 
 named_enum! {
-    /// Whether a PR caused a failure. The verdict that points most at the PR comes first.
+    /// Whether a suspect caused a failure. The verdict that points most at it comes first.
     #[derive(Default)]
     pub enum Verdict {
         Related = "related",
@@ -129,7 +129,7 @@ named_enum! {
         Verdict = "verdict",
         /// Nothing but its revert or fix points to it.
         Ending = "ending",
-        /// It was the only recent PR to change what fails, and was then reverted or fixed.
+        /// It was the only recent commit to change what fails, and was then reverted or fixed.
         ChangedFile = "changed-file",
         /// Its revert or fix links the build that it broke.
         Link = "link",

@@ -13,6 +13,7 @@ use crate::facts::{Facts, MessageKind, UnreadFile};
 use crate::files::name_of;
 use crate::input::discover::{Discovered, origin_of};
 use crate::input::{Reading, copies, read_archives};
+use crate::llvm::REPORTER;
 use crate::model::Problem;
 use crate::resolve::{Resolved, resolve};
 use crate::text::{counted, thousands};
@@ -181,7 +182,7 @@ fn check_wording(facts: &Facts, resolved: &Resolved, new: &BTreeSet<String>) -> 
     let changed = unparsed as f64 > UNPARSED_SHARE * comments as f64;
     if changed {
         ui::error(&format!(
-            "{} of {} from llvm-ci didn't parse, so the counts are too low; its wording may have changed",
+            "{} of {} from {REPORTER} didn't parse, so the counts are too low; its wording may have changed",
             thousands(unparsed),
             counted(comments, "message")
         ));

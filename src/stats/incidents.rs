@@ -4,8 +4,8 @@ use polars::prelude::*;
 use polars_lazy::prelude::*;
 
 use super::expressions::{cols_named, count_all, count_where, is, join, sorted};
-use super::keys::{INCIDENT, Key, Scope};
-use super::{Filters, ROW, selections};
+use super::keys::{INCIDENT, Key, Scope, columns};
+use super::{Filters, Query, ROW, selections};
 use crate::model::{State, Table};
 use crate::tables::Tables;
 
@@ -60,4 +60,18 @@ pub fn by(
         &[("incidents", true), (key.column, false)]
     };
     sorted(rows, order).collect()
+}
+
+/// Counts each row's culprits, which need no report and no PR.
+pub fn add_caused(
+    rows: LazyFrame,
+    Query { tables, by, filters }: Query<'_>,
+) -> PolarsResult<LazyFrame> {
+    let chosen =
+        selections::incidents(tables, filters)?.select([col("incident_id").alias(INCIDENT.column)]);
+    let culprits = selections::of_culprits(tables, &filters.on(Scope::PullRequest), by)?;
+    let counts = join(culprits, chosen, &[INCIDENT.column], JoinType::Inner)
+        .group_by(cols_named(&columns(by)))
+        .agg([count_all().alias("incidents_caused")]);
+    Ok(join(rows, counts, &columns(by), JoinType::Full))
 }

@@ -4,7 +4,7 @@ use polars::prelude::*;
 use polars_lazy::prelude::*;
 
 use super::expressions::{
-    cols_named, count_all, count_where, is_from, join, only_if, ratio, verdict_rank,
+    cols_named, count_all, count_where, is, is_from, join, only_if, ratio, verdict_rank,
 };
 use super::keys::{Scope, columns};
 use super::{Filters, Query};
@@ -50,12 +50,18 @@ pub fn add_columns(rows: LazyFrame, query: Query<'_>) -> PolarsResult<LazyFrame>
     let rate =
         only_if(lit(has_comments(query.tables)?), ratio(col("notified_prs"), col("merged_prs")));
     let (low, high) = wilson(col("notified_rate"), col("merged_prs"));
-    let counts = merged(query)?
+    let counts = join(merged(query)?, culprits(query)?, &["pr"], JoinType::Left)
         .group_by(cols_named(&keys))
         .agg([
             count_all().alias("merged_prs"),
             count_where(col("rank").is_not_null()).alias("notified_prs"),
-            count_where(col("rank").eq(lit(Verdict::Related as i64))).alias("related_prs"),
+            count_where(
+                col("rank")
+                    .eq(lit(Verdict::Related as i64))
+                    .fill_null(lit(false))
+                    .or(col("caused").is_not_null()),
+            )
+            .alias("related_prs"),
             count_where(col("revert_commit").is_not_null()).alias("reverted_prs"),
         ])
         .with_column(rate.alias("notified_rate"))
@@ -74,6 +80,18 @@ pub fn add_columns(rows: LazyFrame, query: Query<'_>) -> PolarsResult<LazyFrame>
         unseen(query)?.group_by(cols_named(&keys)).agg([count_all().alias("unseen_merges")]);
     let rows = join(join(rows, counts, &keys, JoinType::Full), unseen, &keys, JoinType::Left);
     Ok(rows)
+}
+
+/// The PRs that are the culprit of a related failure, each with how many it `caused`.
+fn culprits(Query { tables, filters, .. }: Query<'_>) -> PolarsResult<LazyFrame> {
+    let failures = filters.on(Scope::Failure).select(
+        tables,
+        Table::Failures,
+        &[],
+        &["culprit_pr", "verdict"],
+    )?;
+    let related = failures.filter(is("verdict", Verdict::Related));
+    Ok(related.group_by([col("culprit_pr").alias("pr")]).agg([count_all().alias("caused")]))
 }
 
 /// The PRs that drew a report, and so were merged, but have no commit mail. Each comes once for

@@ -55,6 +55,9 @@ pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<DataFr
     if by.iter().all(|key| key.scope != Scope::Failure) {
         rows = merges::add_columns(rows, query)?;
     }
+    if by.iter().all(|key| key.scope == Scope::PullRequest) {
+        rows = incidents::add_caused(rows, query)?;
+    }
     if let [Key { scope: Scope::Time(period), .. }] = by {
         rows = quiet_days::add_column(rows, query, *period)?;
     }

@@ -38,7 +38,7 @@ impl Ranking {
     pub fn in_words(self) -> String {
         match self {
             Ranking::FlakeRate => format!(
-                "Builders rank by their flake rate: the failures between two passes with no likely fix between. Those with under {RATE_MINIMUM} builds after a pass come last."
+                "Builders rank by their flake rate: the failures between two passes with no possible fix between. Those with under {RATE_MINIMUM} builds after a pass come last."
             ),
             Ranking::FalseAlarms => "Builders rank by their false alarms: the unrelated reports outside incidents. Fast builders send the most reports, so fetch build history for true rates.".to_owned(),
         }

@@ -54,7 +54,7 @@ const FIRST: &[Statistic] = statistics! {
     "notified_rate", Rate("merged_prs", Some(["rate_low", "rate_high"])), "Notified rate", "Notified PRs over merged PRs, with the 95% interval.";
     "rate_low", Bound, "Lowest rate", "The lower end of the 95% Wilson interval of notified_rate.";
     "rate_high", Bound, "Highest rate", "The upper end of the 95% Wilson interval of notified_rate.";
-    "related_prs", Count, "Related PRs", "Merged PRs with a related failure.";
+    "related_prs", Count, "Related PRs", "Merged PRs with a related failure, whether it was reported or is known from its log.";
     "quiet_days", KnownCount, "Quiet days", "Days with many merges and no comment, on which the bot was probably down.";
     "judged_prs", Count, "Judged PRs", "Notified PRs. Each counts once, under its strongest verdict: related, then unknown.";
     "reverted_prs", Count, "Reverted PRs", "The row's PRs that were reverted, for whatever reason.";
@@ -92,7 +92,7 @@ const LAST: &[Statistic] = statistics! {
     "reported_share", Rate("turns_in_mail", None), "Turns reported", "The share of turns to red that drew a report, in the weeks with mail. It is unknown for a builder that never comments.";
     "rated_builds", KnownCount, "Rated builds", "Builds that passed or failed, and were not cancelled or retried.";
     "explained_share", Rate("turned_red", None), "Turns explained", "The share of turns to red whose cause is known, from a report or a log.";
-    "flakes", KnownCount, "Flakes", "Failures between two passes with no likely fix between. For a test, its flaky failures.";
+    "flakes", KnownCount, "Flakes", "Failures between two passes with no possible fix between. For a test, its flaky failures.";
     "flake_rate", Rate("builds_after_pass", Some(["flake_low", "flake_high"])), "Flake rate", "Flakes over the builds that followed a pass, with the 95% interval.";
     "flake_low", Bound, "Lowest flake rate", "The lower end of the 95% Wilson interval of flake_rate.";
     "flake_high", Bound, "Highest flake rate", "The upper end of the 95% Wilson interval of flake_rate.";
@@ -101,6 +101,7 @@ const LAST: &[Statistic] = statistics! {
     "flakes_per_build", Rate("rated_builds", None), "Flakes per build", "A test's flakes over the builds of the builders on which it flaked.";
     "false_alarms", Count, "False alarms", "Unrelated failures that are in no incident.";
     "recent", Count, "Recent", "Failures in the last 14 days of the data.";
+    "incidents_caused", Count, "Incidents caused", "Incidents whose culprit is among the row's PRs or direct pushes.";
 };
 
 impl Statistic {

@@ -4,6 +4,9 @@ use crate::model::Time;
 use crate::text::printable;
 use crate::ui::heading;
 
+/// A longer label moves its own lines to the right.
+const LABEL_WIDTH: usize = 9;
+
 #[derive(Default)]
 pub struct Page(pub String);
 
@@ -14,9 +17,13 @@ impl Page {
 
     /// The label, with the lines aligned beside it.
     pub fn field(&mut self, label: &str, lines: impl IntoIterator<Item = String>) {
+        let width = LABEL_WIDTH.max(label.len());
         for (index, line) in lines.into_iter().enumerate() {
-            self.0 +=
-                &format!("  {:<9} {}\n", if index == 0 { label } else { "" }, printable(&line));
+            self.0 += &format!(
+                "  {:<width$} {}\n",
+                if index == 0 { label } else { "" },
+                printable(&line)
+            );
         }
     }
 }

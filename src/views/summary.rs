@@ -5,6 +5,7 @@ use polars::prelude::DataFrame;
 use polars_lazy::prelude::{IntoLazy, col};
 
 use super::{layouts, terminal};
+use crate::llvm::REPORTER;
 use crate::model::{Kind, Source};
 use crate::pipeline::Mined;
 
@@ -66,7 +67,7 @@ pub fn render(mined: &Mined, summaries: &[DataFrame], name: &str) -> Result<Stri
     if manifest.problems > 0 {
         let unparsed: u64 = resolved.unparsed_comments.values().sum();
         let unparsed = if unparsed > 0 {
-            format!("; {} from llvm-ci didn't parse", counted(unparsed, "message"))
+            format!("; {} from {REPORTER} didn't parse", counted(unparsed, "message"))
         } else {
             String::new()
         };

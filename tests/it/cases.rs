@@ -219,3 +219,45 @@ fn a_link_may_name_its_builder() {
     assert_eq!(failure["correction"], "Seen.");
     sandbox.ok(&format!("explain {named} named")).prints("a.ll");
 }
+
+#[test]
+fn a_reland_and_a_comments_typo_repair_nothing_that_they_merely_name() {
+    let expected = json!([
+        [9000101, 9000120],
+        [9000102, null],
+        [9000103, null],
+        [9000110, null],
+        [9000120, null]
+    ]);
+    assert_rows(
+        "reland-claims-the-fix-it-names.txt",
+        "pull_requests",
+        &["pr", "relanded_by"],
+        expected,
+    );
+    let typo = "comment-typo-is-not-the-fix.txt";
+    assert_rows(
+        typo,
+        "pull_requests",
+        &["pr", "fixed_by"],
+        json!([[9000101, 9000103], [9000102, null], [9000103, null]]),
+    );
+    assert_rows(
+        typo,
+        "incidents",
+        &["end_commit"],
+        json!([["1300f55d626b5f95fec46f03f291662392c6f646"]]),
+    );
+}
+
+#[test]
+fn a_comment_on_another_repositorys_pr_is_a_failure_of_no_pr() {
+    let name = "comment-on-a-zorg-pr.txt";
+    assert_rows(name, "failures", &["build", "pr"], json!([[101, 9000101], [102, null]]));
+    assert_rows(
+        name,
+        "pull_requests",
+        &["pr", "repository"],
+        json!([[9000101, "https://github.com/llvm/llvm-project"]]),
+    );
+}

@@ -138,11 +138,11 @@ fn a_newer_or_damaged_dataset_is_refused_untouched() {
 
     sandbox.write(
         "out/manifest.json",
-        sandbox.read("out/manifest.json").replace("\"format_version\": 2", "\"format_version\": 3"),
+        sandbox.read("out/manifest.json").replace("\"format_version\": 3", "\"format_version\": 4"),
     );
     let before = sandbox.files("out");
     for line in ["stats out --by builder", "mine out -o new", "mine mail -o out --replace"] {
-        sandbox.run(line).exits(2).warns("out: the dataset has the newer format 3");
+        sandbox.run(line).exits(2).warns("out: the dataset has the newer format 4");
     }
     assert!(sandbox.files("out") == before);
 }

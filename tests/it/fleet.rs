@@ -8,7 +8,7 @@ use synth::{Config, Mix, World};
 
 use crate::support::*;
 
-const TROUBLED: Mix = Mix { troubles: 1.0, ..Mix::USUAL };
+pub const TROUBLED: Mix = Mix { troubles: 1.0, ..Mix::USUAL };
 
 /// These were chosen before the method, and no rule is tuned on them. Never change them in a commit
 /// that changes the method.
@@ -46,7 +46,17 @@ impl Score {
         100.0 * part as f64 / whole as f64
     }
 
-    fn count(&mut self, measure: &'static str, holds: bool) {
+    /// The rows of a table in docs/verdicts.md, with a column for each score.
+    pub fn table(scores: &[Score], measures: &[&str]) -> String {
+        let row = |measure: &&str| {
+            let cell =
+                |score: &Score| format!("{:.1}% of {}", score.percent(measure), score.0[measure].1);
+            format!("| {measure} | {} |\n", Vec::from_iter(scores.iter().map(cell)).join(" | "))
+        };
+        measures.iter().map(row).collect()
+    }
+
+    pub fn count(&mut self, measure: &'static str, holds: bool) {
         let (part, whole) = self.0.entry(measure).or_default();
         *part += usize::from(holds);
         *whole += 1;
@@ -122,23 +132,14 @@ fn scores(runs: &[(u64, Mix)]) -> [Score; 3] {
     scores
 }
 
-/// The rows of the table in docs/verdicts.md.
-fn table(scores: &[Score; 3]) -> String {
-    let row = |measure: &str| {
-        let cell =
-            |score: &Score| format!("{:.1}% of {}", score.percent(measure), score.0[measure].1);
-        format!("| {measure} | {} |\n", scores.each_ref().map(cell).join(" | "))
-    };
-    [INNOCENT, FOUND, JUDGED, RIGHT, EXCUSED, RIGHT_CULPRIT, GATHERED, NOISE, ENDS]
-        .map(row)
-        .concat()
-}
-
 #[test]
 fn the_published_scores_are_what_the_method_gets() {
     let scores = scores(&SCORED);
     let read = |page: &str| std::fs::read_to_string(repository(page)).unwrap();
-    let table = table(&scores);
+    let table = Score::table(
+        &scores,
+        &[INNOCENT, FOUND, JUDGED, RIGHT, EXCUSED, RIGHT_CULPRIT, GATHERED, NOISE, ENDS],
+    );
     assert!(read("docs/verdicts.md").contains(&table), "docs/verdicts.md should have:\n{table}");
     let [innocent, found, judged] =
         [INNOCENT, FOUND, JUDGED].map(|measure| scores[0].percent(measure));

@@ -1,6 +1,7 @@
 //! Tests of the real binary. They share one executable, since each would link polars again.
 
 mod mock_buildbot;
+mod saved_history;
 mod site;
 mod story;
 mod support;
@@ -36,7 +37,9 @@ mod other_bots;
 #[cfg(unix)]
 mod output;
 mod privacy;
+mod pushes;
 mod questions;
+mod readers;
 mod released;
 mod report;
 mod samples;

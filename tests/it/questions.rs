@@ -12,7 +12,8 @@ fn fleet() -> (Sandbox, synth::World) {
 }
 
 fn sum(rows: &[Value], name: &str) -> i64 {
-    rows.iter().flat_map(|row| row[name].as_i64()).sum()
+    assert!(!rows.is_empty(), "no rows have {name}");
+    column(rows, name).iter().flat_map(Value::as_i64).sum()
 }
 
 #[test]
@@ -103,12 +104,9 @@ fn flaky_tests_take_one_flag_and_the_recent_come_first() {
     assert_eq!(sum(&rows, "failures"), sum(&long_way, "failures"));
     assert!(rows.is_sorted_by(|a, b| a["recent"].as_i64() >= b["recent"].as_i64()));
     assert!(sum(&rows, "recent") < sum(&rows, "failures"));
-    let digest = sandbox.json("digest --days 10");
-    assert!(
-        column(digest["new_flaky_tests"].as_array().unwrap(), "failures")
-            .iter()
-            .all(|count| *count != 1)
-    );
+    let digest = sandbox.json("digest --since 2025-03-14 --until 2025-03-24");
+    let counts = column(digest["new_flaky_tests"].as_array().unwrap(), "failures");
+    assert!(!counts.is_empty() && counts.iter().all(|count| *count != 1), "{counts:?}");
 }
 
 #[test]

@@ -93,6 +93,14 @@ fn a_dataset_with_logs_and_mentions_opens_whole() {
         ("mentions", "time place commit author url text"),
     ];
     assert_kept(&sandbox, WITH_LOGS, &kept);
+    assert_eq!(sandbox.manifest("out")["format_version"], 3);
+    assert!(!column(&sandbox.table("out/facts/bot_messages"), "bot").contains(&json!("step-log")));
+    // The same logs, given again, take the place of those that it held.
+    for inputs in ["out", "out ~/tests/fixtures/history-1-logs"] {
+        sandbox.ok(&format!("mine {inputs} -o out"));
+        assert_kept(&sandbox, WITH_LOGS, &[("logs", "failure_id log")]);
+        assert_eq!(sandbox.frame("out/facts/logs").height(), 3);
+    }
 }
 
 #[test]

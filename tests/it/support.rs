@@ -177,6 +177,10 @@ fn value(cell: AnyValue<'_>) -> Value {
         AnyValue::Datetime(micros, ..) => iso(Time::from_timestamp_micros(micros)),
         AnyValue::Date(days) => json!(chrono::NaiveDate::from_epoch_days(days)),
         AnyValue::List(items) => items.rechunk().iter().map(value).collect(),
+        // A stored text is compared by its words, which outlast a change of the compressor.
+        AnyValue::Binary(bytes) => {
+            json!(zstd::decode_all(bytes).unwrap_or_else(|_| bytes.to_vec()))
+        }
         other => json!(other.get_str().unwrap()),
     }
 }
@@ -202,7 +206,7 @@ pub fn pick(row: &Value, columns: &[&str]) -> Value {
 }
 
 pub fn column(rows: &[Value], name: &str) -> Vec<Value> {
-    rows.iter().map(|row| row[name].clone()).collect()
+    rows.iter().map(|row| pick(row, &[name])[0].clone()).collect()
 }
 
 /// llvm-ci's comment on PR `number` about the build `number`, sent `number` hours into 2025.

@@ -60,19 +60,13 @@ fn misspellings_get_suggestions_and_wrong_usage_exits_2() {
 #[test]
 fn every_command_has_examples_and_completions() {
     let sandbox = Sandbox::new();
-    for command in [
-        "",
-        "fetch",
-        "mine",
-        "stats",
-        "explain",
-        "diagnose",
-        "incidents",
-        "list",
-        "digest",
-        "report",
-        "completions",
-    ] {
+    let help = sandbox.ok("--help").out;
+    let listed =
+        help.split_once("Commands:\n").unwrap().1.lines().take_while(|line| !line.is_empty());
+    let commands =
+        Vec::from_iter(listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()));
+    assert!(commands.contains(&"export") && commands.len() > 10, "{commands:?}");
+    for command in commands.into_iter().filter(|command| *command != "help") {
         sandbox
             .ok(&format!("{command} --help"))
             .prints(&format!("Examples:\n  buildsift {command}"));

@@ -33,14 +33,11 @@ impl<'r, 'a> Breakage<'r, 'a> {
         } else if is_related {
             let mut leads =
                 evidence().filter(|reason| matches!(reason.class(), Class::Direct | Class::Lead));
-            let is_told = |commit: &Commit| {
-                first.cases.iter().any(|case| case.told.is_some_and(|told| told.id == commit.id))
-            };
             first.suspects.only().map(|commit| match commit {
                 _ if first.decision.is_some_and(|own| own.is_correction()) => {
                     (commit, CulpritSource::Corrected)
                 }
-                _ if !is_told(commit) => (commit, CulpritSource::Suspects),
+                _ if !first.was_told() => (commit, CulpritSource::Suspects),
                 _ if leads.all(|reason| *reason == Evidence::OnlyFailure) => {
                     (commit, CulpritSource::Ending)
                 }

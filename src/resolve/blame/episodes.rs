@@ -128,10 +128,13 @@ impl<'r, 'a> Episode<'r, 'a> {
         let revert =
             known.or(first.suspects.only()).and_then(|commit| main.reverts.of(commit).first_revert);
         let is_reverted = is_after(revert.and_then(|id| main.commits[id].landed));
+        // A reland's link to its original can be missed, so any reland may bring a build error back.
+        // It can't while the first breakage still awaits its repair.
+        let awaits_repair = first.response.is_some_and(|own| own.time > group.time);
+        let may_be_any = is_build_error && group.suspects.len() == 1 && !awaits_repair;
         let brings_it_back = |commit: &Commit| {
             !main.reverts.of(commit).relands.is_empty()
-                && ((is_build_error && group.suspects.len() == 1)
-                    || Some(main.reverts.family(commit)) == first.family)
+                && (may_be_any || Some(main.reverts.family(commit)) == first.family)
         };
         // A later commit can really break a test that had just flaked, or had just been repaired.
         let may_be_over =

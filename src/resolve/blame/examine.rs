@@ -11,6 +11,7 @@ use super::next_build::NextBuild;
 use super::record::Record;
 use super::recurrence::Sightings;
 use super::signs::Signs;
+use super::suspects::Suspects;
 use super::symptom::Nature;
 use crate::llvm::BOT_BEGAN;
 use crate::model::{Evidence, Time};
@@ -66,7 +67,7 @@ pub fn examine<'a>(
     };
     let of_episode = |episode: &Episode<'_, 'a>| {
         let earlier = examiner.earlier_culprit(episode.first());
-        (earlier, examiner.signs_in(episode, earlier.is_some()))
+        (earlier, examiner.signs_in(episode, earlier))
     };
     let (earlier_culprits, found): (Vec<_>, Vec<_>) = episodes.par_iter().map(of_episode).unzip();
     let mut signs = vec![None; record.cases.len()];
@@ -92,7 +93,7 @@ impl<'a> Examiner<'_, 'a> {
     fn signs_in(
         &self,
         episode: &Episode<'_, 'a>,
-        has_earlier_culprit: bool,
+        earlier_culprit: Option<&Commit>,
     ) -> Vec<(usize, Signs)> {
         let first = episode.first();
         let is_rival = |group: &Group<'_, '_>| {
@@ -104,61 +105,73 @@ impl<'a> Examiner<'_, 'a> {
             let comes_after = index == 0
                 || group.surely_follows(first)
                 || (first.stands_out() && !is_rival(group));
-            let has_only_late_builders = group.cases.iter().all(|case| self.is_late(case));
-            let has_independent_builders = group.independent.len() >= self.builders_needed(group);
-            let told = group
-                .cases
-                .iter()
-                .filter_map(|case| case.told)
-                .find(|told| group.suspects.only().is_some_and(|only| only.id == told.id));
+            let (of_first, of_later) =
+                (self.group_signs(group, true), self.group_signs(group, false));
             let mut red_stretches = HashSet::default();
             for case in group.cases.iter().filter(|case| case.is_news()) {
-                let suspects = group.suspects_in(case);
-                let is_first = suspects.overlaps(first.suspects);
+                let is_first = case.suspects.overlaps(first.suspects);
+                let suspects = case.suspects.narrowed_to(if is_first {
+                    first.suspects
+                } else {
+                    group.suspects
+                });
                 let is_later = !suspects.is_empty() && !is_first;
                 let follows = is_later && comes_after;
-                // A fix that only links a late builder's build shows which failure it fixed, but not
-                // which commit caused it.
-                let response = group
-                    .response
-                    .filter(|own| is_first && (own.names_commit || !has_only_late_builders));
+                let is_due_to_earlier = earlier_culprit
+                    .is_some_and(|commit| !suspects.is_empty() && !case.suspects.has(commit));
                 let has_lasted = case.since_pass.is_some()
                     && !red_stretches.insert((case.builder(), &case.build.report.passed_revision));
+                let of_group = if is_first { of_first } else { of_later };
+                let repaired_at =
+                    of_group.repair.and(group.response).and_then(|response| response.time);
                 let in_episode = Signs {
-                    builders: group.builders,
-                    has_independent_builders: is_first && has_independent_builders,
-                    has_only_late_builders,
-                    has_lone_suspect: group.has_lone_suspect,
-                    was_reported_elsewhere: told.is_some() && case.told.is_none(),
-                    next_build: self.next_build(case, group, has_lasted),
-                    is_first,
+                    was_reported_elsewhere: of_group.was_reported_elsewhere && case.told.is_none(),
+                    next_build: self.next_build(case, suspects, has_lasted),
                     was_already_broken: follows,
                     has_rival: if is_first {
-                        first_has_rival || suspects.len() < group.suspects.len()
+                        first_has_rival || suspects.len() < first.suspects.len()
                     } else {
                         is_later && !follows
                     },
-                    has_repaired_culprit: !suspects.is_empty()
-                        && (has_earlier_culprit || (follows && first.response.is_some())),
-                    repair: response.map(|own| own.by),
-                    is_named_by_repair: response.is_some_and(|own| own.names_failure),
-                    is_repaired_soon: response.is_some_and(|own| own.is_soon),
+                    has_repaired_culprit: is_due_to_earlier
+                        || (follows && first.response.is_some()),
                     passed_before_repair: !self.is_late(case)
-                        && case
-                            .red_again_at
-                            .is_some_and(|time| Some(time) < response.and_then(|own| own.time)),
-                    ..Signs::default()
+                        && case.red_again_at.is_some_and(|time| Some(time) < repaired_at),
+                    ..of_group
                 };
-                all.push((case.position, self.add_own_signs(case, group, in_episode)));
+                all.push((case.position, self.add_own_signs(case, suspects, group, in_episode)));
             }
         }
         all
     }
 
+    /// What a group's cases have in common. Agreement and repairs bear only on the first suspects.
+    fn group_signs(&self, group: &Group<'_, 'a>, is_first: bool) -> Signs {
+        let has_only_late_builders = group.cases.iter().all(|case| self.is_late(case));
+        // A fix that only links a late builder's build shows which failure it fixed, but not which
+        // commit caused it.
+        let response =
+            group.response.filter(|own| is_first && (own.names_commit || !has_only_late_builders));
+        Signs {
+            is_first,
+            builders: group.builders,
+            has_independent_builders: is_first
+                && group.independent.len() >= self.builders_needed(group),
+            has_only_late_builders,
+            has_lone_suspect: group.has_lone_suspect,
+            was_reported_elsewhere: group.was_told(),
+            repair: response.map(|own| own.by),
+            is_named_by_repair: response.is_some_and(|own| own.names_failure),
+            ended_with_repair: response.is_some_and(|own| own.made_it_pass),
+            is_repaired_soon: response.is_some_and(|own| own.is_soon),
+            ..Signs::default()
+        }
+    }
+
     fn next_build(
         &self,
         case: &Case<'a>,
-        group: &Group<'_, 'a>,
+        suspects: Suspects<'a>,
         has_lasted: bool,
     ) -> Option<NextBuild> {
         if case.told.is_none() && case.since_pass.is_none() {
@@ -167,7 +180,7 @@ impl<'a> Examiner<'_, 'a> {
         let Record { main, repairs, recoveries, .. } = self.record;
         let next = recoveries[case.position].next_build(
             case,
-            group.suspects_in(case),
+            suspects,
             has_lasted,
             &main.commits,
             repairs,
@@ -176,8 +189,14 @@ impl<'a> Examiner<'_, 'a> {
     }
 
     /// Adds what the case's own log shows.
-    fn add_own_signs(&self, case: &Case<'a>, group: &Group<'_, 'a>, in_episode: Signs) -> Signs {
-        let (suspects, symptom) = (group.suspects_in(case), case.symptom);
+    fn add_own_signs(
+        &self,
+        case: &Case<'a>,
+        suspects: Suspects<'a>,
+        group: &Group<'_, 'a>,
+        in_episode: Signs,
+    ) -> Signs {
+        let symptom = case.symptom;
         let is_near = suspects.iter().any(|commit| case.is_near(commit));
         let seen = self.sightings.on(case, group);
         // A flaky test can also break for real, which then shows in new words.
@@ -186,7 +205,7 @@ impl<'a> Examiner<'_, 'a> {
             && (is_near || symptom.assertion().is_some());
         let is_flake = seen.signature_recurs() || (seen.test_recurs() && !fails_in_new_way);
         // A failure that recurs excuses the build only if all its other errors recur too.
-        let is_excusable = !(is_flake && seen.has_other_news());
+        let is_excusable = !((is_flake || seen.happens_often()) && seen.has_other_news());
         let beginners = symptom.signature().and_then(|signature| self.beginners.get(signature));
         Signs {
             nature: symptom.nature,
@@ -207,7 +226,7 @@ impl<'a> Examiner<'_, 'a> {
             signature_recurs: seen.signature_recurs() && is_excusable,
             test_recurs: seen.test_recurs() && !fails_in_new_way && is_excusable,
             in_flaky_place: seen.is_in_flaky_place() && !fails_in_new_way && is_excusable,
-            happens_often: seen.happens_often(),
+            happens_often: seen.happens_often() && is_excusable,
             ..in_episode
         }
     }

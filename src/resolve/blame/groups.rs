@@ -1,5 +1,7 @@
 //! Gathers the cases that have the same failure and share a suspect, and narrows the suspects down.
 
+use std::collections::BTreeSet;
+
 use chrono::TimeDelta;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -12,11 +14,12 @@ use super::suspects::Suspects;
 use crate::llvm::{builder_family, site_of};
 use crate::model::time::dated_first;
 use crate::model::{Time, Verdict};
-use crate::resolve::repository::{Change, Commit};
+use crate::resolve::repository::{Change, Commit, CommitId};
 
 /// A PR with no commit mail is assumed to have merged at most this long before its first report.
 const LONGEST_DELAY: TimeDelta = TimeDelta::hours(12);
-/// A case is compared with this many earlier groups of its failure, which keeps the work linear.
+/// Of the groups among its suspects, a case is compared with this many at each end. That keeps the
+/// work linear.
 const COMPARED: usize = 16;
 
 /// The builders that skip some commits. Their passes prove nothing.
@@ -63,13 +66,17 @@ pub fn find<'r, 'a>(
     let mut cases = Vec::from_iter(&record.cases);
     cases.sort_by_key(|case| case.suspects.last().map(|commit| commit.id));
     let mut all: Vec<Gathering<'r, 'a>> = Vec::new();
-    let mut by_likeness: HashMap<Likeness<'a>, Vec<usize>> = HashMap::default();
+    // The groups of each failure, by their last suspects.
+    let mut by_likeness: HashMap<Likeness<'a>, BTreeSet<(CommitId, usize)>> = HashMap::default();
     for case in cases {
         let (own, is_late) = (&likenesses[case.position], late.contains(case.builder()));
-        let joinable = |likeness| {
-            let recent = by_likeness.get(likeness)?.iter().rev().take(COMPARED).copied();
-            let overlapping = recent.filter(|index| all[*index].shared.overlaps(case.suspects));
-            overlapping.min_by_key(|index| all[*index].has_only_late_builders)
+        let joinable = |likeness: &Likeness<'a>| {
+            let within = by_likeness.get(likeness)?.range((case.suspects.first()?.id, 0)..);
+            let near_ends = within.clone().take(COMPARED).chain(within.rev().take(COMPARED));
+            let fitting = near_ends.copied().filter(|(_, index)| all[*index].fits(case, likeness));
+            // A late builder's failure only repeats an earlier one, and any other's may be a new one.
+            let timely = fitting.clone().filter(|(_, index)| !all[*index].has_only_late_builders);
+            timely.max().or(fitting.min()).map(|(_, index)| index)
         };
         let index = own.iter().find_map(joinable).unwrap_or(all.len());
         match all.get_mut(index) {
@@ -80,10 +87,9 @@ pub fn find<'r, 'a>(
                 has_only_late_builders: is_late,
             }),
         }
-        for likeness in own.iter().filter(|_| !case.suspects.is_empty()) {
-            let groups = by_likeness.entry(*likeness).or_default();
-            if groups.last() != Some(&index) {
-                groups.push(index);
+        if let Some(last) = all[index].shared.last() {
+            for likeness in own {
+                by_likeness.entry(*likeness).or_default().insert((last.id, index));
             }
         }
     }
@@ -98,6 +104,15 @@ pub fn find<'r, 'a>(
 }
 
 impl<'r, 'a> Gathering<'r, 'a> {
+    fn fits(&self, case: &Case<'a>, likeness: &Likeness<'_>) -> bool {
+        // Builders that time out on commits which merely overlap mostly do so by chance.
+        if likeness.is_specific() {
+            self.shared.overlaps(case.suspects)
+        } else {
+            self.shared.is(case.suspects)
+        }
+    }
+
     /// A late builder's failure shows that the source was broken by then, but not since when.
     fn add(&mut self, case: &'r Case<'a>, is_late: bool) {
         self.shared = match (self.has_only_late_builders, is_late, self.shared.last()) {
@@ -155,10 +170,9 @@ impl<'r, 'a> Group<'r, 'a> {
         self.cases[0]
     }
 
-    /// The suspects of one of its cases that are left, or else all of that case's.
-    pub fn suspects_in(&self, case: &Case<'a>) -> Suspects<'a> {
-        let left = case.suspects.shared_with(self.suspects);
-        if left.is_empty() { case.suspects } else { left }
+    /// Whether one suspect is left, and a bot told its PR of this failure.
+    pub fn was_told(&self) -> bool {
+        self.cases.iter().any(|case| case.told.is_some() && case.suspects.is(self.suspects))
     }
 
     /// Whether the failure is tied to these suspects by independent builders, a repair, a changed

@@ -19,7 +19,7 @@ pub enum Likeness<'a> {
     Line(&'a str, i64),
     /// The name that an error is about, or an assertion's words.
     Subject(&'a str),
-    /// This and the next join only cases that share a suspect.
+    /// This and the next join only cases that have the same suspects.
     Timeout,
     /// By the rule that found it.
     MachineFault(&'a str),

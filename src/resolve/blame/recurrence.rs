@@ -175,7 +175,10 @@ impl<'s, 'a> Recurrence<'s, 'a> {
 
     /// Whether the log has another error, which doesn't recur.
     pub fn has_other_news(&self) -> bool {
-        let mut others = self.case.symptoms.iter().filter(|own| own.signature().is_some());
+        // One race loses the same header for many files.
+        let is_specific =
+            |own: &&Symptom<'_>| own.signature().is_some() && own.nature != Nature::Race;
+        let mut others = self.case.symptoms.iter().filter(is_specific);
         others.any(|own| {
             own.signature() != self.case.symptom.signature()
                 && !self.recurs(signature(*own))

@@ -160,9 +160,11 @@ impl<'a> Repairs<'a> {
         let says_repair = disables_test || speaks_of_ci(commit.title());
         let is_worded_so = says_repair || commit.title().starts_with("Revert");
         // In a batch, most commits share an author or a file with some other, so it takes two signs.
-        // One is enough for a lone suspect, and for a build error, which never goes by chance.
+        // One is enough for a lone suspect, and where the failure isn't of a kind that goes by chance.
         let needs_one_sign = suspects.len() == 1
-            || case.is_some_and(|case| case.symptom.nature == Nature::BuildError);
+            || case.is_some_and(|case| {
+                matches!(case.symptom.nature, Nature::BuildError | Nature::Vague)
+            });
         let fits = |suspect: &Commit| {
             let shares_project =
                 || suspect.changed_projects().iter().any(|own| commit.projects.contains(own));

@@ -49,6 +49,8 @@ pub struct Signs {
     pub passed_before_repair: bool,
     pub is_named_by_repair: bool,
     pub is_repaired_soon: bool,
+    /// A builder passed again with that repair.
+    pub ended_with_repair: bool,
     /// The suspect met another failure that could explain its repair.
     pub has_other_failures: bool,
 }
@@ -98,7 +100,10 @@ impl Signs {
 
     /// Whether a failure that doesn't come by chance began right after a pass.
     pub fn began_here(&self) -> bool {
-        self.is_suspect() && self.follows_pass && self.is_repeatable()
+        // A log that shows no reason may hide such a failure, if it lasted just until the repair.
+        let is_no_chance =
+            self.is_repeatable() || (self.nature == Nature::Vague && self.ended_with_repair);
+        self.is_suspect() && self.follows_pass && is_no_chance
     }
 
     pub fn is_only_explanation(&self) -> bool {

@@ -42,6 +42,10 @@ impl<'a> Suspects<'a> {
         self.ids.binary_search(&commit.id).is_ok()
     }
 
+    pub fn is(self, other: Self) -> bool {
+        self.ids == other.ids
+    }
+
     pub fn overlaps(self, other: Self) -> bool {
         !self.shared_with(other).is_empty()
     }
@@ -52,6 +56,11 @@ impl<'a> Suspects<'a> {
         let within = Suspects { ids: self.ids.get(from..to).unwrap_or_default(), ..self };
         // A commit that only mail tells of can lie within a run and be no part of it.
         if within.first().is_some_and(|first| other.has(first)) { within } else { self.none() }
+    }
+
+    /// Those that are `left`, or all of them if none is.
+    pub fn narrowed_to(self, left: Self) -> Self {
+        Some(self.shared_with(left)).filter(|shared| !shared.is_empty()).unwrap_or(self)
     }
 
     /// Those that a build of `revision` had.

@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use crate::facts::make_set;
 use crate::model::time::{dated_first, hours_between};
 use crate::model::{CommitRow, PullRequest};
 use crate::resolve::blame::Blame;
@@ -24,7 +25,7 @@ impl<'a> Fate<'a> {
         let links = main.reverts.of(commit);
         let prs = |ids: &[CommitId]| {
             let mut prs = Vec::from_iter(ids.iter().filter_map(|id| main.commits[*id].pr_number()));
-            crate::facts::make_set(&mut prs);
+            make_set(&mut prs);
             prs
         };
         Fate {
