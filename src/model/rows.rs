@@ -161,7 +161,7 @@ row! {
         pub ended_by: Option<Ending>,
         /// That commit.
         pub end_commit: Option<String> as Fact,
-        /// That commit's time.
+        /// When that commit reached main.
         pub ended_at: Option<Time>,
         /// From the culprit's merge to the repair.
         pub hours_broken: Option<f64>,

@@ -19,8 +19,8 @@ const PUSHES: &str = "breakages by direct pushes that name their commit";
 const INNOCENT: &str = "commits that incidents name and that are innocent";
 const RIGHT: &str = "broken builds known only from logs that name the right commit";
 const WRONG: &str = "builds known only from logs whose culprit is wrong";
-const EXCUSED: &str = "those builds called `unrelated` though a suspect broke them";
-const CLEARED: &str = "those builds called `unrelated` where no commit broke them";
+const EXCUSED: &str = "such builds that a suspect broke, and that are called `unrelated`";
+const CLEARED: &str = "such builds that no commit broke, and that are called `unrelated`";
 
 fn fleet(seed: u64, mix: Mix, weeks: u32) -> (Sandbox, World) {
     let config = Config { weeks, prs_a_week: 750, people: 400, mix, ..Config::small(seed) };

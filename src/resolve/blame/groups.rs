@@ -136,7 +136,7 @@ impl<'r, 'a> Group<'r, 'a> {
         let decisions = cases.iter().filter_map(|case| record.decisions[case.position]);
         let decision = decisions.max_by_key(Decision::is_correction);
         let within_reach = shared.iter().filter(|commit| !cases[0].is_out_of_reach_of(commit));
-        let lone = shared.only().or(only(within_reach.clone()));
+        let lone = shared.only().or_else(|| only(within_reach));
         let decided =
             decision.and_then(|decision| decision.culprit).filter(|culprit| shared.has(culprit));
         let suspect = decided.or(lone).or_else(|| single_out(&cases, shared, record));

@@ -96,9 +96,14 @@ impl<'a> Recovery<'a> {
         };
         let stated = stated.map(|repair| repair.commit).filter(is_in_time);
         let between = self.mending.unwrap_or_else(since_report);
-        let fit =
-            stated.chain(between).map(|commit| repairs.fit(commit, suspects, Some(case))).max();
-        Some(match (is_red, fit.unwrap_or(Fit::None), self.mending.is_some()) {
+        let mut best = Fit::None;
+        for commit in stated.chain(between) {
+            best = best.max(repairs.fit(commit, suspects, Some(case)));
+            if best == Fit::FixesSuspect {
+                break;
+            }
+        }
+        Some(match (is_red, best, self.mending.is_some()) {
             (true, Fit::FixesSuspect, _) | (true, _, false) => NextBuild::StayedRed,
             (true, _, true) => NextBuild::RedUntilHealed,
             (false, Fit::None, true) => NextBuild::Passed,

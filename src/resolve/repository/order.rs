@@ -107,6 +107,12 @@ fn times_in_order(commits: &[&Commit]) -> Vec<Option<Time>> {
         times.sort_unstable();
         times.get(times.len() / 2).copied()
     };
+    // The first commits have too few neighbours before them, so the first that has enough caps them.
+    let cap = (commits.len() > 2 * NEIGHBOURS).then(|| usual(NEIGHBOURS)).flatten();
+    let usual = |position: usize| match usual(position) {
+        Some(time) if position < NEIGHBOURS => Some(time.min(cap.unwrap_or(time))),
+        time => time,
+    };
     let mut latest = (0..commits.len()).find_map(usual);
     let mut times = Vec::with_capacity(commits.len());
     for position in 0..commits.len() {
@@ -114,4 +120,49 @@ fn times_in_order(commits: &[&Commit]) -> Vec<Option<Time>> {
         times.push(latest);
     }
     times
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrong_clock_hardly_moves_the_times_of_the_others() {
+        for (wrong, hour) in [(0, 99), (3, 99), (3, -99)] {
+            let commit = |position: i64| Commit {
+                time: Time::from_timestamp(
+                    3600 * if position == wrong { hour } else { position },
+                    0,
+                ),
+                ..Commit::default()
+            };
+            let commits = Vec::from_iter((0..9).map(commit));
+            let times = times_in_order(&Vec::from_iter(&commits));
+            assert!(times.is_sorted());
+            for (time, position) in times.into_iter().zip(0..) {
+                let hours = time.unwrap().timestamp() / 3600;
+                assert!(
+                    (hours - position).abs() <= 3,
+                    "{wrong} at {hour}: {position} is at {hours}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_gap_or_a_reset_ends_a_stretch() {
+        let page = |day: i64, asked, hashes: &[(u32, &str)]| Numbered {
+            server: "ci.example".into(),
+            first_time: Time::from_timestamp(86_400 * day, 0),
+            asked,
+            hashes: hashes.iter().map(|(id, hash)| (*id, hash.to_string())).collect(),
+        };
+        let pages = [
+            page(1, 1..=5, &[(1, "a"), (4, "b")]),
+            page(2, 6..=7, &[(7, "c")]),
+            page(3, 9..=9, &[(9, "d")]),
+            page(4, 1..=2, &[(1, "e"), (2, "f")]),
+        ];
+        assert_eq!(stretches(&pages), [vec!["a", "b", "c"], vec!["e", "f"], vec!["d"]]);
+    }
 }
