@@ -180,7 +180,7 @@ fn changes_go_in_builds_run_and_fetch_and_mine_give_the_known_answer() {
         pick(&builds[1], &["builder", "worker", "revision"]),
         json!(["b", "box", "2".repeat(40)])
     );
-    assert_eq!(builds[0]["revision"], Value::Null);
+    assert!(field(&builds[0], "revision").is_null());
     let failure = &sandbox.table("buildsift-out/failures")[0];
     assert_eq!(builds[1]["failure_id"], failure["failure_id"]);
     assert_eq!(

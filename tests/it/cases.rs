@@ -76,8 +76,10 @@ fn reverts_and_relands_are_linked_as_people_write_them() {
         json!([[10, null, 12], [12, null, null]]),
     );
     let rows = mined("revert-forms.txt").table("out/pull_requests");
-    let linked =
-        rows.iter().filter(|row| !row["reverted_at"].is_null()).map(|row| pick(row, columns));
+    let linked = rows
+        .iter()
+        .filter(|row| !field(row, "reverted_at").is_null())
+        .map(|row| pick(row, columns));
     let by = [21, 21, 22, 22, 23, 24, 24, 25, 26];
     let expected = (1..).zip(by).map(|(pr, by)| json!([pr, by, (pr == 9).then_some(27)]));
     assert_eq!(linked.collect::<Value>(), expected.collect::<Value>());

@@ -172,7 +172,7 @@ fn the_cause_is_marked_among_its_lines_and_found_in_a_dataset() {
         column(sandbox.json("diagnose log mail")["sightings"].as_array().unwrap(), "pr"),
         [2, 1]
     );
-    assert_eq!(sandbox.json("diagnose log")["sightings"], Value::Null);
+    assert!(field(&sandbox.json("diagnose log"), "sightings").is_null());
 }
 
 #[test]

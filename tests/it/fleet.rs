@@ -101,7 +101,7 @@ impl Score {
             self.count(INNOCENT, world.breakages.iter().all(|breakage| breakage.culprit != pr));
         }
         for incident in
-            incidents.values().filter(|row| !row["pr"].is_null() && row["failures"] != 0)
+            incidents.values().filter(|row| !field(row, "pr").is_null() && row["failures"] != 0)
         {
             self.count(RIGHT_CULPRIT, named.values().any(|right| *right == incident));
         }
@@ -175,7 +175,7 @@ fn an_incident_keeps_its_id_when_later_mail_is_added() {
         let mut earlier_ids: HashMap<&str, Vec<Value>> = HashMap::new();
         for (id, row) in by(sandbox.table("before/failures"), "failure_id") {
             if let Some(now) =
-                after[&id]["incident_id"].as_str().filter(|_| !row["incident_id"].is_null())
+                after[&id]["incident_id"].as_str().filter(|_| !field(&row, "incident_id").is_null())
             {
                 earlier_ids.entry(now).or_default().push(row["incident_id"].clone());
             }

@@ -125,7 +125,11 @@ fn generated_history_joins_its_mail_and_judges_more_of_it() {
         );
     }
     let incidents = sandbox.table("out/incidents");
-    assert!(incidents.iter().any(|row| row["ended_by"].is_null() && !row["green_at"].is_null()));
+    assert!(
+        incidents
+            .iter()
+            .any(|row| field(row, "ended_by").is_null() && !field(row, "green_at").is_null())
+    );
     sandbox
         .ok("stats out --by mail-verdict,history-verdict")
         .prints("the mail and build history agree on");
@@ -143,5 +147,5 @@ fn generated_history_joins_its_mail_and_judges_more_of_it() {
         );
     }
     let own = &sandbox.stats("out --by evidence --evidence passed-next-build")[0];
-    assert_eq!(own["agreement_rate"], json!(null));
+    assert!(field(own, "agreement_rate").is_null());
 }

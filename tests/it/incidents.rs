@@ -161,7 +161,7 @@ fn the_digest_tells_new_worse_and_gone_flaky_tests_apart() {
         json!([digest["totals"]["failures"], digest["previous_totals"]["failures"]]),
         json!([8, 4])
     );
-    assert_eq!(sandbox.json("digest mail --until 2025-01-08")["previous_totals"], json!(null));
+    assert!(field(&sandbox.json("digest mail --until 2025-01-08"), "previous_totals").is_null());
 }
 
 #[test]

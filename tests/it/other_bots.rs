@@ -117,7 +117,7 @@ fn direct_mail_adds_builds_without_prs_and_blamelists_to_known_ones() {
                 failure.test
             ])
         );
-        assert!(failure.pr.is_some() || row["pr_author"].is_null());
+        assert!(failure.pr.is_some() || field(row, "pr_author").is_null());
         assert!(failure.status == "new failure" || row["verdict"] == "unknown");
     }
     let builder =

@@ -32,15 +32,13 @@ fn builders_rank_by_their_true_noise_in_every_view() {
         let error = row["flake_rate"].as_f64().unwrap() - true_rate(&row["builder"]);
         assert!(error.abs() < 0.03, "{row} is off by {error}");
     }
-    assert!(rows.is_sorted_by(|a, b| a["flake_rate"].as_f64() >= b["flake_rate"].as_f64()));
+    assert_ranked_by(&rows, "flake_rate");
     sandbox.ok("stats --by builder").prints("rank by their flake rate");
     let digest = sandbox.json("digest --since 2020-01-01 --until 2030-01-01");
     assert_eq!(digest["noisy_builders"][0]["builder"], rows[0]["builder"]);
 
     let from_mail = sandbox.stats("mail --by builder");
-    assert!(
-        from_mail.is_sorted_by(|a, b| a["false_alarms"].as_i64() >= b["false_alarms"].as_i64())
-    );
+    assert_ranked_by(&from_mail, "false_alarms");
     sandbox.ok("stats mail --by builder").prints("rank by their false alarms");
     assert!(!sandbox.ok("stats --by builder --target AMDGPU").out.contains("failure_rate"));
 }
@@ -61,9 +59,9 @@ fn totals_periods_and_limits_agree_with_the_rows() {
     }
     let by_test = sandbox.stats(&format!("--by test {now} --against previous"));
     assert_eq!(earlier["failures"], sum(&by_test, "failures_before"));
-    assert_eq!(
-        sandbox.stats("--since 2025-03-04 --against previous")[0]["failures_before"],
-        Value::Null
+    assert!(
+        field(&sandbox.stats("--since 2025-03-04 --against previous")[0], "failures_before")
+            .is_null()
     );
     let digest = sandbox.json(&format!("digest {before}"));
     assert_eq!(pick(&digest, &["first_day", "last_day"]), json!(["2025-03-10", "2025-03-16"]));
@@ -102,7 +100,7 @@ fn flaky_tests_take_one_flag_and_the_recent_come_first() {
     let rows = sandbox.stats("--flaky");
     let long_way = sandbox.stats("--by test --verdict unrelated --kind test --incident -");
     assert_eq!(sum(&rows, "failures"), sum(&long_way, "failures"));
-    assert!(rows.is_sorted_by(|a, b| a["recent"].as_i64() >= b["recent"].as_i64()));
+    assert_ranked_by(&rows, "recent");
     assert!(sum(&rows, "recent") < sum(&rows, "failures"));
     let digest = sandbox.json("digest --since 2025-03-14 --until 2025-03-24");
     let counts = column(digest["new_flaky_tests"].as_array().unwrap(), "failures");

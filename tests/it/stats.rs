@@ -317,7 +317,7 @@ fn rates_are_null_without_reports_and_merges_before_the_bot_are_left_out() {
         .collect();
     sandbox.write("recent", volume(&commits));
     let rows = sandbox.stats("recent --by month");
-    assert!(rows[0]["merged_prs"].as_u64() > Some(0) && rows[0]["notified_rate"].is_null());
+    assert!(rows[0]["merged_prs"].as_u64() > Some(0) && field(&rows[0], "notified_rate").is_null());
     sandbox.write(
         "old",
         volume(

@@ -27,8 +27,10 @@ fn a_builders_own_trouble_is_only_a_lead() {
     ] {
         let sandbox = told(name);
         assert_eq!(judged(&sandbox, pr), expected, "{name}");
-        let culprits =
-            sandbox.table("buildsift-out/incidents").into_iter().filter(|row| !row["pr"].is_null());
+        let culprits = sandbox
+            .table("buildsift-out/incidents")
+            .into_iter()
+            .filter(|row| !field(row, "pr").is_null());
         assert_eq!(culprits.count(), 0, "{name}");
         sandbox.ok(&format!("explain {pr}")).prints("  Lead  ").prints("only a lead");
     }
@@ -78,7 +80,7 @@ fn a_fix_is_found_however_it_is_worded() {
     let rows = told("fix-wordings.txt").table("buildsift-out/pull_requests");
     let fixed = rows
         .iter()
-        .filter(|row| !row["fixed_by"].is_null())
+        .filter(|row| !field(row, "fixed_by").is_null())
         .map(|row| pick(row, &["pr", "fixed_by"]));
     let expected = (0..12).map(|index| json!([9_000_200 + index, 9_000_700 + index]));
     assert_eq!(fixed.collect::<Value>(), expected.collect::<Value>());

@@ -198,15 +198,25 @@ pub fn iso(time: Option<Time>) -> Value {
     json!(time.map(|time| time.format("%Y-%m-%dT%H:%M:%SZ").to_string()))
 }
 
+/// Indexing gives null for a column that doesn't exist, so a check for null has to use this.
+#[track_caller]
+pub fn field<'a>(row: &'a Value, name: &str) -> &'a Value {
+    row.get(name).unwrap_or_else(|| panic!("no column {name} in {row}"))
+}
+
 pub fn pick(row: &Value, columns: &[&str]) -> Value {
-    columns
-        .iter()
-        .map(|column| row.get(column).unwrap_or_else(|| panic!("no column {column}")).clone())
-        .collect()
+    columns.iter().map(|name| field(row, name).clone()).collect()
 }
 
 pub fn column(rows: &[Value], name: &str) -> Vec<Value> {
-    rows.iter().map(|row| pick(row, &[name])[0].clone()).collect()
+    rows.iter().map(|row| field(row, name).clone()).collect()
+}
+
+/// The column has to have several values, with the largest first.
+#[track_caller]
+pub fn assert_ranked_by(rows: &[Value], name: &str) {
+    let values = Vec::from_iter(column(rows, name).iter().map(Value::as_f64));
+    assert!(values.is_sorted_by(|a, b| a >= b) && values.first() > values.last(), "{values:?}");
 }
 
 /// llvm-ci's comment on PR `number` about the build `number`, sent `number` hours into 2025.
