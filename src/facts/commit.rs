@@ -39,8 +39,9 @@ pub fn parse(
         .any(|list| list.as_deref() == Some(llvm::lists::BRANCHES));
     // LLVM's other repositories mail the same lists, and number their PRs themselves.
     let repository = field("URL:").and_then(|url| Repository::of_page(&url));
-    let repository = repository.unwrap_or_else(|| llvm::repository().clone());
-    let elsewhere = repository != *llvm::repository();
+    let other = repository.filter(|own| own != llvm::repository());
+    let elsewhere = other.is_some();
+    let repository = other.unwrap_or_else(|| llvm::repository().clone());
     let is_listed = |line: &&str| line.starts_with([' ', '\t']);
     let files: Vec<String> = lists.lines().filter(is_listed).filter_map(non_empty).collect();
     let (lines_added, lines_removed) = pr.and_then(|_| changed_lines(&body[end..])).unzip();

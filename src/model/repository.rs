@@ -1,11 +1,15 @@
 //! A repository of source code, and the pages of its commits and PRs.
 
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+
 use super::{Cell, Type, Value};
 use crate::text::regex;
 
 /// `https://host/owner/name`, or only the name of one that lies on a disk.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
-pub struct Repository(String);
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Repository(Arc<str>);
 
 impl Repository {
     /// Takes any address that git does. A user and a password in it are left out.
@@ -16,11 +20,13 @@ impl Repository {
         );
         if let Some(found) = remote.captures(&address) {
             let (_, [host, path]) = found.extract();
-            return Some(Repository(format!("https://{}/{path}", host.trim_start_matches("www."))));
+            return Some(Repository(
+                format!("https://{}/{path}", host.trim_start_matches("www.")).into(),
+            ));
         }
         let name =
             regex!(r"(?-u)(?:^|[/\\:])([\w.+-]+)$").captures(address.trim_end_matches('/'))?;
-        Some(Repository(name[1].to_owned()))
+        Some(Repository(name[1].into()))
     }
 
     /// The repository of a PR's or a commit's page.
@@ -53,15 +59,21 @@ impl Repository {
     }
 }
 
+impl Serialize for Repository {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.0)
+    }
+}
+
 impl Cell for Repository {
     const TYPE: Type = Type::Text;
 
     fn value(&self) -> Value<'_> {
-        self.0.value()
+        Value::Text(self.0.as_ref().into())
     }
 
     fn from_value(value: Value<'_>) -> Option<Self> {
-        String::from_value(value).map(Repository)
+        String::from_value(value).map(|address| Repository(address.into()))
     }
 }
 

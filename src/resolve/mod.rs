@@ -54,7 +54,7 @@ pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Resul
     let mut history = builds::load_history(facts, &mut names)?;
     history.join(&mut parsed.failed);
     history.infer_forced(&main.commits);
-    let failed = parsed.failed;
+    let failed = Vec::from_iter(parsed.failed.iter().map(Box::as_ref));
     let corrected =
         Corrected::find(corrections, &failed, &mut main.commits).context("the rules")?;
 
@@ -65,7 +65,7 @@ pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Resul
     let (blame, mail_verdicts) = judge(&failed, &history, setting);
 
     let (coverage, tally) = (coverage::weeks_of(&census), census.tally.clone());
-    let has_reports = failed.iter().any(FailedBuild::was_reported);
+    let has_reports = failed.iter().any(|build| build.was_reported());
     let mail = tally.first_message.zip(tally.last_message).filter(|_| has_reports);
     let now =
         history.builds.iter().filter_map(|build| build.finished_at()).max().max(tally.last_message);
@@ -80,7 +80,7 @@ pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Resul
     // The failed builds move into their rows, since a year of them is too large to copy.
     drop(blame);
     let (failures, logs, diagnostics) =
-        rows::failures::all(failed, findings, &main.commits, &corrected);
+        rows::failures::all(parsed.failed, findings, &main.commits, &corrected);
     let rows = Rows {
         mentions: rows::mentions::all(links, &main, &failures, &incidents, &history, odd_dates),
         premerge: rows::premerge::all(parsed.premerge, &main.commits, &diagnostics),
@@ -114,24 +114,23 @@ pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Resul
 
 /// Also gives the verdict of each failed build by the mail alone, which build history can check.
 fn judge<'a>(
-    failed: &'a [FailedBuild],
+    failed: &[&'a FailedBuild],
     history: &'a History,
     setting: Setting<'a>,
 ) -> (Blame<'a>, Vec<Verdict>) {
-    let all = Vec::from_iter(failed);
     let verdicts =
         |blame: &Blame<'_>| Vec::from_iter(blame.judgements.iter().map(|own| own.verdict));
     if history.builds.is_empty() && !history.has_logs {
-        let blame = blame::judge(&all, None, setting);
+        let blame = blame::judge(failed, None, setting);
         let verdicts = verdicts(&blame);
         return (blame, verdicts);
     }
-    let reported = Vec::from_iter(failed.iter().filter(|build| build.was_reported()));
+    let reported = Vec::from_iter(failed.iter().copied().filter(|build| build.was_reported()));
     let (blame, by_mail) = rayon::join(
-        || blame::judge(&all, Some(history), setting),
+        || blame::judge(failed, Some(history), setting),
         || verdicts(&blame::judge(&reported, None, setting)),
     );
     let mut by_mail = by_mail.into_iter();
-    let of_build = |build: &FailedBuild| if build.was_reported() { by_mail.next() } else { None };
+    let of_build = |build: &&FailedBuild| if build.was_reported() { by_mail.next() } else { None };
     (blame, failed.iter().map(of_build).map(Option::unwrap_or_default).collect())
 }

@@ -26,7 +26,7 @@ impl<'a> Corrected<'a> {
     /// `commits` gains any PR that only a correction names.
     pub fn find(
         corrections: &'a Corrections,
-        failed: &[FailedBuild],
+        failed: &[&FailedBuild],
         commits: &mut Commits,
     ) -> Result<Self> {
         let mut builds: HashMap<String, &FailedBuild> = HashMap::default();

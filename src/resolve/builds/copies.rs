@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use chrono::TimeDelta;
 use rayon::prelude::*;
 
-use super::failed::FailedBuild;
+use super::failed::{FailedBuild, FailedBuilds};
 use crate::facts::{BotMessage, Input, SavedLog};
 use crate::model::time::dated_first;
 use crate::model::{Excerpt, Kind, Problem, Time};
@@ -34,7 +34,7 @@ pub enum Fact<'a> {
 #[derive(Default)]
 pub struct Joined {
     /// By time, then id.
-    pub builds: Vec<FailedBuild>,
+    pub builds: FailedBuilds,
     /// The reports beyond the one that is kept of each build.
     pub duplicates: u64,
     pub problems: Vec<Problem>,
@@ -155,6 +155,6 @@ impl Joined {
             }
             kept.build.complete_from(*copy.build);
         }
-        self.builds.push(*kept.build);
+        self.builds.push(kept.build);
     }
 }

@@ -16,6 +16,9 @@ pub const STILL_RED: &str = "still red";
 
 const COMMAND_TRIES: usize = 64;
 
+/// Each is large and is made in a box, so a list of boxes spares a copy of them all.
+pub type FailedBuilds = Vec<Box<FailedBuild>>;
+
 pub struct FailedBuild {
     pub id: String,
     /// When the report was sent, or else when the build ended.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use foldhash::{HashMap, HashSet};
 
-use super::failed::FailedBuild;
+use super::failed::{FailedBuild, FailedBuilds};
 use crate::bots::build_address;
 use crate::model::{BuildResult, BuildRow, Kind, Problem};
 use crate::resolve::coverage::FAR;
@@ -51,7 +51,7 @@ impl History {
 
     /// Finds each failed build in the history, which gives it its builder's number. A log is dropped
     /// if its build was reported under another address.
-    pub fn join(&mut self, failures: &mut Vec<FailedBuild>) {
+    pub fn join(&mut self, failures: &mut FailedBuilds) {
         let mut repeated = HashSet::default();
         // A failure whose link has no builder's number can be any builder's.
         let number_of = |failure: &FailedBuild| Some((failure.builder_id, failure.number?));

@@ -11,7 +11,7 @@ mod reports;
 mod spellings;
 
 pub use days::days;
-pub use failed::FailedBuild;
+pub use failed::{FailedBuild, FailedBuilds};
 pub use history::{History, Later, is_next};
 pub use load::load_history;
 pub use reports::parse_all;

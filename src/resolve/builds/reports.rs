@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::copies::{self, Fact, Version};
-use super::failed::{FailedBuild, Found, STILL_RED, TURNED_RED, Text};
+use super::failed::{FailedBuild, FailedBuilds, Found, STILL_RED, TURNED_RED, Text};
 use super::premerge;
 use crate::bots::{self, Bot, Report};
 use crate::diagnose::Rules;
@@ -20,7 +20,7 @@ use crate::resolve::coverage::OddDates;
 #[derive(Default)]
 pub struct Parsed {
     /// By time, then id.
-    pub failed: Vec<FailedBuild>,
+    pub failed: FailedBuilds,
     pub premerge: Vec<PremergeResult>,
     pub problems: Vec<Problem>,
     pub duplicates: u64,

@@ -9,7 +9,7 @@ pub struct Spellings<'a>(HashMap<String, &'a str>);
 
 impl<'a> Spellings<'a> {
     /// Only the `links` are ever asked for.
-    pub fn of<'l>(failed: &'a [FailedBuild], links: impl Iterator<Item = &'l String>) -> Self {
+    pub fn of<'l>(failed: &[&'a FailedBuild], links: impl Iterator<Item = &'l String>) -> Self {
         let wanted: HashSet<_> = links.map(|url| numbers(url).1).collect();
         let linked = || failed.iter().filter(|build| wanted.contains(&build.number));
         let mut urls = HashMap::default();

@@ -54,8 +54,9 @@ impl Commits {
                 && changes.titles.binary_search_by_key(&pr.number, |title| title.pr).is_err();
             merged.insert(&merge.hash, Box::new(pr));
         }
-        let mut commits = Commits::default();
         let facts = Vec::from_iter(changes.commits.values().map(AsRef::as_ref));
+        let mut commits = Commits::default();
+        commits.all.reserve_exact(facts.len() + unmerged.len());
         for Placed { commit, landed, stretch } in order::place(&facts, pages) {
             let name = commit.author_name.as_ref();
             let pr = merged.remove(&commit.hash);

@@ -116,7 +116,11 @@ impl<'a> Read<'a> {
 
 fn repository(change: &Change) -> Option<Repository> {
     let own = Repository::at(change.repository.as_deref()?)?;
-    Some(if llvm::is_mirror(&own) { llvm::repository().clone() } else { own })
+    Some(if own == *llvm::repository() || llvm::is_mirror(&own) {
+        llvm::repository().clone()
+    } else {
+        own
+    })
 }
 
 fn hash(change: &Change) -> Option<String> {

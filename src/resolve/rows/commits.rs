@@ -74,7 +74,7 @@ pub fn all(main: &Main, blame: &Blame<'_>) -> Vec<CommitRow> {
     commits.into_par_iter().filter_map(row).collect()
 }
 
-pub fn pull_requests(main: &Main, blame: &Blame<'_>, failed: &[FailedBuild]) -> Vec<PullRequest> {
+pub fn pull_requests(main: &Main, blame: &Blame<'_>, failed: &[&FailedBuild]) -> Vec<PullRequest> {
     let mut reports: HashMap<i64, i64> = HashMap::default();
     for pr in failed.iter().filter_map(|build| build.report.pr) {
         *reports.entry(pr).or_default() += 1;

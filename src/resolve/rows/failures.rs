@@ -3,7 +3,7 @@
 use crate::llvm::suites::suite_of;
 use crate::model::{Cause, Failure, Kind, Log, Position, Verdict};
 use crate::resolve::blame::{Blame, Corrected, Incident, Judgement};
-use crate::resolve::builds::FailedBuild;
+use crate::resolve::builds::{FailedBuild, FailedBuilds};
 use crate::resolve::repository::{Commit, Commits};
 use crate::text::non_empty;
 
@@ -45,7 +45,7 @@ pub fn findings<'a>(
 }
 
 pub fn all(
-    failed: Vec<FailedBuild>,
+    failed: FailedBuilds,
     findings: Vec<Finding<'_>>,
     commits: &Commits,
     corrected: &Corrected<'_>,
@@ -61,7 +61,7 @@ pub fn all(
         }
         let told = build.report.pr.and_then(|pr| commits.of_pr(pr));
         let correction = corrected.of.get(&build.id).and_then(|own| non_empty(own.reason));
-        failures.push(row(build, diagnostics.get(start), told, finding, correction));
+        failures.push(row(*build, diagnostics.get(start), told, finding, correction));
     }
     (failures, logs, diagnostics)
 }
