@@ -11,37 +11,39 @@ macro_rules! evidence {
         }
 
         impl Evidence {
-            pub fn in_words(self) -> &'static str {
-                match self {
+            /// The suspect is called a PR if it is the given one, and otherwise a commit.
+            pub fn in_words(self, pr: Option<i64>) -> String {
+                let words = match self {
                     $(Self::$variant => $words,)+
-                }
+                };
+                words.replace("SUSPECT", if pr.is_some() { "PR" } else { "commit" })
             }
         }
     };
 }
 
 evidence! {
-    ChangedFile = "changed-file", "the commit changed the file that fails";
-    ChangedTest = "changed-test", "the commit changed the test that fails";
-    NamedByRepair = "named-by-repair", "the commit's revert or fix links this build, or changes what fails";
-    SeveralBuilders = "several-builders", "several builders fail in this same way with the commit";
-    SeveralTimeouts = "several-timeouts", "several builders timed out with this commit";
-    TouchedBackend = "touched-backend", "it fails in a backend that the commit touches";
+    ChangedFile = "changed-file", "the SUSPECT changed the file that fails";
+    ChangedTest = "changed-test", "the SUSPECT changed the test that fails";
+    NamedByRepair = "named-by-repair", "the SUSPECT's revert or fix links this build, or changes what fails";
+    SeveralBuilders = "several-builders", "several builders fail in this same way with the SUSPECT";
+    SeveralTimeouts = "several-timeouts", "several builders timed out with this SUSPECT";
+    TouchedBackend = "touched-backend", "it fails in a backend that the SUSPECT touches";
     NewError = "new-error", "the error is new: no unconnected commit drew it, in two weeks of data or more";
     NewTestFailure = "new-test-failure",
-        "the commit changed this test's project, no unconnected commit saw it fail in these words, and the test's folder is steady on this builder";
-    OnlyFailure = "only-failure", "it is the only unexplained failure of a commit that was reverted or fixed within a day";
+        "the SUSPECT changed this test's project, no unconnected commit saw it fail in these words, and the test's folder is steady on this builder";
+    OnlyFailure = "only-failure", "it is the only unexplained failure of a SUSPECT that was reverted or fixed within a day";
     OnlySuspect = "only-suspect", "no other commit since the failing builders' last passes can have caused it";
-    ReportedCulprit = "reported-culprit", "another builder reported this same failure on this commit alone";
+    ReportedCulprit = "reported-culprit", "another builder reported this same failure on this SUSPECT alone";
     AfterPass = "after-pass", "the builder passed just before, and the failure shows no sign of chance";
     IndependentBuilders = "independent-builders", "the builders are independent: they share no name, machine or site";
-    Reverted = "reverted", "the commit was then reverted";
-    Fixed = "fixed", "a later commit repaired a build or test that this one broke";
+    Reverted = "reverted", "the SUSPECT was then reverted";
+    Fixed = "fixed", "a later commit repaired a build or test that the SUSPECT broke";
     StayedRed = "stayed-red", "the builder failed its next build too";
-    AlreadyBroken = "already-broken", "the same failure came with a commit that landed earlier";
+    AlreadyBroken = "already-broken", "the same failure came with a change that merged earlier";
     OtherCulprit = "other-culprit", "a revert, a fix or a correction ties this failure to another commit";
     OutOfReach = "out-of-reach",
-        "the commit changed only docs, other tests, or projects that the failing one doesn't depend on";
+        "the SUSPECT changed only docs, other tests, or projects that the failing one doesn't depend on";
     FlakyFolder = "flaky-folder", "other tests in this folder or suite are flaky on this builder";
     HabitualTimeout = "habitual-timeout", "this builder often times out, with other commits too";
     HabitualRace = "habitual-race",
@@ -51,7 +53,7 @@ evidence! {
     RecurringTest = "recurring-test",
         "this test failed on this builder for other authors' commits, more than two days apart";
     PassedNextBuild = "passed-next-build",
-        "the builder passed its next build, with the commit still in the tree and no fix between";
+        "the builder passed its next build, with the SUSPECT still in the tree and no fix between";
     DiskFull = "disk-full", "the worker's disk was full";
     CompilerKilled = "compiler-killed",
         "the compiler was killed, as happens when a worker runs out of memory";

@@ -31,7 +31,7 @@ pub struct Group {
     /// The reason that a correction gives.
     pub correction: Option<String>,
     pub evidence: Vec<Evidence>,
-    pub evidence_in_words: Vec<&'static str>,
+    pub evidence_in_words: Vec<String>,
     pub command: Option<String>,
     /// This cause's tests that a premerge check had already seen fail on the PR.
     pub failed_before_merge: Vec<String>,
@@ -205,7 +205,7 @@ impl Group {
             verdict: first.verdict,
             confidence: reports.iter().filter_map(|report| report.confidence).min(),
             correction: reports.iter().find_map(|report| report.correction.clone()),
-            evidence_in_words: evidence.iter().map(|reason| reason.in_words()).collect(),
+            evidence_in_words: evidence.iter().map(|reason| reason.in_words(first.pr)).collect(),
             evidence: evidence.into_iter().collect(),
             command,
             incident_id: reports.iter().find_map(|report| report.incident_id.clone()),

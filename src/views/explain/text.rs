@@ -348,7 +348,8 @@ fn describe_suspects(page: &mut Page, suspects: &Suspects) {
 }
 
 fn describe_evidence(page: &mut Page, cause: &Group) {
-    let in_words = |reason: &Evidence| format!("{} ({reason})", reason.in_words());
+    let in_words =
+        |reason: &Evidence| format!("{} ({reason})", reason.in_words(cause.reports[0].pr));
     if cause.evidence.is_empty() {
         let none = if cause.kind == Kind::Timeout {
             "none: a timeout alone proves nothing"

@@ -99,8 +99,9 @@ pub fn page_data(source: Source<'_>) -> Result<PageData> {
 }
 
 fn add(data: &mut PageData, failure: &Failure) {
-    let mut reasons: Vec<&str> = failure.evidence.iter().map(|reason| reason.in_words()).collect();
-    reasons.extend(failure.correction.as_deref());
+    let mut reasons: Vec<String> =
+        failure.evidence.iter().map(|reason| reason.in_words(failure.pr)).collect();
+    reasons.extend(failure.correction.clone());
     let reason = if reasons.is_empty() {
         "the mail holds no evidence either way".to_owned()
     } else {

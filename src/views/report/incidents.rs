@@ -61,10 +61,10 @@ impl Story {
             }
             Some(CulpritSource::Link) => "its revert or fix links the build".to_owned(),
             Some(CulpritSource::Corrected) => "a correction says so".to_owned(),
-            Some(_) => {
-                Vec::from_iter(evidence.into_iter().flatten().map(|reason| reason.in_words()))
-                    .join("; ")
-            }
+            Some(_) => Vec::from_iter(
+                evidence.into_iter().flatten().map(|reason| reason.in_words(incident.pr)),
+            )
+            .join("; "),
         };
         let breakage = culprit_of(incident)
             .map_or("A breakage with an unknown culprit".to_owned(), |culprit| {
