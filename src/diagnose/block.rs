@@ -224,15 +224,15 @@ impl<'a> Block<'a> {
             .filter(|output| !output.contains("CMakeFiles/check-") || output.contains(".dir/"))
     }
 
-    /// The lines joined, as rules see them.
     /// Whether the target fails only because something within it did.
     pub fn is_wrapper(&self) -> bool {
         self.build_target().is_none_or(|target| {
-        regex!(r"-stamps/|/stamps?/|-stamp/|(?:^|/)(?:check|stage[0-9])(?:-[^/]*)?$|CMakeFiles/(?:runtimes|builtins)[^/]*$")
-            .is_match(&target)
-    })
+            regex!(r"-stamps/|/stamps?/|-stamp/|(?:^|/)(?:check|stage[0-9])(?:-[^/]*)?$|CMakeFiles/(?:runtimes|builtins)[^/]*$")
+                .is_match(&target)
+        })
     }
 
+    /// The lines joined, as rules see them.
     pub fn text(&self) -> Text {
         let mut text = Text { joined: String::new(), starts: Vec::with_capacity(self.lines.len()) };
         for line in &self.lines {

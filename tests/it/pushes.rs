@@ -208,3 +208,11 @@ fn a_file_named_like_a_pr_doesnt_hide_it() {
     sandbox.write("123", reports(123..124));
     sandbox.ok("explain 123 123").prints("PR #123");
 }
+
+#[test]
+fn a_pr_reverted_by_a_push_has_its_hours_to_revert() {
+    let sandbox = broken_by_a_push(LLVM, "Revert \"Paint the ladder (#13)\"").mine();
+    let prs = sandbox.table("buildsift-out/pull_requests");
+    let hours: Value = prs.iter().map(|row| pick(row, &["pr", "hours_to_revert"])).collect();
+    assert_eq!(hours, json!([[11, null], [13, 1.0]]));
+}

@@ -199,13 +199,15 @@ impl<'a> Examiner<'_, 'a> {
         let symptom = case.symptom;
         let is_near = suspects.iter().any(|commit| case.is_near(commit));
         let seen = self.sightings.on(case, group);
+        let test_recurs = seen.test_recurs();
+        let signature_recurs = seen.signature_recurs();
+        let happens_often = seen.happens_often();
         // A flaky test can also break for real, which then shows in new words.
-        let fails_in_new_way = seen.test_recurs()
-            && !seen.was_seen_elsewhere()
-            && (is_near || symptom.assertion().is_some());
-        let is_flake = seen.signature_recurs() || (seen.test_recurs() && !fails_in_new_way);
+        let fails_in_new_way =
+            test_recurs && !seen.was_seen_elsewhere() && (is_near || symptom.assertion().is_some());
+        let is_flake = signature_recurs || (test_recurs && !fails_in_new_way);
         // A failure that recurs excuses the build only if all its other errors recur too.
-        let is_excusable = !((is_flake || seen.happens_often()) && seen.has_other_news());
+        let is_excusable = !((is_flake || happens_often) && seen.has_other_news());
         let beginners = symptom.signature().and_then(|signature| self.beginners.get(signature));
         Signs {
             nature: symptom.nature,
@@ -223,10 +225,10 @@ impl<'a> Examiner<'_, 'a> {
                 && beginners.is_some_and(|all| all.len() == 1),
             was_already_broken: in_episode.was_already_broken && !is_flake,
             has_repaired_culprit: in_episode.has_repaired_culprit && !is_flake,
-            signature_recurs: seen.signature_recurs() && is_excusable,
-            test_recurs: seen.test_recurs() && !fails_in_new_way && is_excusable,
+            signature_recurs: signature_recurs && is_excusable,
+            test_recurs: test_recurs && !fails_in_new_way && is_excusable,
             in_flaky_place: seen.is_in_flaky_place() && !fails_in_new_way && is_excusable,
-            happens_often: seen.happens_often() && is_excusable,
+            happens_often: happens_often && is_excusable,
             ..in_episode
         }
     }
