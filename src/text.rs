@@ -159,6 +159,11 @@ pub fn incident_id(failure_id: &str) -> String {
     short_hash(&[failure_id])[..10].to_owned()
 }
 
+/// The id of an outage that began with this failure, or with the build at this URL.
+pub fn outage_id(first: &str) -> String {
+    short_hash(&["outage", first])[..10].to_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

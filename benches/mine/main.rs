@@ -4,8 +4,10 @@
 
 mod archives;
 mod fetching;
+mod fresh;
 mod judging;
 mod measure;
+mod patches;
 mod queries;
 mod sizes;
 
@@ -43,8 +45,13 @@ fn main() -> io::Result<()> {
     if is_wanted("fetching") {
         fetching::measure();
     }
+    if is_wanted("fresh") {
+        fresh::measure();
+    }
     // The other groups need the archives, which take long to write.
-    if !wanted.is_empty() && wanted.iter().all(|name| ["judging", "fetching"].contains(&&**name)) {
+    if !wanted.is_empty()
+        && wanted.iter().all(|name| ["judging", "fetching", "fresh"].contains(&&**name))
+    {
         return Ok(());
     }
     let archives = Archives::prepare(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("archives"))?;
@@ -64,7 +71,7 @@ fn main() -> io::Result<()> {
         gigabytes("txt.gz")?
     );
     type Group = fn(&Archives);
-    let groups: [(&str, Group); 10] = [
+    let groups: [(&str, Group); 11] = [
         ("gzip", gzip),
         ("plain", plain),
         ("peers", peers),
@@ -73,6 +80,7 @@ fn main() -> io::Result<()> {
         ("history", queries::with_history),
         ("logs", queries::with_logs),
         ("diagnose", sizes::diagnose),
+        ("patches", patches::measure),
         ("memory", memory),
         ("sizes", sizes::measure),
     ];

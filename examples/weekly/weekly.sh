@@ -1,6 +1,7 @@
 #!/bin/sh
 # Brings the dataset in the current folder up to date, and writes report.html and digest.md.
-# It exits with 3 if the mail is stale or a builder is noisy, and with 1 or 2 on any other fault.
+# It exits with 3 if the mail is stale, a builder is noisy or an outage is open, and with 1 or 2 on
+# any other fault.
 set -u
 since=${1:?give the first day wanted, as in: weekly.sh 2025-01-01}
 : "${MAIL_URL:=https://lists.llvm.org/pipermail/}" "${LISTS:=all}"
@@ -21,4 +22,5 @@ step mine dataset archives -o dataset
 step report dataset -o report.html
 step digest dataset -o digest.md --fail-if-older "$STALE_AFTER"
 step stats dataset --by builder --since "$NOISY_SINCE" --top 5 --fail-if "flake_rate>$NOISY_ABOVE"
+step outages dataset --open --fail-if 'builders>0'
 exit "$worst"

@@ -17,7 +17,7 @@ Examples:
   buildsift explain 'https://lab.llvm.org/buildbot/#/builders/16/builds/6882' --log
   buildsift explain https://github.com/llvm/llvm-project/pull/144947 archives --format json")]
 pub struct Args {
-    /// A PR (number, #number or URL), a build's URL, a commit (hash or URL), or a failure's or incident's id
+    /// A PR (number, #number or URL), a build's URL, a commit (hash or URL), or the id of a failure, an incident or an outage
     #[arg(value_parser = Subject::parse)]
     what: Subject,
     #[command(flatten)]

@@ -78,7 +78,7 @@ pub fn run(Args { inputs, open, by, limits, mut output, sort, mut filters }: Arg
     } else if rows.height() == 0 {
         let which = if open { "open incident" } else { "incident" };
         notes.push(format!(
-            "No {which} was found. Flaky tests and machine faults don't count as incidents."
+            "No {which} was found. Flaky tests and outages don't count as incidents."
         ));
     }
     notes.extend(open.then(|| END_MAY_BE_UNSEEN.to_owned()));

@@ -11,6 +11,7 @@ mod incidents;
 mod limits;
 mod list;
 mod mine;
+mod outages;
 mod output;
 mod report;
 mod stats;
@@ -52,6 +53,7 @@ enum Command {
     Fetch(fetch::Args),
     Mine(mine::Args),
     Incidents(incidents::Args),
+    Outages(outages::Args),
     Stats(stats::Args),
     List(list::Args),
     Explain(explain::Args),
@@ -71,6 +73,7 @@ pub fn run(cli: Cli) -> Result<Done> {
         Command::Explain(args) => explain::run(args),
         Command::Diagnose(args) => diagnose::run(args),
         Command::Incidents(args) => incidents::run(args),
+        Command::Outages(args) => outages::run(args),
         Command::List(args) => list::run(args),
         Command::Digest(args) => digest::run(args),
         Command::Report(args) => report::run(args),

@@ -10,6 +10,7 @@ mod endings;
 mod excerpt;
 mod kind;
 mod markers;
+mod notes;
 mod paths;
 mod pattern;
 mod rank;

@@ -6,7 +6,7 @@ use super::candidate::{Candidate, Strength};
 use super::rank;
 use super::rules::{Hit, Role, Rules, TARGET_FAILED};
 use super::tools::{cmake, make};
-use super::{command_output, endings, kind, paths, signature};
+use super::{command_output, endings, kind, notes, paths, signature};
 use crate::llvm::backends;
 use crate::model::{Cause, Kind};
 use crate::text::{non_empty, shorten, squeeze};
@@ -97,11 +97,16 @@ fn of_hit(
     {
         message = format!("{message}, in: {found}");
     }
+    let file = path("file");
+    let compiled = file.as_ref().filter(|_| kind == Kind::Compile && block.scope != Scope::Test);
     let cause = Cause {
         rule: rule.name.clone(),
         kind,
         message: Some(message),
-        file: path("file"),
+        noted_files: compiled
+            .map(|own| notes::files(block, below, own, folder))
+            .unwrap_or_default(),
+        file,
         line: hit.group("line").and_then(|line| line.parse().ok()),
         test: hit.group("test").and_then(non_empty),
         raised_in: path("raised_in"),

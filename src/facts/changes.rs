@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::statement::{Statement, Target};
-use crate::model::{AuthorSource, Files, Place, Repository, Time, row};
+use crate::model::{AuthorSource, Files, NameSet, Place, Repository, Time, row};
 
 #[derive(Debug, Default)]
 pub struct Changes {
@@ -94,6 +94,8 @@ row! {
         pub follows: Vec<Target>,
         /// Whether the message says that it only tidies. Known where it refers to something.
         pub only_tidies: Option<bool>,
+        /// Those that its diff adds or removes.
+        pub names: NameSet,
     }
 }
 

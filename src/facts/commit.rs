@@ -1,18 +1,15 @@
 //! The mail sent for every pushed commit.
 
 use super::subject::{Subject, split_merged_pr};
-use super::{Commit, Link, linked, references};
+use super::{Commit, Link, linked, patch, references};
 use crate::llvm;
-use crate::mail::{MESSAGE_LIMIT, Message, date};
+use crate::mail::{Message, date};
 use crate::model::{Place, Repository};
 use crate::text::{decode_lines, finder, non_empty};
 
 /// Ends the message and the lists of files. The diff follows.
 const RULER: &[u8] =
     b"\n################################################################################";
-
-/// A chunk of this size has few enough lines for a `u8` to count them.
-const COUNTED_AT_ONCE: usize = 256;
 
 /// `None` unless the body opens as commit mail with a git hash does.
 pub fn parse(
@@ -44,10 +41,11 @@ pub fn parse(
     let repository = other.unwrap_or_else(|| llvm::repository().clone());
     let is_listed = |line: &&str| line.starts_with([' ', '\t']);
     let files: Vec<String> = lists.lines().filter(is_listed).filter_map(non_empty).collect();
-    let (lines_added, lines_removed) = pr.and_then(|_| changed_lines(&body[end..])).unzip();
+    let (lines_added, lines_removed) = pr.and_then(|_| patch::changed_lines(&body[end..])).unzip();
     let commit = Commit {
         lines_added,
         lines_removed,
+        names: patch::changed_names(&body[end..]),
         hash: hash.to_lowercase(),
         time: message.time.or_else(|| date::parse(&field("Date:")?)),
         author_name: field("Author:"),
@@ -61,33 +59,6 @@ pub fn parse(
     };
     let links = links_in(&commit, log);
     Some((commit, links))
-}
-
-/// The lines that a diff adds and removes. `None` if it shows none, or may have been cut for its size.
-fn changed_lines(diff: &[u8]) -> Option<(i64, i64)> {
-    if diff.len() > MESSAGE_LIMIT / 2 {
-        return None;
-    }
-    // The loop below doesn't reach a line that starts in the last four bytes.
-    let in_end = |start: &[u8]| {
-        diff[diff.len().saturating_sub(4)..].windows(2).filter(|pair| *pair == start).count() as i64
-    };
-    let (mut added, mut removed) = (in_end(b"\n+"), in_end(b"\n-"));
-    for start in (0..diff.len()).step_by(COUNTED_AT_ONCE) {
-        // The counters are bytes and the loop has no branch, so that the compiler can vectorise it.
-        let (mut pluses, mut minuses, mut headings) = (0_u8, 0_u8, 0_u8);
-        for bytes in diff[start..diff.len().min(start + COUNTED_AT_ONCE + 4)].windows(5) {
-            let is_plus = (bytes[0] == b'\n') & (bytes[1] == b'+');
-            pluses += u8::from(is_plus);
-            minuses += u8::from((bytes[0] == b'\n') & (bytes[1] == b'-'));
-            headings +=
-                u8::from(is_plus & (bytes[2] == b'+') & (bytes[3] == b'+') & (bytes[4] == b' '));
-        }
-        // Each file's heading has a `+++` and a `---` line, which are not changes.
-        added += i64::from(pluses) - i64::from(headings);
-        removed += i64::from(minuses) - i64::from(headings);
-    }
-    (added + removed > 0).then_some((added, removed.max(0)))
 }
 
 /// The builds that a commit's message links.

@@ -8,6 +8,7 @@ pub mod commit;
 pub mod contents;
 pub mod harvest;
 pub mod linked;
+mod patch;
 mod pull_request;
 pub mod references;
 pub mod repair_words;
@@ -34,7 +35,7 @@ use crate::model::{Packed, Problem, Time, row};
 
 /// Raise this when an archive gives other facts than before, which a test notices. Users are then
 /// told to give their archives again.
-pub const READER_VERSION: &str = "1";
+pub const READER_VERSION: &str = "2";
 
 /// How many problems of one input are listed. The rest are counted.
 pub const PROBLEM_LIMIT: usize = 10_000;

@@ -26,6 +26,8 @@ evidence! {
     ChangedFile = "changed-file", "the SUSPECT changed the file that fails";
     ChangedTest = "changed-test", "the SUSPECT changed the test that fails";
     NamedByRepair = "named-by-repair", "the SUSPECT's revert or fix links this build, or changes what fails";
+    ChangedNoteFile = "changed-note-file", "the compiler's note on the error points into a file that the SUSPECT changed";
+    ChangedName = "changed-name", "the error names something that the SUSPECT adds, removes or renames";
     SeveralBuilders = "several-builders", "several builders fail in this same way with the SUSPECT";
     SeveralTimeouts = "several-timeouts", "several builders timed out with this SUSPECT";
     TouchedBackend = "touched-backend", "it fails in a backend that the SUSPECT touches";
@@ -59,6 +61,11 @@ evidence! {
         "the compiler was killed, as happens when a worker runs out of memory";
     CheckoutFailed = "checkout-failed", "the worker couldn't check out the source";
     MachineFault = "machine-fault", "the log shows a fault of the machine";
+    BadWorker = "bad-worker", "the worker was bad at the time, and no other worker failed in this way";
+    OutsideCause = "outside-cause", "several builders failed alike at about the same time, for a reason that no commit explains";
+    NewlyFlaky = "newly-flaky", "the test has lately failed and passed by turns, so builders can agree on it by chance";
+    NeverRepaired = "never-repaired", "it ended, or began on different revisions, with nothing that could be a revert or fix, so an outside cause fits as well";
+    TooEarly = "too-early", "a real breakage can look the same at first, and other builders have had no time to tell";
     SharedWithNeighbour = "shared-with-neighbour",
         "another commit met the same failure at about the same time, and may have caused it";
     BlamesBystanders = "blames-bystanders",

@@ -96,7 +96,7 @@ row! {
         pub offset: i64,
         /// The Message-ID of its mail.
         pub message_id: Option<String> as Identity,
-        /// Its incident. Null for a flake or a fault of the machine.
+        /// Its incident. Null for a flake, an outage or a fault of the machine.
         pub incident_id: Option<String> as Fact,
         /// The test's suite, in lit or gtest.
         pub suite: Option<String> as Place,
@@ -118,8 +118,13 @@ row! {
         pub culprit_commit: Option<String> as Fact,
         /// The PR of that commit.
         pub culprit_pr: Option<i64>,
-        /// True for an unrelated test failure in no incident.
+        /// True for an unrelated test failure in no incident and no outage.
         pub flaky: bool,
+        /// Its outage, if a bad worker or an outside cause failed it.
+        pub outage_id: Option<String> as Fact,
+        /// Whether the verdict may still change: the data ends within three days of it, and nothing
+        /// confirms it yet. Null with no date.
+        pub provisional: Option<bool>,
     }
 }
 
@@ -262,6 +267,8 @@ row! {
         pub signature: Option<String> as Fact,
         /// The line of the log that shows it, from 1.
         pub log_line: Option<i64>,
+        /// The other files that the compiler's notes on the error point to, up to five.
+        pub noted_files: Vec<String> as Place,
     }
 }
 
@@ -435,38 +442,6 @@ row! {
         pub offset: i64,
         /// The Message-ID of its mail.
         pub message_id: Option<String> as Identity,
-    }
-}
-
-row! {
-    #[derive(Debug, Default, Clone)]
-    pub struct BuilderDay {
-        /// The builder's name.
-        pub builder: String as Label,
-        /// The day's first moment.
-        pub start: Time,
-        /// The builds that finished.
-        pub builds: i64,
-        /// Those that passed or failed.
-        pub rated_builds: i64,
-        /// Those that failed.
-        pub failed_builds: i64,
-        /// Those that failed after a pass.
-        pub turned_red: i64,
-        /// The time that the builder was red.
-        pub red_hours: f64,
-        /// The turns to red, in a week that the mail covers.
-        pub turns_in_mail: i64,
-        /// The turns to red that drew a report.
-        pub reported_turns: i64,
-        /// The page of the day's last failed build.
-        pub last_failure_url: Option<String> as Fact,
-        /// The turns to red with a known cause. Null unless logs were fetched.
-        pub explained_turns: Option<i64>,
-        /// The builds that passed or failed after a pass.
-        pub builds_after_pass: i64,
-        /// The failures between two passes, with no likely fix between.
-        pub flakes: i64,
     }
 }
 

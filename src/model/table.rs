@@ -1,7 +1,7 @@
 //! The one list of the public tables.
 
 use super::rows::*;
-use super::{BuildRow, Holds, Row, named_enum};
+use super::{BuildRow, BuilderDay, Holds, Outage, Row, WorkerDay, named_enum};
 
 /// The row of a public table.
 pub trait PublicRow: Row {
@@ -74,12 +74,14 @@ tables! {
     Logs = "logs", logs: Log, "One failure's log.";
     Failures = "failures", failures: Failure, "One failed build, which a bot reported or whose log was fetched.";
     Incidents = "incidents", incidents: Incident, "One real breakage, however many failures and PRs it hit.";
+    Outages = "outages", outages: Outage, "One trouble that no commit caused: a bad worker, or an outside cause.";
     PullRequests = "pull_requests", pull_requests: PullRequest, "One PR that any input tells of.";
     Commits = "commits", commits: CommitRow, "One commit, from its mail or from build history.";
     Mentions = "mentions", mentions: Mention, "One build that a person linked, outside quotes and patches.";
     Diagnostics = "diagnostics", diagnostics: Cause, "One error or failed test in a log, once even where steps repeat it.";
     Premerge = "premerge", premerge: PremergeResult, "One result of a check before the merge, probably its first.";
     BuilderDays = "builder_days", builder_days: BuilderDay, "One builder's builds on one day.";
+    WorkerDays = "worker_days", worker_days: WorkerDay, "One worker's builds for one builder on one day.";
     Coverage = "coverage", coverage: Coverage, "One list in one week, from its first week to its last.";
     Problems = "problems", problems: Problem, "One thing in an input that couldn't be read or understood.";
 }

@@ -10,8 +10,12 @@ use crate::model::Named;
 pub const NAME: &str = "datapackage.json";
 
 /// Each table's key. A column of that name in another table refers to it.
-const KEYS: [(&str, &str); 3] =
-    [("failures", "failure_id"), ("incidents", "incident_id"), ("pull_requests", "pr")];
+const KEYS: [(&str, &str); 4] = [
+    ("failures", "failure_id"),
+    ("incidents", "incident_id"),
+    ("outages", "outage_id"),
+    ("pull_requests", "pr"),
+];
 /// These can name a PR of which no other mail was read.
 const WITHOUT_PR_KEY: [&str; 3] = ["commits", "mentions", "premerge"];
 

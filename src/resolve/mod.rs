@@ -23,7 +23,7 @@ use repository::Main;
 use crate::corrections::Corrections;
 use crate::diagnose::Rules;
 use crate::facts::{Facts, Link, Tally};
-use crate::model::{Rows, Verdict};
+use crate::model::{Rows, Time, Verdict};
 
 #[derive(Debug)]
 pub struct Resolved {
@@ -61,26 +61,29 @@ pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Resul
     let in_commits = main.references.values().flat_map(|said| &said.urls);
     let spellings =
         Spellings::of(&failed, main.links.iter().map(|link| &link.url).chain(in_commits));
-    let setting = Setting { main: &main, corrected: &corrected, spellings: &spellings, rules };
-    let (blame, mail_verdicts) = judge(&failed, &history, setting);
-
     let (coverage, tally) = (coverage::weeks_of(&census), census.tally.clone());
+    let last_build = history.builds.iter().filter_map(|build| build.finished_at()).max();
+    let last_failure = failed.iter().filter_map(|build| build.time).max();
+    let now = last_build.max(last_failure).max(tally.last_message);
+    let setting = Setting { main: &main, corrected: &corrected, spellings: &spellings, rules, now };
+    let (blame, mail_verdicts) = judge(&failed, &history, setting, tally.last_message);
+
     let has_reports = failed.iter().any(|build| build.was_reported());
     let mail = tally.first_message.zip(tally.last_message).filter(|_| has_reports);
-    let now =
-        history.builds.iter().filter_map(|build| build.finished_at()).max().max(tally.last_message);
     let incidents =
         Vec::from_iter(blame.incidents.iter().map(|own| rows::incidents::row(own, now)));
+    let outages = Vec::from_iter(blame.outages.iter().map(|own| rows::outages::row(own, now)));
     let pull_requests = rows::commits::pull_requests(&main, &blame, &failed);
     let commits = rows::commits::all(&main, &blame);
-    let builder_days = builds::days(&history, mail, &coverage, |build| blame.is_flake(build));
+    let (builder_days, worker_days) =
+        builds::days(&history, mail, &coverage, |build| blame.is_flake(build));
     let respelt = |link: &Link| Link { url: spellings.usual(&link.url).to_owned(), ..link.clone() };
     let links = main.links.iter().map(respelt).collect();
     let findings = rows::failures::findings(&blame, mail_verdicts, &main.commits);
     // The failed builds move into their rows, since a year of them is too large to copy.
     drop(blame);
     let (failures, logs, diagnostics) =
-        rows::failures::all(parsed.failed, findings, &main.commits, &corrected);
+        rows::failures::all(parsed.failed, findings, &main.commits, &corrected, now);
     let rows = Rows {
         mentions: rows::mentions::all(links, &main, &failures, &incidents, &history, odd_dates),
         premerge: rows::premerge::all(parsed.premerge, &main.commits, &diagnostics),
@@ -91,11 +94,13 @@ pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Resul
         builds: history.builds,
         failures,
         incidents,
+        outages,
         logs,
         diagnostics,
         pull_requests,
         commits,
         builder_days,
+        worker_days,
         coverage,
     };
     let mut notes = [names.unmatched(), corrected.notes].concat();
@@ -117,6 +122,7 @@ fn judge<'a>(
     failed: &[&'a FailedBuild],
     history: &'a History,
     setting: Setting<'a>,
+    last_message: Option<Time>,
 ) -> (Blame<'a>, Vec<Verdict>) {
     let verdicts =
         |blame: &Blame<'_>| Vec::from_iter(blame.judgements.iter().map(|own| own.verdict));
@@ -128,7 +134,7 @@ fn judge<'a>(
     let reported = Vec::from_iter(failed.iter().copied().filter(|build| build.was_reported()));
     let (blame, by_mail) = rayon::join(
         || blame::judge(failed, Some(history), setting),
-        || verdicts(&blame::judge(&reported, None, setting)),
+        || verdicts(&blame::judge(&reported, None, Setting { now: last_message, ..setting })),
     );
     let mut by_mail = by_mail.into_iter();
     let of_build = |build: &&FailedBuild| if build.was_reported() { by_mail.next() } else { None };

@@ -191,7 +191,7 @@ fn explode(rows: LazyFrame, column: &str) -> LazyFrame {
 /// The values that a key has in `table`, or in one that adds rows to its statistics.
 fn known_values(tables: &Tables, table: Table, key: Key) -> PolarsResult<Vec<String>> {
     let mut known = Vec::new();
-    for table in [table, Table::PullRequests, Table::Commits, Table::BuilderDays]
+    for table in [table, Table::PullRequests, Table::Commits, Table::WorkerDays, Table::Outages]
         .into_iter()
         .filter(|table| key.source(*table).is_some())
     {

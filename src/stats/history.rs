@@ -1,10 +1,10 @@
-//! The columns from build history: how often a builder fails, and for how long it is red.
+//! The columns from build history: how often a builder or a worker fails, and for how long it is red.
 
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
 use super::expressions::{cols_named, join, only_if, ratio};
-use super::keys::{BUILDER, Key, columns};
+use super::keys::{BUILDER, Key, WORKER, columns};
 use super::merges::wilson;
 use super::{Filters, Query};
 use crate::model::time::midnight;
@@ -41,9 +41,9 @@ const SUMS: &[&str] = &[
     "builds_after_pass",
 ];
 
-/// Builds have only a builder and a time.
+/// Builds have only a builder, a worker and a time.
 pub fn applies_to(key: Key) -> bool {
-    key == BUILDER || key.is_time()
+    key == BUILDER || key == WORKER || key.is_time()
 }
 
 /// Whether every filter can also be applied to builds.
@@ -61,9 +61,10 @@ pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame
         since: filters.since.map(|since| midnight(since.date_naive())),
         ..filters.keeping(applies_to)
     };
+    let has_worker = by.contains(&WORKER) || filters.matches.iter().any(|own| own.key == WORKER);
     let days = filters.select(
         tables,
-        Table::BuilderDays,
+        if has_worker { Table::WorkerDays } else { Table::BuilderDays },
         by,
         &[SUMS, &["last_failure_url", "explained_turns"]].concat(),
     )?;
@@ -72,16 +73,16 @@ pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame
         only_if(col("explained_turns").count().gt(lit(0)), col("explained_turns").sum())
             .alias("explained_turns");
     let (low, high) = wilson(col("flake_rate"), col("builds_after_pass"));
-    // A builder that never comments gets a null share, and not 0.
+    // A builder that never comments gets a null share, and not 0. So does a worker of such builders.
     let mut comments = lit(true);
-    if by.contains(&BUILDER) {
+    if let Some(Key { column, .. }) = [BUILDER, WORKER].into_iter().find(|key| by.contains(key)) {
         let reported = tables
-            .lazy(Table::BuilderDays, &["builder", "reported_turns"])?
+            .lazy(Table::WorkerDays, &[column, "reported_turns"])?
             .filter(col("reported_turns").gt(lit(0)))
-            .select([col("builder").unique()]);
+            .select([col(column).unique()]);
         let names =
-            Vec::from_iter(cells::<String>(&reported.collect()?, "builder")?.into_iter().flatten());
-        comments = is_among(col("builder"), &names);
+            Vec::from_iter(cells::<String>(&reported.collect()?, column)?.into_iter().flatten());
+        comments = is_among(col(column), &names);
     }
     let last_failure = col("last_failure_url").drop_nulls().last();
     Ok(days

@@ -73,11 +73,12 @@ keys! {
     SUITE = "suite", Scope::Failure, ["suite", "", ""], "The suite of the test that failed";
     PR = "pr", Scope::Failure, ["pr", "", "pr"], "The PR that was notified";
     INCIDENT = "incident", Scope::Failure, ["incident_id", "", ""], "The id of the incident";
+    OUTAGE = "outage", Scope::Failure, ["outage_id", "", ""], "The id of the outage";
     SIGNATURE = "signature", Scope::Failure, ["signature", "", "signature"], "The hash of the cause";
     VERDICT = "verdict", Scope::Failure, ["verdict", "", ""], "related, unrelated or unknown";
     CONFIDENCE = "confidence", Scope::Failure, ["confidence", "", ""], "How sure the verdict is: confirmed or likely";
     EVIDENCE = "evidence", Scope::Failure, ["evidence", "", ""], "A kind of evidence behind the verdict";
-    FLAKY = "flaky", Scope::Failure, ["flaky", "", ""], "Only tests that failed with no PR to blame, in no incident";
+    FLAKY = "flaky", Scope::Failure, ["flaky", "", ""], "Only tests that failed with no PR to blame, in no incident or outage";
     MAIL_VERDICT = "mail_verdict", Scope::Failure, ["mail_verdict", "", ""], "The verdict without build history";
     HISTORY_VERDICT = "history_verdict", Scope::Failure, ["history_verdict", "", ""], "The verdict from the builder's next build alone";
     CHECK = "check", Scope::Failure, ["", "", "check"], "With --premerge: tests, format, lint or abi";
@@ -114,8 +115,12 @@ impl Key {
             Table::PullRequests => self.sources[1],
             Table::Premerge => self.sources[2],
             Table::Commits if self.scope == Scope::PullRequest => self.sources[1],
-            Table::BuilderDays if self.is_time() => "start",
-            Table::BuilderDays if *self == BUILDER => "builder",
+            Table::BuilderDays | Table::WorkerDays if self.is_time() => "start",
+            Table::BuilderDays | Table::WorkerDays if *self == BUILDER => "builder",
+            Table::WorkerDays | Table::Outages if *self == WORKER => "worker",
+            Table::Outages if self.is_time() => "first_seen",
+            Table::Outages if *self == BUILDER => "builder_names",
+            Table::Outages if *self == OUTAGE => "outage_id",
             _ => "",
         };
         if source.is_empty() { None } else { Some(source) }

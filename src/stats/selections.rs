@@ -1,13 +1,13 @@
-//! The failures and incidents behind a number.
+//! The failures, incidents and outages behind a number.
 
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 use rayon::prelude::*;
 
-use super::expressions::{cols_named, is, join, sorted};
-use super::keys::{INCIDENT, Key, Scope, columns};
+use super::expressions::{cols_named, is, is_from, join, sorted};
+use super::keys::{INCIDENT, Key, OUTAGE, Scope, columns};
 use super::{Filters, ROW};
-use crate::model::{Incident, Row, State, Table};
+use crate::model::{Incident, Outage, Row, State, Table};
 use crate::tables::columns::cells;
 use crate::tables::{Tables, is_among};
 
@@ -98,6 +98,28 @@ pub fn of_culprits(tables: &Tables, filters: &Filters, by: &[Key]) -> PolarsResu
     let of_pushes = join(pushes, commits, &["hash"], JoinType::Inner);
     let kept = [vec![col("incident_id").alias(INCIDENT.column)], cols_named(&columns(by))].concat();
     concat([of_prs.select(kept.clone()), of_pushes.select(kept)], UnionArgs::default())
+}
+
+/// The outages with a failure that passes, and those that pass by their own columns, newest first.
+/// Build history shows builds of an outage that are no row of `failures`.
+pub fn outages(tables: &Tables, filters: &Filters) -> PolarsResult<DataFrame> {
+    let of_failures = filters.select(tables, Table::Failures, &[OUTAGE], &[])?;
+    let others = || filters.matches.iter().filter(|own| own.key.source(Table::Outages).is_none());
+    // An outage with no failures passes `--not` filters on them, but no others.
+    let can_pass = lit(others().count() == 0)
+        .or(col("failures").eq(lit(0)).and(lit(others().all(|own| own.is_negated))));
+    let lasts_long_enough = filters.since.map_or(lit(true), |since| is_from("last_seen", since));
+    let by_itself = Filters { since: None, ..filters.clone() }
+        .select(tables, Table::Outages, &[OUTAGE], &["failures", "last_seen"])?
+        .filter(can_pass.and(lasts_long_enough));
+    let mut ids: Vec<String> = Vec::new();
+    for rows in [of_failures, by_itself] {
+        let distinct = rows.select([col(OUTAGE.column).unique()]).collect()?;
+        ids.extend(cells::<String>(&distinct, OUTAGE.column)?.into_iter().flatten());
+    }
+    let names = Outage::names();
+    let rows = tables.frame(Table::Outages, &names)?.select(names)?.lazy();
+    sorted(rows.filter(is_among(col("outage_id"), &ids)), &[("first_seen", true)]).collect()
 }
 
 pub fn is_open() -> Expr {

@@ -16,8 +16,12 @@ pub fn cell(row: &JsonRow, column: &str) -> String {
             [text("test").or(text("file")), text("message")].into_iter().flatten().collect();
         return if parts.is_empty() {
             let is_unreported = number("failures") == Some(0.0);
-            if is_unreported { "(only a person linked it)" } else { "(the excerpt shows none)" }
-                .to_owned()
+            match (is_unreported, row.contains_key("scope")) {
+                (true, true) => "(only build history shows it)",
+                (true, false) => "(only a person linked it)",
+                (false, _) => "(the excerpt shows none)",
+            }
+            .to_owned()
         } else {
             parts.join(": ")
         };

@@ -3,7 +3,9 @@
 use polars::prelude::DataFrame;
 
 use super::terminal::Layout;
-use crate::stats::keys::{ALL, BUILD_TARGET, BUILDER, EVIDENCE, FILE, SIGNATURE, TEST, VERDICT};
+use crate::stats::keys::{
+    ALL, BUILD_TARGET, BUILDER, EVIDENCE, FILE, SIGNATURE, TEST, VERDICT, WORKER,
+};
 use crate::stats::statistic::{BEFORE, Format, Statistic};
 use crate::stats::{Query, history};
 
@@ -27,6 +29,8 @@ pub fn of_statistics(rows: &DataFrame, Query { by, filters, .. }: Query<'_>) -> 
         &["failures", "failures_before"]
     } else if has("recent") {
         &["recent", "failures", "prs", "last_seen"]
+    } else if by.contains(&WORKER) && has_history {
+        &["builds", "flake_rate", "failure_rate"]
     } else if by.contains(&SIGNATURE) {
         &["failures", "prs", "last_seen", "example"]
     } else if has_long_key && has("notified_rate") {

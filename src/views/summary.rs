@@ -52,6 +52,14 @@ pub fn render(mined: &Mined, summaries: &[DataFrame], name: &str) -> Result<Stri
             counted(resolved.rows.incidents.len(), "incident")
         ));
     }
+    if !resolved.rows.outages.is_empty() {
+        let members = failures.iter().filter(|failure| failure.outage_id.is_some()).count();
+        lines.push(format!(
+            "Bad workers and outside causes account for {}, in {}.",
+            counted(members, "failure"),
+            counted(resolved.rows.outages.len(), "outage")
+        ));
+    }
     let undated = failures.iter().filter(|failure| failure.time.is_none()).count();
     if undated > 0 {
         lines.push(format!("The date is unknown for {}.", counted(undated, "failure")));

@@ -1,6 +1,6 @@
 //! Build history that matches the mail, in the files that `fetch --builds` saves.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::{fs, io};
 
@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 
 use crate::World;
 use crate::containers::gzip;
-use crate::fleet::{BUILDERS, worker_of};
+use crate::fleet::BUILDERS;
 use crate::logs::Cause;
+use crate::machines::own_worker;
 
 const SERVER: &str = "https://buildbot.example";
 const PAGE: usize = 5000;
@@ -19,12 +20,12 @@ const LOGS_FILE: usize = 2000;
 
 struct Saved<'a> {
     builder: usize,
+    /// Its id.
+    worker: usize,
     number: i64,
     started: i64,
     finished: i64,
-
     is_forced: bool,
-
     commit: usize,
     /// Whether history has its revision, as it does for a failure and for the build after it.
     has_revision: bool,
@@ -37,6 +38,7 @@ fn all_builds(world: &World, silent_builds: usize) -> Vec<Saved<'_>> {
     let mut builds: Vec<Saved> = (world.builds.iter().enumerate())
         .map(|(index, build)| Saved {
             builder: build.builder,
+            worker: world.workers[build.worker].id,
             number: build.number,
             started: build.started.timestamp(),
             finished: build.finished.timestamp(),
@@ -103,7 +105,7 @@ pub fn write_logs(world: &World, silent_builds: usize, folder: &Path) -> io::Res
                         "passed_revision": last_pass, "step_number": 6, "step": "build (stage 1)", "text": text,
                     });
                     let (number, builder) = (build.builder.to_string(), name(build.builder));
-                    let page = json!({ "workers": { &number: worker_of(&builder) }, "builders": { number: builder }, "log": log });
+                    let page = json!({ "workers": { build.worker.to_string(): worker_name(world, build.worker) }, "builders": { number: builder }, "log": log });
                     lines.insert(*id, line_of(&page));
                 }
                 Some(_) => {}
@@ -128,16 +130,21 @@ fn name(builder: usize) -> String {
     BUILDERS.get(builder).map_or(format!("sim-silent-{builder}"), |known| known.name.to_owned())
 }
 
+fn worker_name(world: &World, id: usize) -> String {
+    let known = world.workers.iter().find(|worker| worker.id == id);
+    known.map_or_else(|| own_worker(&name(id)), |worker| worker.name.clone())
+}
+
 fn row(build: &Saved<'_>, id: usize) -> Value {
     let result = if build.cause.is_some() { 2 } else { 0 };
-    json!([id, build.builder, build.number, build.builder, build.started, build.finished, result])
+    json!([id, build.builder, build.number, build.worker, build.started, build.finished, result])
 }
 
 fn builds_page(world: &World, builds: &[Saved], first: usize) -> Value {
     let builders: BTreeMap<usize, String> =
         builds.iter().map(|build| (build.builder, name(build.builder))).collect();
-    let workers: BTreeMap<usize, String> =
-        builders.iter().map(|(id, name)| (*id, worker_of(name))).collect();
+    let workers = BTreeSet::from_iter(builds.iter().map(|build| build.worker));
+    let workers = BTreeMap::from_iter(workers.into_iter().map(|id| (id, worker_name(world, id))));
     let numbered = || builds.iter().zip(first..);
     let revisions: BTreeMap<usize, &String> = numbered()
         .filter(|(build, _)| build.has_revision)
@@ -164,6 +171,7 @@ fn add_silent<'a>(world: &'a World, count: usize, builds: &mut Vec<Saved<'a>>) {
         failed = rng.u8(..100) < if failed { 70 } else { 3 };
         builds.push(Saved {
             builder: BUILDERS.len() + index / EACH,
+            worker: BUILDERS.len() + index / EACH,
             number: (index % EACH) as i64 + 1,
             started,
             finished: started + rng.i64(600..3000),

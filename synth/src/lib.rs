@@ -6,8 +6,10 @@ pub mod containers;
 mod fleet;
 pub mod history;
 mod logs;
+mod machines;
 mod mailer;
 mod other_bots;
+mod outside;
 mod tree;
 mod troubles;
 mod wordings;
@@ -51,6 +53,13 @@ pub struct Mix {
     pub troubles: f64,
     /// The share of changes that are pushed with no PR.
     pub pushes: f64,
+    /// Scales the spells in which a worker is bad. With any, builders also pool and share workers,
+    /// some breakages show on one machine alone, and some fixes show no tie to their culprit.
+    pub bad_workers: f64,
+    /// Scales outside causes, and tests that suddenly become flaky.
+    pub outside: f64,
+    /// How many builders run beside the usual ones, up to 12.
+    pub more_builders: usize,
 }
 
 impl Mix {
@@ -62,6 +71,9 @@ impl Mix {
         lost_mail: 0.02,
         troubles: 0.0,
         pushes: 0.0,
+        bad_workers: 0.0,
+        outside: 0.0,
+        more_builders: 0,
     };
 }
 
@@ -91,6 +103,30 @@ impl Config {
             mix: Mix::USUAL,
         }
     }
+
+    /// A fleet with every kind of trouble. The seed also draws its sizes and rates.
+    pub fn varied(seed: u64) -> Config {
+        let mut rng = fastrand::Rng::with_seed(!seed);
+        let mut between = |low: f64, high: f64| low + (high - low) * rng.f64();
+        Config {
+            weeks: between(3.0, 7.0) as u32,
+            prs_a_week: between(300.0, 900.0) as u32,
+            people: between(100.0, 500.0) as usize,
+            mix: Mix {
+                breakages: between(0.03, 0.06),
+                noise: between(0.5, 1.6),
+                slowness: between(0.7, 1.8),
+                longest_hours: between(24.0, 72.0),
+                lost_mail: between(0.0, 0.04),
+                troubles: between(0.3, 1.2),
+                pushes: between(0.0, 0.12),
+                bad_workers: between(0.6, 1.8),
+                outside: between(0.6, 1.8),
+                more_builders: between(0.0, 13.0) as usize,
+            },
+            ..Config::small(seed)
+        }
+    }
 }
 
 pub const LISTS: [&str; 2] = ["llvm-commits", "cfe-commits"];
@@ -98,7 +134,7 @@ pub const BRANCH_LIST: &str = "llvm-branch-commits";
 /// Stands for a builder owner's own mailbox.
 pub const INBOX: &str = "inbox";
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct World {
     /// By time.
     pub mails: Vec<Mail>,
@@ -110,8 +146,39 @@ pub struct World {
     pub commits: Vec<Commit>,
     /// By builder, then by number.
     pub builds: Vec<Build>,
+    pub workers: Vec<Worker>,
+    pub bad_spells: Vec<BadSpell>,
     /// The day on which the reporter was down.
     pub outage: chrono::NaiveDate,
+}
+
+#[derive(Debug, Clone)]
+pub struct Worker {
+    pub id: usize,
+    pub name: String,
+    pub builders: Vec<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub struct BadSpell {
+    /// In [`World::workers`].
+    pub worker: usize,
+    pub start: Time,
+    pub end: Time,
+    /// The chance that a build meets it.
+    chance: f64,
+    fault: machines::Fault,
+}
+
+/// What failed a build, where no commit and no usual noise did.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Trouble {
+    /// In [`World::bad_spells`].
+    BadWorker(usize),
+    Outside,
+    NewFlake,
+    /// A stale folder, or a trouble of one site.
+    Local,
 }
 
 #[derive(Debug, Default, Clone)]
@@ -179,6 +246,8 @@ pub struct Breakage {
 #[derive(Debug, Clone)]
 pub struct Build {
     pub builder: usize,
+    /// In [`World::workers`].
+    pub worker: usize,
     pub number: i64,
     pub started: Time,
     pub finished: Time,
@@ -190,6 +259,7 @@ pub struct Build {
     pub is_forced: bool,
     /// In [`World::breakages`].
     pub breakage: Option<usize>,
+    pub trouble: Option<Trouble>,
     cause: Option<logs::Cause>,
 }
 
@@ -236,6 +306,15 @@ pub struct Premerge {
 }
 
 impl World {
+    /// The mail, commits and builds as they stood at a time.
+    pub fn until(&self, time: Time) -> World {
+        let mut world = self.clone();
+        world.mails.retain(|mail| mail.time <= time);
+        world.commits.retain(|commit| commit.time <= time);
+        world.builds.retain(|build| build.finished <= time);
+        world
+    }
+
     /// The mail that a list carries.
     pub fn on<'a>(&'a self, list: &'a str) -> impl Iterator<Item = &'a Mail> {
         self.mails.iter().filter(move |mail| mail.lists.contains(&list))

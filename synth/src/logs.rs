@@ -29,9 +29,17 @@ pub enum Cause {
     InvalidPath {
         file: String,
     },
+    CompilerCrash {
+        file: String,
+    },
+    Download {
+        package: String,
+    },
     DiskFull,
     Killed,
     Checkout,
+    /// The repository's host is down.
+    Unreachable,
     Timeout,
     /// The window shows only passing tests.
     Hidden,
@@ -40,7 +48,10 @@ pub enum Cause {
 impl Cause {
     pub fn kind(&self) -> &'static str {
         match self {
-            Cause::Compile { .. } | Cause::MissingHeader { .. } => "compile",
+            Cause::Compile { .. } | Cause::MissingHeader { .. } | Cause::CompilerCrash { .. } => {
+                "compile"
+            }
+            Cause::Download { .. } | Cause::Unreachable => "infrastructure",
             Cause::Link { .. } | Cause::BareLink => "link",
             Cause::Test { .. } | Cause::Tests(_) => "test",
             Cause::DiskFull | Cause::Killed | Cause::Checkout | Cause::InvalidPath { .. } => {
@@ -117,6 +128,15 @@ impl Cause {
             Cause::InvalidPath { file } => format!(
                 "...\nerror: invalid path '{file}'\nfatal: Could not reset index file to revision 'HEAD'."
             ),
+            Cause::CompilerCrash { file } => failed(
+                &format!("{file}.o"),
+                format!("{root}{file}:{}:1: internal compiler error: Segmentation fault", rng.u16(1..900)),
+            ),
+            Cause::Download { package } => failed(
+                &format!("downloads/{package}.tar"),
+                "curl: (6) Could not resolve host: packages.example".into(),
+            ),
+            Cause::Unreachable => "...\nfatal: unable to access 'https://git.example/llvm-project/': The requested URL returned error: 503".into(),
             Cause::DiskFull => failed(
                 "lib/A.cpp.o",
                 format!(

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use chrono::TimeDelta;
 use fastrand::Rng;
 
-use crate::fleet::{BUILDERS, worker_of};
+use crate::fleet::BUILDERS;
 use crate::logs::Cause;
 use crate::world::{Change, Person, Simulation};
-use crate::{BRANCH_LIST, Build, Commit, Failure, Mail, Pr, Time, bodies};
+use crate::{BRANCH_LIST, Build, Commit, Failure, Mail, Pr, Time, Worker, bodies};
 
 pub const FIRST_PR: i64 = 9_000_001;
 
@@ -184,7 +184,7 @@ impl Simulation<'_> {
         if time.date_naive() == self.world.outage || self.rng.f64() < self.config.mix.lost_mail {
             return;
         }
-        let Some(failure) = failure_of(build, &mut self.rng) else { return };
+        let Some(failure) = failure_of(build, &self.world.workers, &mut self.rng) else { return };
         let culprit = build.breakage.map(|breakage| self.world.breakages[breakage].culprit);
         let failure =
             Failure { pr: Some(number), caused_by_pr: culprit == Some(number), ..failure };
@@ -258,18 +258,20 @@ pub fn build_url(build: &Build) -> String {
 }
 
 /// What a report of the build would say, if it failed.
-pub fn failure_of(build: &Build, rng: &mut Rng) -> Option<Failure> {
+pub fn failure_of(build: &Build, workers: &[Worker], rng: &mut Rng) -> Option<Failure> {
     let (cause, builder) = (build.cause.as_ref()?, &BUILDERS[build.builder]);
     Some(Failure {
         time: build.finished,
         builder: builder.name.into(),
-        worker: Some(worker_of(builder.name)),
+        worker: Some(workers[build.worker].name.clone()),
         build: build.number,
         url: build_url(build),
         status: if build.follows_green { "new failure" } else { "failed build" },
         kind: cause.kind(),
         file: match cause {
-            Cause::Compile { file, .. } | Cause::MissingHeader { file, .. } => Some(file.clone()),
+            Cause::Compile { file, .. }
+            | Cause::MissingHeader { file, .. }
+            | Cause::CompilerCrash { file } => Some(file.clone()),
             _ => None,
         },
         test: if let Cause::Test { test, .. } = cause { Some(test.clone()) } else { None },

@@ -118,7 +118,7 @@ fn add_direct_mail(world: &mut World, rng: &mut Rng) {
             };
             let failure = Failure {
                 blamelist: blamelist.clone(),
-                ..failure_of(build, rng).unwrap_or_else(restored)
+                ..failure_of(build, &world.workers, rng).unwrap_or_else(restored)
             };
             let report = direct_mail(&failure, rng.usize(..3));
             let reply = Mail {

@@ -4,7 +4,7 @@
 use chrono::TimeDelta;
 use fastrand::Rng;
 
-use crate::fleet::{BUILDERS, SITES};
+use crate::fleet::{self, BUILDERS, SITES};
 use crate::logs::Cause;
 use crate::world::Simulation;
 use crate::{Build, Commit, Mix, Pr, Time, tree};
@@ -55,7 +55,7 @@ impl Simulation<'_> {
 
     /// An incremental build goes wrong, until its owner cleans the folder.
     fn stale_folder(&mut self, start: Time, id: i64) -> Fault {
-        let builder = self.rng.usize(..BUILDERS.len());
+        let builder = self.rng.usize(..fleet::size(self.config.mix));
         let cause = if self.rng.bool() {
             Cause::Link { symbol: format!("stale{id}") }
         } else {
@@ -155,6 +155,7 @@ pub fn forced_after(failed: &Build, mix: Mix, rng: &mut Rng) -> Option<Build> {
     }
     Some(Build {
         builder: failed.builder,
+        worker: failed.worker,
         number: failed.number + 1,
         started: failed.finished,
         finished: failed.finished + (failed.finished - failed.started),
@@ -163,6 +164,7 @@ pub fn forced_after(failed: &Build, mix: Mix, rng: &mut Rng) -> Option<Build> {
         follows_green: false,
         is_forced: true,
         breakage: None,
+        trouble: None,
         cause: None,
     })
 }

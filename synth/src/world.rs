@@ -7,7 +7,10 @@ use fastrand::Rng;
 
 use crate::logs::Cause;
 use crate::mailer::FIRST_PR;
-use crate::{Breakage, Config, Pr, Time, World, fleet, other_bots, tree, troubles, wordings};
+use crate::{
+    Breakage, Config, Pr, Time, World, fleet, machines, other_bots, outside, tree, troubles,
+    wordings,
+};
 
 const REPOSITORY: &str = "https://github.com/llvm/llvm-project";
 /// Monday 2025-03-03.
@@ -58,6 +61,7 @@ pub fn generate(config: &Config) -> World {
         known: BTreeMap::new(),
         named_by_commit: Vec::new(),
     };
+    simulation.world.workers = machines::workers(config, &mut simulation.rng);
     for week in 0..i64::from(config.weeks) {
         let mut times: Vec<TimeDelta> =
             (0..config.prs_a_week).map(|_| simulation.time_in_week()).collect();
@@ -68,7 +72,10 @@ pub fn generate(config: &Config) -> World {
     }
     let faults = simulation.invent_faults(start);
     simulation.world.commits.sort_by_key(|commit| commit.time);
-    let builds = fleet::run(&simulation.world, &faults, config.mix, &mut simulation.rng);
+    let Simulation { world, rng, .. } = &mut simulation;
+    world.bad_spells = machines::bad_spells(world.workers.len(), config, start, rng);
+    let events = outside::events(config, start, rng);
+    let builds = fleet::run(&fleet::Conditions { world, faults, events, mix: config.mix }, rng);
     wordings::link_builds(&mut simulation.world, &builds, &mut simulation.rng);
     builds.iter().for_each(|build| simulation.report(build));
     simulation.settle_authors();
@@ -87,6 +94,10 @@ impl Simulation<'_> {
     /// Whether a trouble with this usual chance happens.
     pub fn trouble(&mut self, chance: f64) -> bool {
         troubles::happens(chance, self.config.mix, &mut self.rng)
+    }
+
+    fn has_bad_workers(&self) -> bool {
+        self.config.mix.bad_workers > 0.0
     }
 
     pub fn later(&mut self, time: Time, minutes: std::ops::Range<i64>) -> Time {
@@ -180,8 +191,13 @@ impl Simulation<'_> {
 
     fn break_until_mended(&mut self, change: &Change, project: &'static str, causes: Vec<Cause>) {
         let share = [1.0, 1.0, 0.5, 0.2][self.rng.usize(..4)];
-        let builders =
+        let mut builders: Vec<usize> =
             (0..fleet::size(self.config.mix)).filter(|_| self.rng.f64() < share).collect();
+        // A breakage of one platform looks like a bad worker.
+        if self.has_bad_workers() && self.chance(12) {
+            builders =
+                self.world.workers[self.rng.usize(..self.world.workers.len())].builders.clone();
+        }
         // Most last an hour or two, and a few for days.
         let minutes = 15.0 * (self.config.mix.longest_hours * 4.0).powf(self.rng.f64().powf(1.7));
         let end = change.merged + TimeDelta::seconds((minutes * 60.0) as i64);
@@ -247,7 +263,18 @@ impl Simulation<'_> {
             _ => (format!("Repair simulated test {id}"), format!("It was broken by {name}.")),
         };
         let title = format!("{tags} {title}").trim_start().to_owned();
-        if self.trouble(0.7) {
+        if !is_named && self.has_bad_workers() && self.chance(25) {
+            // Like the end of an outside cause, nothing ties this fix to the breakage.
+            let author = self.rng.usize(..self.people.len());
+            let files = vec![tree::source(&mut self.rng, "llvm", None)];
+            let fix = self.open(
+                Pr { title, projects: vec!["llvm"], files, ..Pr::default() },
+                author,
+                time,
+                "",
+            );
+            self.merge(&fix, "", true);
+        } else if self.trouble(0.7) {
             let (title, description) =
                 wordings::fix(is_named.then_some((number, &name, &page)), &mut self.rng);
             let Pr { projects, targets, mut files, .. } = self.world.prs[change.index].clone();

@@ -26,7 +26,7 @@ fn the_same_mail_gives_the_same_bytes_from_any_folder_and_from_a_dataset() {
     sandbox.run("mine private/two -o dataset");
     for format in ["parquet", "csv"] {
         sandbox.run(&format!("export private-one -o one --format {format}"));
-        sandbox.ok(&format!("export dataset -o two --format {format}")).prints("15 tables");
+        sandbox.ok(&format!("export dataset -o two --format {format}")).prints("17 tables");
         assert!(sandbox.files("one") == sandbox.files("two"));
     }
     assert!(!text_of(&sandbox, "one").contains("private"));

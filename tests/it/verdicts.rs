@@ -148,6 +148,7 @@ fn a_test_that_flakes_in_other_words_or_beside_a_flaky_one_is_excused_on_that_bu
         flaky()
             .merge(400, "llvm/lib/Target/ARM/a.cpp")
             .report(400, builder, &test_failure(test, "other"))
+            .merge(410, OTHER_FILE)
             .judged(400)
     };
     assert_eq!(later("b", TEST), "unrelated likely recurring-test");
@@ -163,7 +164,8 @@ fn explain_keeps_apart_the_builders_on_which_a_cause_has_different_verdicts() {
         "c@b-worker",
         &log,
     );
-    let causes = story.mine().json("explain 400")["causes"].as_array().unwrap().clone();
+    let sandbox = story.merge(410, OTHER_FILE).mine();
+    let causes = sandbox.json("explain 400")["causes"].as_array().unwrap().clone();
     let mut found = Vec::from_iter(
         causes.iter().map(|cause| pick(cause, &["verdict", "evidence"]).to_string()),
     );

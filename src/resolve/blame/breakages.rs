@@ -22,6 +22,7 @@ impl<'r, 'a> Breakage<'r, 'a> {
         episode: &Episode<'r, 'a>,
         earlier: Option<&'a Commit>,
         judgements: &[Judgement],
+        is_in_outage: impl Fn(&Case<'_>) -> bool,
     ) -> Option<Self> {
         let (first, first_case) = (episode.first(), episode.first().first());
         let on_first = || first.cases.iter().map(|case| &judgements[case.position]);
@@ -64,13 +65,11 @@ impl<'r, 'a> Breakage<'r, 'a> {
         ];
         let mut cases =
             Vec::from_iter(episode.groups.iter().flat_map(|group| &group.cases).copied());
+        cases.retain(|case| !is_in_outage(case));
         cases.sort_unstable_by_key(|case| case.position);
         let shown_at = shown.into_iter().fold(None, earliest);
-        (culprit.is_some() || is_related || is_broken).then_some(Breakage {
-            cases,
-            culprit,
-            shown_at,
-        })
+        let is_breakage = (culprit.is_some() || is_related || is_broken) && !cases.is_empty();
+        is_breakage.then_some(Breakage { cases, culprit, shown_at })
     }
 
     /// The case that gives an incident its id. It is a reported one if there is any, so that saving

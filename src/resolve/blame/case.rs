@@ -6,12 +6,13 @@ use chrono::TimeDelta;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::named;
 use super::suspects::Suspects;
 use super::symptom::{Nature, Symptom};
 use crate::bots::build_address;
 use crate::diagnose::Rules;
 use crate::llvm::{layout, reach};
-use crate::model::{Cause, Time};
+use crate::model::{Cause, NameHash, Time};
 use crate::resolve::builds::{FailedBuild, History, Later};
 use crate::resolve::repository::{Commit, CommitId, Commits};
 
@@ -42,6 +43,8 @@ pub struct Case<'a> {
     pub symptom: Symptom<'a>,
     /// The source files and the test that it names.
     pub failing_files: Vec<String>,
+    /// The names that its error is about, of those that a few commits change.
+    names: Vec<NameHash>,
     pub later: Option<Later<'a>>,
     /// When the builder next turned red. It must have passed before that.
     pub red_again_at: Option<Time>,
@@ -60,6 +63,7 @@ pub fn all<'a>(
     let mut cases: Vec<Case<'a>> = failed.par_iter().enumerate().map(case).collect();
     let familiar = familiar_signatures(&cases);
     cases.par_iter_mut().for_each(|case| case.choose_symptom(&familiar));
+    named::keep_rare(&mut Vec::from_iter(cases.iter_mut().map(|case| &mut case.names)), commits);
     let mut turned_red: HashMap<&str, Time> = HashMap::default();
     for case in cases.iter_mut().rev() {
         let Some(time) = case.build.time else { continue };
@@ -120,6 +124,7 @@ impl<'a> Case<'a> {
             symptom: symptoms.first().copied().unwrap_or_else(|| Symptom::of(&NO_CAUSE, rules)),
             symptoms,
             failing_files: Vec::new(),
+            names: Vec::new(),
             later: history.and_then(|history| history.after(build)),
             red_again_at: None,
         }
@@ -149,6 +154,11 @@ impl<'a> Case<'a> {
                 .unwrap_or(first);
         }
         self.failing_files = self.symptom.files();
+        self.names = named::in_error(self.symptom);
+    }
+
+    pub fn worker(&self) -> Option<&'a str> {
+        self.build.report.worker.as_deref()
     }
 
     pub fn builder(&self) -> &'a str {
@@ -174,6 +184,19 @@ impl<'a> Case<'a> {
         changed.any(|file| !self.symptom.test_files().contains(file))
     }
 
+    pub fn has_a_noted_file_changed_by(&self, commit: &Commit) -> bool {
+        commit.changes_any(&self.symptom.cause.noted_files)
+    }
+
+    pub fn names_what_is_changed_by(&self, commit: &Commit) -> bool {
+        self.names.iter().any(|name| commit.names.has(name))
+    }
+
+    /// Whether the error's notes or words point to the commit.
+    pub fn leads_to(&self, commit: &Commit) -> bool {
+        self.has_a_noted_file_changed_by(commit) || self.names_what_is_changed_by(commit)
+    }
+
     /// Whether nothing that the commit changed can lead to any error in the log.
     pub fn is_out_of_reach_of(&self, commit: &Commit) -> bool {
         let changed =
@@ -187,6 +210,7 @@ impl<'a> Case<'a> {
         let is_out = |symptom: &Symptom<'_>| reach::is_out_of_reach(&work, symptom.cause, changed);
         self.symptom.nature != Nature::Machine
             && !self.is_changed_by(commit)
+            && !self.has_a_noted_file_changed_by(commit)
             && is_out(&self.symptom)
             && self.symptoms.iter().all(is_out)
     }

@@ -1,11 +1,11 @@
 //! Strings the groups of one failure into episodes, and finds the builders that are late to them.
 
 use chrono::TimeDelta;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::decisions::Decision;
 use super::groups::{self, Group, Late};
-use super::likeness::{self, LONGEST_BREAKAGE, Likeness};
+use super::likeness::{LONGEST_BREAKAGE, Likeness};
 use super::record::Record;
 use super::symptom::Nature;
 use crate::model::Time;
@@ -16,6 +16,16 @@ const PAUSE: TimeDelta = TimeDelta::hours(72);
 /// A builder is late if it failed only after the culprit in at least two breakages, and in at least
 /// one in this many.
 const LATE_ONE_IN: usize = 5;
+/// A builder is punctual if it met this many more breakages with their culprits than ten times those
+/// that it was late to.
+const PUNCTUAL_AFTER: usize = 3;
+
+/// Which builders meet a breakage with its culprit. Of some it is unknown.
+#[derive(Default)]
+pub struct Punctuality<'a> {
+    pub late: Late<'a>,
+    pub punctual: HashSet<&'a str>,
+}
 
 /// The groups that met one failure with no long pause between. The culprit is sought in the first.
 pub struct Episode<'r, 'a> {
@@ -25,16 +35,19 @@ pub struct Episode<'r, 'a> {
     last_seen: Option<Time>,
 }
 
-pub fn find<'r, 'a>(record: &'r Record<'a>) -> (Vec<Episode<'r, 'a>>, Late<'a>) {
-    let likenesses = likeness::of_each(&record.cases);
-    let trusting_all = string(groups::find(record, &likenesses, &Late::default()), record.main);
-    let late = late_builders(&trusting_all, record.main);
+/// `likenesses` has a list for each case.
+pub fn find<'r, 'a>(
+    record: &'r Record<'a>,
+    likenesses: &[Vec<Likeness<'a>>],
+) -> (Vec<Episode<'r, 'a>>, Punctuality<'a>) {
+    let trusting_all = string(groups::find(record, likenesses, &Late::default()), record.main);
+    let builders = punctuality(&trusting_all, record.main);
     // Only a case with several suspects can be narrowed by another builder's pass.
-    if late.is_empty() || record.cases.iter().all(|case| case.suspects.len() < 2) {
-        return (trusting_all, late);
+    if builders.late.is_empty() || record.cases.iter().all(|case| case.suspects.len() < 2) {
+        return (trusting_all, builders);
     }
     drop(trusting_all);
-    (string(groups::find(record, &likenesses, &late), record.main), late)
+    (string(groups::find(record, likenesses, &builders.late), record.main), builders)
 }
 
 fn string<'r, 'a>(groups: Vec<Group<'r, 'a>>, main: &Main) -> Vec<Episode<'r, 'a>> {
@@ -65,10 +78,18 @@ fn last_seen(group: &Group<'_, '_>) -> Option<Time> {
     group.cases.iter().map(|case| case.build.time).fold(group.time, Option::max)
 }
 
-/// The builders that often meet a breakage only with later commits, having passed on its culprit.
-fn late_builders<'a>(episodes: &[Episode<'_, 'a>], main: &Main) -> Late<'a> {
+/// A late builder often meets a breakage only with later commits, having passed on its culprit.
+fn punctuality<'a>(episodes: &[Episode<'_, 'a>], main: &Main) -> Punctuality<'a> {
     let mut counts: HashMap<&str, (usize, usize)> = HashMap::default();
-    for episode in episodes.iter().filter(|episode| episode.is_breakage()) {
+    // Builders can agree on a flaky test or an outside cause too, and then any of them looks late.
+    let is_sure = |episode: &&Episode<'_, '_>| {
+        let first = episode.first();
+        episode.is_build_error()
+            || first.is_direct
+            || first.response.is_some()
+            || first.named().is_some()
+    };
+    for episode in episodes.iter().filter(is_sure) {
         let first = episode.first();
         let mut was_late: HashMap<&str, bool> = HashMap::default();
         for case in episode.groups.iter().flat_map(|group| &group.cases) {
@@ -83,8 +104,15 @@ fn late_builders<'a>(episodes: &[Episode<'_, 'a>], main: &Main) -> Late<'a> {
             (*late, *all) = (*late + usize::from(is_late), *all + 1);
         }
     }
-    counts.retain(|_, (late, all)| *late > 1 && *late * LATE_ONE_IN >= *all);
-    counts.into_keys().collect()
+    let mut builders = Punctuality::default();
+    for (builder, (late, all)) in counts {
+        if late > 1 && late * LATE_ONE_IN >= all {
+            builders.late.insert(builder);
+        } else if all >= PUNCTUAL_AFTER + 10 * late {
+            builders.punctual.insert(builder);
+        }
+    }
+    builders
 }
 
 impl<'r, 'a> Episode<'r, 'a> {

@@ -8,6 +8,7 @@ use super::case::Case;
 use super::episodes::Episode;
 use super::groups::{Group, Late};
 use super::next_build::NextBuild;
+use super::outages::Outages;
 use super::record::Record;
 use super::recurrence::Sightings;
 use super::signs::Signs;
@@ -21,6 +22,8 @@ use crate::resolve::repository::{Change, Commit, CommitId};
 const ENOUGH_TIME: TimeDelta = TimeDelta::days(14);
 /// It must also fall on this many days, which are two working weeks.
 const ENOUGH_DAYS: usize = 10;
+/// Within this time, most builders have built a commit.
+const FRESH: TimeDelta = TimeDelta::hours(3);
 /// This many independent builders have to agree before a failure is taken as real.
 const BUILDERS_NEEDED: usize = 2;
 /// More have to agree if other commits met the failure too, or if a compiler was killed.
@@ -36,6 +39,7 @@ pub struct Examined<'a> {
 struct Examiner<'r, 'a> {
     record: &'r Record<'a>,
     late: &'r Late<'a>,
+    outages: &'r Outages<'a>,
     sightings: Sightings<'a>,
     /// For each signature, the commits that began an episode of it.
     beginners: HashMap<&'a str, HashSet<Option<Change>>>,
@@ -46,6 +50,7 @@ pub fn examine<'a>(
     episodes: &[Episode<'_, 'a>],
     record: &Record<'a>,
     late: &Late<'a>,
+    outages: &Outages<'a>,
 ) -> Examined<'a> {
     let mut beginners: HashMap<&str, HashSet<Option<Change>>> = HashMap::default();
     for first in episodes.iter().map(Episode::first) {
@@ -61,7 +66,8 @@ pub fn examine<'a>(
     let examiner = Examiner {
         record,
         late,
-        sightings: Sightings::of(episodes),
+        outages,
+        sightings: Sightings::of(episodes, |case| outages.scopes[case.position].is_some()),
         beginners,
         has_enough_data: has_enough_data(record),
     };
@@ -73,6 +79,13 @@ pub fn examine<'a>(
     let mut signs = vec![None; record.cases.len()];
     for (position, own) in found.into_iter().flatten() {
         signs[position] = Some(own);
+    }
+    for (case, outage) in record.cases.iter().zip(&outages.scopes).filter(|(_, own)| own.is_some())
+    {
+        let next_build = signs[case.position].and_then(|own| own.next_build);
+        let (nature, fault) = (case.symptom.nature, case.symptom.fault());
+        signs[case.position] =
+            Some(Signs { nature, fault, outage: *outage, next_build, ..Signs::default() });
     }
     note_other_failures(episodes, &mut signs);
     Examined { signs, earlier_culprits }
@@ -214,6 +227,14 @@ impl<'a> Examiner<'_, 'a> {
             fault: symptom.fault(),
             changed_file: suspects.iter().any(|commit| case.has_its_source_changed_by(commit)),
             changed_test: suspects.iter().any(|commit| case.has_its_test_changed_by(commit)),
+            changed_note_file: suspects
+                .iter()
+                .any(|commit| case.has_a_noted_file_changed_by(commit)),
+            changed_name: suspects.iter().any(|commit| case.names_what_is_changed_by(commit)),
+            comes_and_goes: self.outages.flaking.contains(&case.position),
+            is_unrepaired: self.outages.unrepaired.contains(&case.position),
+            is_fresh: in_episode.next_build.is_none()
+                && self.record.age(case).is_some_and(|age| age < FRESH),
             touches_backend: suspects
                 .only()
                 .is_some_and(|commit| case.has_its_backend_touched_by(commit)),

@@ -211,14 +211,16 @@ fn only<'a>(mut commits: impl Iterator<Item = &'a Commit>) -> Option<&'a Commit>
     commits.next().filter(|_| commits.next().is_none())
 }
 
-/// The one suspect that changed what fails, or was repaired as a builder went green. If any suspect
+/// The one suspect that changed what fails or what its error points to, or was repaired as a builder went green. If any suspect
 /// has one of these signs, the culprit has to have it too.
 fn single_out<'a>(
     cases: &[&Case<'a>],
     shared: Suspects<'a>,
     record: &Record<'a>,
 ) -> Option<&'a Commit> {
-    let changes_it = |commit: &Commit| cases.iter().any(|case| case.is_changed_by(commit));
+    let changes_it = |commit: &Commit| {
+        cases.iter().any(|case| case.is_changed_by(commit) || case.leads_to(commit))
+    };
     let is_repaired = |commit: &Commit| {
         let responses = cases.iter().filter_map(|case| record.response(commit, case));
         responses.filter(|own| own.names_commit).any(|own| own.names_failure || own.made_it_pass)

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::case::Case;
 use super::symptom::Nature;
+use crate::model::Kind;
 use crate::text::regex;
 
 /// Main is never left broken for longer.
@@ -19,15 +20,17 @@ pub enum Likeness<'a> {
     Line(&'a str, i64),
     /// The name that an error is about, or an assertion's words.
     Subject(&'a str),
-    /// This and the next join only cases that have the same suspects.
+    /// This and the next two join only cases that have the same suspects.
     Timeout,
     /// By the rule that found it.
     MachineFault(&'a str),
+    /// A message that many faults can give, such as that a link failed.
+    Generic(&'a str),
 }
 
 impl Likeness<'_> {
     pub fn is_specific(&self) -> bool {
-        !matches!(self, Likeness::Timeout | Likeness::MachineFault(_))
+        !matches!(self, Likeness::Timeout | Likeness::MachineFault(_) | Likeness::Generic(_))
     }
 }
 
@@ -43,7 +46,8 @@ fn of<'a>(case: &Case<'a>, common_assertions: &HashSet<&str>) -> Vec<Likeness<'a
         return match symptom.nature {
             Nature::Timeout => vec![Likeness::Timeout],
             Nature::Machine => vec![Likeness::MachineFault(&cause.rule)],
-            _ => Vec::new(),
+            _ if cause.kind == Kind::Unknown => Vec::new(),
+            _ => Vec::from_iter(cause.message.as_deref().map(Likeness::Generic)),
         };
     };
     let mut all = vec![Likeness::Signature(signature)];

@@ -1,8 +1,8 @@
 //! "Was it me?": a judgement of each failed build, and the incidents that those add up to.
 //!
 //! Each failed build becomes a `case` with its suspects. Cases that share a failure and a suspect
-//! form `groups`, and the groups of one failure form `episodes`. `examine` gives each case its
-//! `signs`, and the one table in `rules` turns those into a judgement.
+//! form `groups`, and the groups of one failure form `episodes`. `outages` takes the cases that no
+//! commit caused. `examine` gives each case its `signs`, and the one table in `rules` turns those into a judgement.
 
 mod breakages;
 mod case;
@@ -14,9 +14,12 @@ mod flakes;
 mod groups;
 mod incidents;
 mod likeness;
+mod named;
 mod next_build;
+mod outages;
 mod record;
 mod recurrence;
+mod red_runs;
 mod repairs;
 mod rules;
 mod signs;
@@ -29,6 +32,8 @@ use breakages::Breakage;
 pub use corrected::Corrected;
 use episodes::Episode;
 pub use incidents::Incident;
+pub use outages::Outage;
+pub use record::ANSWER_WITHIN;
 use record::Record;
 pub use rules::{Class, Judgement};
 pub use suspects::Suspects;
@@ -36,7 +41,7 @@ pub use suspects::Suspects;
 use super::builds::{FailedBuild, History, Spellings};
 use super::repository::{Commit, CommitId, Main};
 use crate::diagnose::Rules;
-use crate::model::{BuildRow, Ending, Verdict};
+use crate::model::{BuildRow, Ending, Time, Verdict};
 
 /// What every case is judged against.
 #[derive(Clone, Copy)]
@@ -45,6 +50,8 @@ pub struct Setting<'a> {
     pub corrected: &'a Corrected<'a>,
     pub spellings: &'a Spellings<'a>,
     pub rules: &'a Rules,
+    /// Where the data ends.
+    pub now: Option<Time>,
 }
 
 /// `judgements` and `since_pass` have an item for each failed build.
@@ -52,6 +59,7 @@ pub struct Blame<'a> {
     pub judgements: Vec<Judgement>,
     pub since_pass: Vec<Option<Suspects<'a>>>,
     pub incidents: Vec<Incident<'a>>,
+    pub outages: Vec<Outage<'a>>,
     /// The first fix of each commit that has one.
     pub fixes: HashMap<CommitId, &'a Commit>,
     flakes: HashSet<(u32, u32)>,
@@ -64,23 +72,42 @@ pub fn judge<'a>(
     setting: Setting<'a>,
 ) -> Blame<'a> {
     let cases = case::all(failed, &setting.main.commits, history, setting.rules);
-    let record = Record::of(cases, setting.main, setting.corrected, setting.spellings);
-    let (episodes, late) = episodes::find(&record);
-    let examined = examine::examine(&episodes, &record, &late);
+    let record = Record::of(cases, setting.main, setting.corrected, setting.spellings, setting.now);
+    let likenesses = likeness::of_each(&record.cases);
+    let (mut episodes, builders) = episodes::find(&record, &likenesses);
+    let runs = history.map(red_runs::all).unwrap_or_default();
+    let outages = outages::find(&outages::Known {
+        record: &record,
+        episodes: &episodes,
+        likenesses: &likenesses,
+        builders: &builders,
+        history,
+        runs: &runs,
+    });
+    // Builders that agree on a flaky test count as one.
+    for group in episodes.iter_mut().flat_map(|episode| &mut episode.groups) {
+        if outages.flaking.contains(&group.first().position) {
+            group.independent.truncate(1);
+        }
+    }
+    let examined = examine::examine(&episodes, &record, &builders.late, &outages);
     let mut judgements = Vec::from_iter(
         examined.signs.iter().map(|signs| signs.as_ref().map(rules::judge).unwrap_or_default()),
     );
     episodes.iter().for_each(|episode| apply_decisions(episode, &record, &mut judgements));
 
-    let breakage = |(episode, earlier)| Breakage::of(episode, earlier, &judgements);
+    let is_in_outage = |case: &case::Case<'_>| outages.scopes[case.position].is_some();
+    let breakage = |(episode, earlier)| Breakage::of(episode, earlier, &judgements, is_in_outage);
     let breakages = episodes.iter().zip(examined.earlier_culprits).filter_map(breakage).collect();
-    let incidents = incidents::Finder { record: &record, judgements: &judgements, late: &late }
-        .incidents(breakages);
+    let incidents =
+        incidents::Finder { record: &record, judgements: &judgements, late: &builders.late }
+            .incidents(breakages);
     let settled = settled_flakes(failed, &judgements, &incidents);
     Blame {
         since_pass: record.cases.iter().map(|case| case.since_pass).collect(),
         fixes: first_fixes(&record, &incidents),
-        flakes: history.map(|history| flakes::find(history, &settled, &record)).unwrap_or_default(),
+        flakes: flakes::find(&runs, &settled, &record),
+        outages: outages.all,
         judgements,
         incidents,
     }

@@ -13,7 +13,7 @@ use crate::resolve::builds::Spellings;
 use crate::resolve::repository::{Commit, Main};
 
 /// A repair that comes later than this after a failure is assumed to be about something else.
-const ANSWER_WITHIN: TimeDelta = TimeDelta::days(3);
+pub const ANSWER_WITHIN: TimeDelta = TimeDelta::days(3);
 const SOON: TimeDelta = TimeDelta::hours(24);
 /// How long before its first failure a breakage may have begun.
 const UNNOTICED: TimeDelta = TimeDelta::hours(24);
@@ -25,6 +25,8 @@ pub struct Record<'a> {
     pub repairs: Repairs<'a>,
     pub recoveries: Vec<Recovery<'a>>,
     pub decisions: Vec<Option<Decision<'a>>>,
+    /// Where the data ends.
+    pub now: Option<Time>,
 }
 
 /// The revert or fix that followed a failure, and may have been made because of it.
@@ -48,6 +50,7 @@ impl<'a> Record<'a> {
         main: &'a Main,
         corrected: &Corrected<'_>,
         spellings: &Spellings<'_>,
+        now: Option<Time>,
     ) -> Self {
         let repairs = Repairs::find(main, &cases, spellings);
         let linked = Linked::of(&repairs);
@@ -57,7 +60,12 @@ impl<'a> Record<'a> {
             (Recovery::of(case, &main.commits), decision)
         };
         let (recoveries, decisions) = cases.par_iter().map(look_into).unzip();
-        Record { main, cases, repairs, recoveries, decisions }
+        Record { main, cases, repairs, recoveries, decisions, now }
+    }
+
+    /// How long the data goes on after a case.
+    pub fn age(&self, case: &Case<'_>) -> Option<TimeDelta> {
+        Some(self.now? - case.build.time?)
     }
 
     /// The repair of a commit that fits a case best.

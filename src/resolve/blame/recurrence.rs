@@ -83,7 +83,8 @@ fn places<'a>(case: &Case<'a>) -> impl Iterator<Item = (&'a str, &'a str)> + use
 }
 
 impl<'a> Sightings<'a> {
-    pub fn of(episodes: &[Episode<'_, 'a>]) -> Self {
+    /// `is_in_outage` tells the cases that say nothing of their tests.
+    pub fn of(episodes: &[Episode<'_, 'a>], is_in_outage: impl Fn(&Case<'_>) -> bool) -> Self {
         let mut counted: Vec<(&Case<'a>, &Group<'_, 'a>)> = Vec::new();
         for episode in episodes {
             // A breakage that is tied to its suspects doesn't count. Any other counts once, however
@@ -98,7 +99,7 @@ impl<'a> Sightings<'a> {
                     group
                         .cases
                         .iter()
-                        .filter(|case| case.build.turned_red())
+                        .filter(|case| case.build.turned_red() && !is_in_outage(case))
                         .map(|case| (*case, group)),
                 );
             }
@@ -129,7 +130,7 @@ impl<'a> Sightings<'a> {
             }
         }
         for first in episodes.iter().map(Episode::first).filter(|first| first.stands_out()) {
-            for case in &first.cases {
+            for case in first.cases.iter().filter(|case| !is_in_outage(case)) {
                 all.add_to_places(case, |place| &mut place.broken);
             }
         }

@@ -5,7 +5,7 @@ use super::next_build::NextBuild;
 use super::signs::Signs;
 use super::symptom::Nature;
 use crate::model::Evidence::*;
-use crate::model::{Confidence, Ending, Evidence, Verdict};
+use crate::model::{Confidence, Ending, Evidence, OutageScope, Verdict};
 use Class::*;
 use Weight::*;
 
@@ -20,6 +20,8 @@ pub enum Class {
     Doubt,
     /// Clears it, unless the other rules prove the opposite.
     Clears,
+    /// Keeps the weak rules from clearing it yet.
+    Waits,
     /// Comes from the user, and overrules all else.
     Correction,
 }
@@ -29,6 +31,8 @@ enum Weight {
     Plain,
     /// It makes a verdict on its side `confirmed`.
     Confirms,
+    /// It says only that such failures are usual, and a real breakage can look the same at first.
+    Weak,
 }
 
 type Rule = (Evidence, Class, Weight, fn(&Signs) -> bool);
@@ -38,6 +42,8 @@ const RULES: &[Rule] = &[
     (ChangedFile,         Direct,  Plain,    |s| s.changed_file),
     (ChangedTest,         Direct,  Plain,    |s| s.changed_test),
     (NamedByRepair,       Direct,  Confirms, |s| s.is_named_by_repair),
+    (ChangedNoteFile,     Lead,    Plain,    |s| s.is_suspect() && s.changed_note_file),
+    (ChangedName,         Lead,    Plain,    |s| s.is_suspect() && s.changed_name),
     (SeveralBuilders,     Lead,    Plain,    |s| s.is_first && s.builders > 1 && s.nature != Nature::Timeout),
     (SeveralTimeouts,     Lead,    Plain,    |s| s.is_suspect() && s.builders > 1 && s.nature == Nature::Timeout),
     (TouchedBackend,      Lead,    Plain,    |s| s.is_suspect() && s.touches_backend && s.is_repeatable()),
@@ -53,19 +59,24 @@ const RULES: &[Rule] = &[
     (StayedRed,           Support, Confirms, |s| s.next_build == Some(NextBuild::StayedRed) && s.fault.is_none()),
     (SharedWithNeighbour, Doubt,   Plain,    |s| s.has_rival && s.repair.is_none()),
     (BlamesBystanders,    Doubt,   Plain,    |s| s.has_only_late_builders && (s.repair.is_none() || s.has_other_failures)),
+    (NewlyFlaky,          Doubt,   Plain,    |s| s.comes_and_goes),
+    (NeverRepaired,       Doubt,   Plain,    |s| s.is_unrepaired && s.is_first && s.repair.is_none()),
+    (BadWorker,           Clears,  Plain,    |s| s.outage == Some(OutageScope::Worker)),
+    (OutsideCause,        Clears,  Plain,    |s| s.outage == Some(OutageScope::Fleet)),
     (AlreadyBroken,       Clears,  Plain,    |s| s.was_already_broken),
     (OtherCulprit,        Clears,  Confirms, |s| s.has_repaired_culprit),
     (OutOfReach,          Clears,  Plain,    |s| s.is_out_of_reach && !s.is_borne_out()),
     (RecurringFailure,    Clears,  Plain,    |s| s.signature_recurs && s.may_be_chance()),
-    (RecurringTest,       Clears,  Plain,    |s| s.test_recurs && s.may_be_chance()),
-    (FlakyFolder,         Clears,  Plain,    |s| s.in_flaky_place && s.is_first && !s.is_near && s.may_be_usual()),
-    (HabitualTimeout,     Clears,  Plain,    |s| s.happens_often && s.nature == Nature::Timeout && s.may_be_usual()),
-    (HabitualRace,        Clears,  Plain,    |s| s.happens_often && s.nature == Nature::Race && s.may_be_usual()),
+    (RecurringTest,       Clears,  Weak,     |s| s.test_recurs && s.may_be_chance()),
+    (FlakyFolder,         Clears,  Weak,     |s| s.in_flaky_place && s.is_first && !s.is_near && s.may_be_usual()),
+    (HabitualTimeout,     Clears,  Weak,     |s| s.happens_often && s.nature == Nature::Timeout && s.may_be_usual()),
+    (HabitualRace,        Clears,  Weak,     |s| s.happens_often && s.nature == Nature::Race && s.may_be_usual()),
     (PassedNextBuild,     Clears,  Confirms, |s| s.next_build == Some(NextBuild::Passed) && s.may_be_chance()),
     (DiskFull,            Clears,  Plain,    |s| s.machine_fault() == Some(DiskFull)),
     (CompilerKilled,      Clears,  Plain,    |s| s.machine_fault() == Some(CompilerKilled)),
     (CheckoutFailed,      Clears,  Plain,    |s| s.machine_fault() == Some(CheckoutFailed)),
     (MachineFault,        Clears,  Plain,    |s| s.machine_fault() == Some(MachineFault)),
+    (TooEarly,            Waits,   Plain,    |s| s.is_fresh),
 ];
 
 impl Evidence {
@@ -89,15 +100,18 @@ pub fn judge(signs: &Signs) -> Judgement {
     let has = |wanted: Class| holding.iter().any(|(_, class, ..)| *class == wanted);
     let (is_direct, has_lead) = (has(Direct), has(Lead));
     let is_proved = is_direct || (has_lead && has(Support) && !has(Doubt));
+    let is_weak = |(_, class, weight, _): &&Rule| *class != Clears || *weight == Weak;
+    let must_wait = has(Waits) && has(Clears) && holding.iter().all(is_weak) && !is_proved;
     let verdict = match (is_proved, has(Clears)) {
         (true, false) => Verdict::Related,
-        (false, true) => Verdict::Unrelated,
+        (false, true) if !must_wait => Verdict::Unrelated,
         _ => Verdict::Unknown,
     };
     // Support and doubt are listed only where some evidence points to the suspect.
     holding.retain(|(_, class, ..)| match class {
         Support => is_direct || has_lead,
         Doubt => verdict == Verdict::Unknown && !is_direct && (has_lead || !signs.is_first),
+        Waits => must_wait,
         _ => true,
     });
     let confirms = |(_, class, weight, _): &&Rule| {

@@ -2,15 +2,19 @@
 
 use super::next_build::NextBuild;
 use super::symptom::Nature;
-use crate::model::{Ending, Evidence};
+use crate::model::{Ending, Evidence, OutageScope};
 
 #[derive(Debug, Default, Clone, Copy)]
 pub struct Signs {
     pub nature: Nature,
     /// Which fault of the machine the log shows.
     pub fault: Option<Evidence>,
+    /// A case in an outage has no signs that bear on its suspects.
+    pub outage: Option<OutageScope>,
     pub changed_file: bool,
     pub changed_test: bool,
+    pub changed_note_file: bool,
+    pub changed_name: bool,
     pub touches_backend: bool,
     /// The suspect changed code in the failing project.
     pub is_near: bool,
@@ -42,6 +46,12 @@ pub struct Signs {
     pub test_recurs: bool,
     pub in_flaky_place: bool,
     pub happens_often: bool,
+    /// Its test has lately failed and passed by turns.
+    pub comes_and_goes: bool,
+    /// Builders agreed on it, but nothing that could be a repair followed.
+    pub is_unrepaired: bool,
+    /// The data ends before other builders, or the builder's next build, could have told more.
+    pub is_fresh: bool,
 
     /// How the suspect was repaired after this build.
     pub repair: Option<Ending>,

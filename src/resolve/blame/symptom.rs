@@ -69,6 +69,18 @@ impl<'a> Symptom<'a> {
         })
     }
 
+    /// Whether it says that a server couldn't be reached, or its certificate trusted.
+    pub fn names_a_service(self) -> bool {
+        let words = regex!(concat!(
+            r"(?i)resolve host|name resolution|name or service not known|network is unreachable",
+            r"|unable to access [^a-z]?https?:|RPC failed|could not read from remote|failed to (?:download|fetch|connect to)",
+            r"|(?:returned error:|HTTP(?: error)?) 5[0-9][0-9]|service unavailable|bad gateway|gateway time",
+            r"|certificate[ _](?:has[ _]expired|verif|problem)|connection (?:to [!-~]+ )?timed out"
+        ));
+        self.nature != Nature::BuildError
+            && self.cause.message.as_deref().is_some_and(|own| words.is_match(own))
+    }
+
     pub fn test_files(self) -> Vec<String> {
         self.cause.test.as_deref().map(suites::test_files).unwrap_or_default()
     }

@@ -144,6 +144,7 @@ fn add_copy(commit: &mut Commit, copy: &Commit) {
     unite(&mut commit.follows, &copy.follows);
     commit.only_tidies = commit.only_tidies.max(copy.only_tidies);
     commit.repository = commit.repository.take().max(copy.repository.clone());
+    commit.names = copy.names.clone().max(std::mem::take(&mut commit.names));
     commit.speaks_of_ci = commit.speaks_of_ci.max(copy.speaks_of_ci);
 }
 

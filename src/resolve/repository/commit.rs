@@ -1,7 +1,7 @@
 //! A change, with its PR if it had one.
 
 use crate::llvm::backends;
-use crate::model::{AuthorSource, Files, Repository, Time};
+use crate::model::{AuthorSource, Files, NameSet, Repository, Time};
 
 /// For the commits that have a place on main, this is their order there.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,6 +26,8 @@ pub struct Commit {
     pub title: Option<String>,
     pub projects: Vec<String>,
     pub files: Files,
+    /// Those that its diff adds or removes, where its mail was read.
+    pub names: NameSet,
     /// The number that ends its title. A backport or a revert can repeat another commit's.
     pub number_in_title: Option<i64>,
     pub pr: Option<Box<Pr>>,

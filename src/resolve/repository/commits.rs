@@ -77,6 +77,7 @@ impl Commits {
                 title: commit.title.clone(),
                 projects: projects::of(&commit.files, &commit.projects).unwrap_or_default(),
                 files: commit.files.clone(),
+                names: commit.names.clone(),
                 number_in_title: commit.pr,
                 pr,
             });

@@ -1,8 +1,8 @@
 //! The rows of `failures`, `logs` and `diagnostics`.
 
 use crate::llvm::suites::suite_of;
-use crate::model::{Cause, Failure, Kind, Log, Position, Verdict};
-use crate::resolve::blame::{Blame, Corrected, Incident, Judgement};
+use crate::model::{Cause, Confidence, Failure, Kind, Log, Position, Time, Verdict};
+use crate::resolve::blame::{ANSWER_WITHIN, Blame, Class, Corrected, Incident, Judgement};
 use crate::resolve::builds::{FailedBuild, FailedBuilds};
 use crate::resolve::repository::{Commit, Commits};
 use crate::text::non_empty;
@@ -16,6 +16,7 @@ pub struct Finding<'a> {
     mail_verdict: Verdict,
     suspects: Option<Vec<String>>,
     incident_id: Option<String>,
+    outage_id: Option<String>,
     culprit: Option<&'a Commit>,
 }
 
@@ -29,6 +30,10 @@ pub fn findings<'a>(
     for incident in &blame.incidents {
         incident.cases.iter().for_each(|position| incidents[*position] = Some(incident));
     }
+    let mut outages: Vec<Option<&String>> = vec![None; mail_verdicts.len()];
+    for outage in &blame.outages {
+        outage.cases.iter().for_each(|position| outages[*position] = Some(&outage.id));
+    }
     let finding = |(position, mail_verdict): (usize, Verdict)| {
         let listed = blame.since_pass[position].filter(|suspects| suspects.len() <= LISTED);
         Finding {
@@ -37,6 +42,7 @@ pub fn findings<'a>(
             suspects: listed
                 .map(|suspects| suspects.iter().filter_map(|commit| commit.hash.clone()).collect()),
             incident_id: incidents[position].map(|incident| incident.id.clone()),
+            outage_id: outages[position].cloned(),
             culprit: incidents[position]
                 .and_then(|incident| Some(&commits[incident.culprit?.0.id])),
         }
@@ -44,11 +50,13 @@ pub fn findings<'a>(
     mail_verdicts.into_iter().enumerate().map(finding).collect()
 }
 
+/// `now` is where the data ends.
 pub fn all(
     failed: FailedBuilds,
     findings: Vec<Finding<'_>>,
     commits: &Commits,
     corrected: &Corrected<'_>,
+    now: Option<Time>,
 ) -> (Vec<Failure>, Vec<Log>, Vec<Cause>) {
     let count = failed.len();
     let (mut failures, mut logs, mut diagnostics) =
@@ -61,7 +69,7 @@ pub fn all(
         }
         let told = build.report.pr.and_then(|pr| commits.of_pr(pr));
         let correction = corrected.of.get(&build.id).and_then(|own| non_empty(own.reason));
-        failures.push(row(*build, diagnostics.get(start), told, finding, correction));
+        failures.push(row(*build, diagnostics.get(start), told, finding, correction, now));
     }
     (failures, logs, diagnostics)
 }
@@ -70,8 +78,9 @@ fn row(
     build: FailedBuild,
     cause: Option<&Cause>,
     told: Option<&Commit>,
-    Finding { judgement, mail_verdict, suspects, incident_id, culprit }: Finding<'_>,
+    Finding { judgement, mail_verdict, suspects, incident_id, outage_id, culprit }: Finding<'_>,
     correction: Option<String>,
+    now: Option<Time>,
 ) -> Failure {
     let FailedBuild { report, found, platform, .. } = build;
     let pr = told.and_then(|commit| commit.pr.as_deref());
@@ -79,6 +88,8 @@ fn row(
         |field: fn(&Cause) -> &Option<String>| cause.and_then(|cause| field(cause).clone());
     let kind = cause.map_or(Kind::Unknown, |cause| cause.kind);
     let is_inside = cause.and_then(|cause| told?.touches(cause.failing_target.as_ref()?));
+    let is_settled = judgement.confidence == Some(Confidence::Confirmed)
+        || judgement.evidence.iter().any(|reason| reason.class() == Class::Correction);
     Failure {
         failure_id: build.id,
         time: build.time,
@@ -134,7 +145,12 @@ fn row(
         culprit_pr: culprit.and_then(Commit::pr_number),
         flaky: kind == Kind::Test
             && judgement.verdict == Verdict::Unrelated
-            && incident_id.is_none(),
+            && incident_id.is_none()
+            && outage_id.is_none(),
+        outage_id,
+        provisional: now
+            .zip(build.time)
+            .map(|(now, time)| !is_settled && now - time < ANSWER_WITHIN),
         incident_id,
     }
 }

@@ -4,5 +4,6 @@ pub mod commits;
 pub mod failures;
 pub mod incidents;
 pub mod mentions;
+pub mod outages;
 pub mod premerge;
 pub mod problems;

@@ -11,7 +11,7 @@ use polars_lazy::prelude::*;
 use serde::Serialize;
 
 use crate::dataset::Manifest;
-use crate::model::{Ending, Incident, Kind, State, Table, Time, Verdict, row};
+use crate::model::{Ending, Incident, Kind, Outage, OutageState, State, Table, Time, Verdict, row};
 use crate::stats::expressions::{count_all, count_distinct, sorted};
 use crate::stats::keys::{AUTHOR, BUILDER, TEST, VERDICT};
 use crate::stats::totals::{Totals, totals};
@@ -41,6 +41,8 @@ pub struct Digest {
     previous_totals: Option<Totals>,
     worst_incidents: Vec<IncidentLine>,
     open_incidents: Vec<IncidentLine>,
+    /// Those that overlap the period, the open ones first.
+    outages: Vec<Outage>,
     new_flaky_tests: Vec<Count>,
     worse_flaky_tests: Vec<Count>,
     gone_flaky_tests: Vec<Count>,
@@ -172,7 +174,14 @@ impl Digest {
         let mut worst_incidents = incidents(tables, &now, end)?;
         worst_incidents
             .sort_by_key(|incident| std::cmp::Reverse((incident.failures, incident.bystanders)));
+        let mut outages: Vec<Outage> = to_rows(&selections::outages(tables, &now)?)?;
+        for outage in outages.iter_mut().filter(|outage| outage.last_seen >= end) {
+            outage.state = OutageState::Open;
+        }
+        outages
+            .sort_by_key(|own| (own.state != OutageState::Open, std::cmp::Reverse(own.failures)));
         Ok(Digest {
+            outages,
             has_logs: crate::stats::flaky_tests::has_logs(tables)?,
             lists: manifest.totals.lists.clone(),
             missing_lists: manifest.missing_lists(),

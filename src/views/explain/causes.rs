@@ -40,6 +40,9 @@ pub struct Group {
     pub earlier_sightings: Vec<Sighting>,
     pub later_sightings: Vec<Sighting>,
     pub incident_id: Option<String>,
+    pub outage_id: Option<String>,
+    /// What would settle a verdict that may still change. Empty for any other.
+    pub settled_by: Vec<String>,
     /// For a build that is known only from its log: the commits since its builder last passed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspects: Option<Suspects>,
@@ -209,10 +212,35 @@ impl Group {
             evidence: evidence.into_iter().collect(),
             command,
             incident_id: reports.iter().find_map(|report| report.incident_id.clone()),
+            outage_id: reports.iter().find_map(|report| report.outage_id.clone()),
+            settled_by: what_would_settle(reports),
             reports: reports.iter().copied().map(Sighting::of).collect(),
             ..Group::default()
         }
     }
+}
+
+/// One report that is settled settles its cause.
+fn what_would_settle(reports: &[&Failure]) -> Vec<String> {
+    if reports.iter().any(|report| report.provisional != Some(true)) {
+        return Vec::new();
+    }
+    let suspect = if reports[0].pr.is_some() { "this PR" } else { "a suspect" };
+    let awaited =
+        reports.iter().find(|own| own.source != Source::Build && own.history_verdict.is_none());
+    let next_build = awaited.map(|report| {
+        format!("the next build of {}, which `buildsift fetch --builds` gets", report.builder)
+    });
+    let has_agreement =
+        reports.iter().any(|own| own.evidence.contains(&Evidence::IndependentBuilders));
+    let agreement = (!has_agreement && reports[0].outage_id.is_none()).then(|| {
+        format!("other builders failing in the same way with {suspect}, or with earlier commits")
+    });
+    next_build
+        .into_iter()
+        .chain(agreement)
+        .chain([format!("a revert or fix of {suspect}")])
+        .collect()
 }
 
 impl Sighting {

@@ -1,6 +1,7 @@
 //! The reports on a PR or of a build, folded into distinct causes.
 
 mod causes;
+mod outage;
 mod subject;
 mod text;
 
@@ -17,8 +18,8 @@ pub use text::render;
 
 use crate::bots::premerge::test_key;
 use crate::model::{
-    CommitRow, Failure, Incident, Mention, PremergeResult, PullRequest, Repository, Source, Table,
-    Time,
+    CommitRow, Failure, Incident, Mention, Outage, PremergeResult, PullRequest, Repository, Source,
+    Table, Time,
 };
 use crate::stats::expressions::sorted;
 use crate::stats::keys::BUILDER;
@@ -36,6 +37,11 @@ pub struct Explanation {
     /// A commit that merged no PR.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub direct_commit: Option<CommitRow>,
+    /// The outage that was asked about, with its failures.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outage: Option<Outage>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outage_failures: Vec<Sighting>,
     pub url: Option<String>,
     #[serde(skip)]
     pub repository: Option<Repository>,
@@ -47,6 +53,8 @@ pub struct Explanation {
     pub is_selection: bool,
     /// Those that it caused, met or ended.
     pub incidents: Vec<Incident>,
+    /// Those that its failures belong to.
+    pub outages: Vec<Outage>,
     /// What build history says of the builders that reported, in all its time.
     pub builders: Vec<JsonRow>,
     pub causes: Vec<Group>,
@@ -64,11 +72,13 @@ pub struct Explanation {
 
 /// `None` if no mail speaks of the subject.
 pub fn explain(subject: &Subject, tables: &Tables, with_logs: bool) -> Result<Option<Explanation>> {
-    let Some(Found { pull_request, commit, reports: own, linked, is_selection }) =
+    let Some(Found { pull_request, commit, reports: own, outage, linked, is_selection }) =
         subject.find(tables)?
     else {
         return Ok(None);
     };
+    let outage_failures = Vec::from_iter(own.iter().filter(|_| outage.is_some()).map(Sighting::of));
+    let outage_ids = Vec::from_iter(own.iter().filter_map(|report| report.outage_id.clone()));
     let pr = Vec::from_iter(pull_request.as_ref().map(|row| row.pr));
     let premerge: Vec<PremergeResult> = tables.find("pr", |prs: Expr| is_among(prs, &pr))?;
     let merged_at = pull_request.as_ref().and_then(|row| row.merged_at);
@@ -157,7 +167,10 @@ pub fn explain(subject: &Subject, tables: &Tables, with_logs: bool) -> Result<Op
     Ok(Some(Explanation {
         pull_request,
         direct_commit: commit,
-        url,
+        url: outage.as_ref().map(|outage| outage.url.clone()).or(url),
+        outage,
+        outage_failures,
+        outages: tables.find("outage_id", |id| is_among(id, &outage_ids))?,
         repository: home,
         later_commits,
         suspected: suspected.iter().map(Sighting::of).collect(),

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use polars_lazy::prelude::{Expr, col, lit};
 
 use crate::bots::{build_address, build_url, links};
-use crate::model::{CommitRow, Failure, Incident, Mention, PullRequest, Table, row};
+use crate::model::{CommitRow, Failure, Incident, Mention, Outage, PullRequest, Table, row};
 use crate::tables::columns::{cells, to_rows};
 use crate::tables::{Tables, is_among};
 use crate::text::{incident_id, regex};
@@ -19,7 +19,7 @@ pub struct Subject {
     /// The `owner/name` that came with the PR or the commit.
     repository: Option<String>,
     build: Option<String>,
-    /// A commit's hash or its start, or the id of a failure or an incident.
+    /// A commit's hash or its start, or the id of a failure, an incident or an outage.
     hash: Option<String>,
 }
 
@@ -29,6 +29,8 @@ pub struct Found {
     /// A commit that merged no PR.
     pub commit: Option<CommitRow>,
     pub reports: Vec<Failure>,
+    /// The outage that was asked about. Its failures are then the `reports`.
+    pub outage: Option<Outage>,
     /// The mentions of a build that drew no report.
     pub linked: Vec<Mention>,
     /// Whether the PR may have more reports than these.
@@ -106,6 +108,10 @@ impl Subject {
         if let Some(found) = of_reports(tables.find("failure_id", is_it)?, tables)? {
             return Ok(Some(found));
         }
+        if let Some(outage) = tables.find::<Outage>("outage_id", is_it)?.pop() {
+            let reports = tables.find("outage_id", is_it)?;
+            return Ok(Some(Found { outage: Some(outage), reports, ..Found::default() }));
+        }
         if let Some(incident) = tables.find::<Incident>("incident_id", is_it)?.pop() {
             return match (incident.pr, incident.commit) {
                 (Some(pr), _) => of_pr(pr, tables),
@@ -136,7 +142,11 @@ impl fmt::Display for Subject {
             (Some(url), ..) => write!(out, "the build {url}"),
             (_, Some(pr), _) => write!(out, "PR {pr}"),
             (.., hash) => {
-                write!(out, "a commit, failure or incident {}", hash.as_deref().unwrap_or_default())
+                write!(
+                    out,
+                    "a commit, failure, incident or outage {}",
+                    hash.as_deref().unwrap_or_default()
+                )
             }
         }
     }

@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Explanation, Group, Sighting, Suspects};
+use super::{Explanation, Group, Sighting, Suspects, outage};
 use crate::model::{
-    CommitRow, CulpritSource, Ending, Evidence, Incident, Kind, Mention, Named, PremergeResult,
-    PullRequest, Repository, State, Verdict,
+    CommitRow, CulpritSource, Ending, Evidence, Incident, Kind, Mention, Named, Outage,
+    PremergeResult, PullRequest, Repository, State, Verdict,
 };
 use crate::resolve::Class;
 use crate::text::{counted, shorten};
@@ -20,6 +20,12 @@ const SIGHTINGS_SHOWN: usize = 5;
 pub fn render(explanation: &Explanation) -> String {
     let Explanation { pull_request, direct_commit, causes, premerge, incidents, .. } = explanation;
     let mut page = Page::default();
+    if let Some(asked) = &explanation.outage {
+        outage::describe(&mut page, asked, &explanation.outage_failures, causes.len());
+        let is_shown = |cause: &&Group| cause.reports.iter().any(|own| own.url == asked.url);
+        causes.iter().filter(is_shown).for_each(|cause| describe_log(&mut page, cause));
+        return page.0;
+    }
     let title =
         |title: &Option<String>| title.clone().unwrap_or_else(|| "(title unknown)".to_owned());
     page.heading(&match (pull_request, direct_commit) {
@@ -82,6 +88,7 @@ pub fn render(explanation: &Explanation) -> String {
             cause,
             number,
             incident.map(|incident| incident_lines(incident, explanation)),
+            explanation.outages.iter().find(|own| Some(&own.outage_id) == cause.outage_id.as_ref()),
         );
     }
     if !explanation.mentions.is_empty() {
@@ -260,7 +267,13 @@ fn incident_lines(incident: &Incident, explanation: &Explanation) -> Vec<String>
         .collect()
 }
 
-fn describe(page: &mut Page, cause: &Group, number: usize, incident: Option<Vec<String>>) {
+fn describe(
+    page: &mut Page,
+    cause: &Group,
+    number: usize,
+    incident: Option<Vec<String>>,
+    outage: Option<&Outage>,
+) {
     let answer = match cause.verdict {
         Verdict::Related if cause.suspects.is_some() => "probably caused by one of its commits",
         Verdict::Unrelated if cause.suspects.is_some() => "probably caused by none of its commits",
@@ -284,13 +297,20 @@ fn describe(page: &mut Page, cause: &Group, number: usize, incident: Option<Vec<
     page.field("Step", cause.step.clone());
     let confidence =
         cause.confidence.map(|confidence| format!(", {confidence}")).unwrap_or_default();
-    page.field("Verdict", [format!("{}{confidence}", cause.verdict)]);
+    let caveat = if cause.settled_by.is_empty() {
+        ""
+    } else {
+        "; this may change, since the input ends soon after the failure"
+    };
+    page.field("Verdict", [format!("{}{confidence}{caveat}", cause.verdict)]);
     describe_evidence(page, cause);
+    page.field("To settle", cause.settled_by.iter().cloned());
     page.field("Reason", cause.correction.clone());
     if let Some(suspects) = &cause.suspects {
         describe_suspects(page, suspects);
     }
     page.field("Incident", incident.unwrap_or_default());
+    page.field("Outage", outage.map(outage::lines).unwrap_or_default());
     page.field(
         "Premerge",
         cause
@@ -309,6 +329,10 @@ fn describe(page: &mut Page, cause: &Group, number: usize, incident: Option<Vec<
     page.field("Later", sightings(cause.later_sightings.iter()));
     let length = if cause.log.is_some() { usize::MAX } else { COMMAND_LENGTH };
     page.field("Command", cause.command.as_ref().map(|command| shorten(command, length)));
+    describe_log(page, cause);
+}
+
+fn describe_log(page: &mut Page, cause: &Group) {
     match cause.log.as_deref() {
         Some("") => page.field("Log", ["the report has no excerpt".to_owned()]),
         Some(log) => {
@@ -358,7 +382,7 @@ fn describe_evidence(page: &mut Page, cause: &Group) {
         };
         page.field("Evidence", [none.to_owned()]);
     } else if cause.verdict == Verdict::Unknown
-        && cause.evidence.iter().all(|reason| reason.class() != Class::Correction)
+        && !cause.evidence.iter().any(|own| matches!(own.class(), Class::Correction | Class::Waits))
     {
         let is_against =
             |reason: &&Evidence| matches!(reason.class(), Class::Doubt | Class::Clears);

@@ -1,0 +1,43 @@
+//! What it costs to take the names out of patches.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::archives::Archives;
+use crate::measure::Target::AtMost;
+use crate::measure::{once, ratio, run};
+use crate::mine;
+
+const WEEKS: usize = 10;
+/// The difference is small, so this takes more rounds than the others, and the fastest counts.
+const ROUNDS: usize = 15;
+
+/// Mines some weeks as they are, and with each patch's source files renamed so that none is read.
+pub fn measure(archives: &Archives) {
+    let folder = tempfile::tempdir_in(&archives.folder).expect("a temporary folder");
+    let heading = regex::bytes::Regex::new(r"(?m)^((?:---|\+\+\+) \S+)\.cpp$").expect("a pattern");
+    let copy = |file: &PathBuf, ending: &str| -> [PathBuf; 2] {
+        let text = fs::read(file).expect("a volume");
+        let text = heading.replace_all(&text, format!("$1.{ending}").as_bytes());
+        let name = format!("{}-{ending}", file.file_stem().expect("a name").display());
+        let paths =
+            ["txt", "gz"].map(|extension| folder.path().join(&name).with_extension(extension));
+        fs::write(&paths[0], &text).expect("the copy can be written");
+        fs::write(&paths[1], synth::containers::gzip(&text)).expect("the copy can be written");
+        paths
+    };
+    let weeks = archives.files("txt", 0..WEEKS);
+    let copies =
+        ["cpp", "txt"].map(|ending| Vec::from_iter(weeks.iter().map(|file| copy(file, ending))));
+    for (form, name) in ["plain", "gzip"].into_iter().enumerate() {
+        let mut fastest = [f64::INFINITY; 2];
+        for _ in 0..ROUNDS {
+            for (copies, fastest) in copies.iter().zip(&mut fastest) {
+                let files = Vec::from_iter(copies.iter().map(|paths| paths[form].clone()));
+                *fastest = fastest.min(once(|| run(&mut mine(archives, &files, "out"))));
+            }
+        }
+        let work = format!("ten {name} weeks / the same with no source in their patches");
+        ratio(&work, fastest[0], fastest[1], AtMost(1.03));
+    }
+}
