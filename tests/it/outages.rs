@@ -196,6 +196,25 @@ fn unrelated_builders_that_fail_together_show_a_bad_worker_unless_a_commit_is_re
 }
 
 #[test]
+fn a_spell_that_runs_into_a_breakage_is_found_but_two_flakes_just_before_one_are_none() {
+    let mine = |start: i64| {
+        let log = |name: Option<&'static str>| {
+            move |commit: i64| match commit {
+                20..25 => Some(compile_error("no lanes")),
+                _ => name.filter(|_| (start..20).contains(&commit)).map(failed_test),
+            }
+        };
+        commits(30, &[(20, "Widen the lanes (#20)", "llvm/lib/a.cpp")])
+            .runs("clang-arm", &["shared"], 30, log(Some("one")))
+            .runs("lldb-arm", &["shared"], 30, log(Some("other")))
+            .runs("clang-x86", &["sound"], 30, log(None))
+            .mine()
+    };
+    assert_eq!(bases(&mine(10)), json!([["shared", "builders-together", 2]]));
+    assert_eq!(bases(&mine(19)), json!([]));
+}
+
+#[test]
 fn a_fault_of_the_machine_is_an_outage_once_it_repeats() {
     let once = Story::default().merge(1, "llvm/lib/1.cpp").report(1, "lone@w", DISK_FULL);
     assert_eq!(bases(&once.mine()), json!([]));

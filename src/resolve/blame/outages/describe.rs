@@ -64,8 +64,7 @@ pub fn of_worker<'a>(
     own_failures: &[OwnFailure<'_, 'a>],
     by_worker: &ByWorker<'a>,
 ) -> Option<Outage<'a>> {
-    let runs = || own_failures.iter().filter_map(|failure| failure.run);
-    let mut failed = Vec::from_iter(runs().flat_map(|run| run.failed.iter().copied()));
+    let mut failed = Vec::from_iter(own_failures.iter().flat_map(|own| own.builds).copied());
     failed.sort_by_key(|build| build.started_at);
     if cases.is_empty() && failed.is_empty() {
         return None;

@@ -19,7 +19,7 @@ pub struct Spell<'a> {
     pub basis: Basis,
 }
 
-/// It turned a builder red, and counts once however long the builder stayed so.
+/// It counts once however long the builder stayed red.
 pub struct OwnFailure<'r, 'a> {
     pub builder: &'a str,
     /// From its first build's start to its last one's end, or else the time of its report.
@@ -27,6 +27,9 @@ pub struct OwnFailure<'r, 'a> {
     pub cases: Vec<&'r Case<'a>>,
     /// Unset where only mail tells of it.
     pub run: Option<&'r RedRun<'a>>,
+    /// Where a run also met a breakage, only the build at its other end is known to be the worker's own.
+    pub builds: &'r [&'a BuildRow],
+    /// Unknown too where its run ended with such a breakage.
     pub may_be_fixed: Option<bool>,
 }
 
@@ -100,19 +103,25 @@ fn own_failures<'r, 'a>(
         in_history.into_iter().map(|case| (&case.build.id, case)).collect();
     let of_run = |run: &'r RedRun<'a>| {
         let worker = run.worker().filter(|_| run.first().is_dated)?;
-        let cases = Vec::from_iter(
-            run.failed.iter().filter_map(|build| by_id.get(build.failure_id()?).copied()),
-        );
-        if !cases.iter().all(|case| is_own(case)) {
-            return None;
-        }
-        let failure = OwnFailure {
+        let case_of = |build: &&BuildRow| by_id.get(build.failure_id()?).copied();
+        let (first, last) = (&run.failed[..1], &run.failed[run.failed.len() - 1..]);
+        let builds = if run.failed.iter().filter_map(case_of).all(&is_own) {
+            &run.failed[..]
+        } else {
+            [first, last].into_iter().find(|end| case_of(&end[0]).is_some_and(&is_own))?
+        };
+        let cases = Vec::from_iter(builds.iter().filter_map(case_of));
+        let mut failure = OwnFailure {
             builder: &run.first().builder.name,
-            period: run.first().started_at..=end_of(run.last()),
-            may_be_fixed: run.may_be_fixed(cases.last().copied(), record),
+            period: builds[0].started_at..=end_of(builds[builds.len() - 1]),
             cases,
             run: Some(run),
+            builds,
+            may_be_fixed: None,
         };
+        if failure.ends_its_run() {
+            failure.may_be_fixed = run.may_be_fixed(failure.cases.last().copied(), record);
+        }
         Some((worker, failure))
     };
     let of_report = |case: &'r Case<'a>| {
@@ -122,6 +131,7 @@ fn own_failures<'r, 'a>(
             period: time..=time,
             cases: vec![case],
             run: None,
+            builds: &[],
             may_be_fixed: None,
         };
         Some((case.worker()?, failure))
@@ -147,8 +157,19 @@ impl OwnFailure<'_, '_> {
         self.start().saturating_sub(*earlier.period.end())
     }
 
-    pub fn builds(&self) -> usize {
+    /// How many builds its builder stayed red for, as far as is known.
+    pub fn length(&self) -> usize {
         self.run.map_or(1, |run| run.failed.len())
+    }
+
+    pub fn begins_its_run(&self) -> bool {
+        self.run
+            .zip(self.builds.first())
+            .is_some_and(|(run, own)| own.buildid == run.first().buildid)
+    }
+
+    pub fn ends_its_run(&self) -> bool {
+        self.run.zip(self.builds.last()).is_some_and(|(run, own)| own.buildid == run.last().buildid)
     }
 
     /// Whether no possible fix is known to have ended it.

@@ -8,27 +8,30 @@ use crate::llvm::builder_family;
 use crate::model::Basis;
 use crate::resolve::blame::case::Case;
 use crate::resolve::blame::red_runs::RedRun;
-use crate::resolve::blame::symptom::Nature;
+use crate::resolve::blame::symptom::{Nature, Symptom};
 
 /// Faults of the machine, or failures with one signature, belong together if they are this close.
 const CLOSE: u32 = 24 * HOUR;
 /// Builders that turn red for one reason do so within this time of each other.
 const TOGETHER: u32 = 12 * HOUR;
-/// A lasting failure is paired with this many later ones. That keeps the work linear.
+/// A lasting failure is paired with this many that began or ended next. That keeps the work linear.
 const PAIRED: usize = 8;
+/// A flake can fail this many builds next to a breakage, and so seem to have lasted.
+const FLAKES_BESIDE: usize = 2;
 
 fn are_close<'r, 'a>(earlier: &&OwnFailure<'r, 'a>, failure: &&OwnFailure<'r, 'a>) -> bool {
     failure.pause_since(earlier) <= CLOSE
 }
 
-/// From the last pass to the first failure.
-fn onset(run: &RedRun<'_>) -> Period {
-    run.before.started_at..=end_of(run.first())
+/// From the last pass to the first failure, and `slack` builds more.
+fn onset(run: &RedRun<'_>, slack: usize) -> Period {
+    run.before.started_at..=end_of(run.failed[slack.min(run.failed.len() - 1)])
 }
 
-/// From the last failure to the next pass.
-fn ending(run: &RedRun<'_>) -> Period {
-    run.last().started_at..=run.after.map_or(u32::MAX, end_of)
+/// From the last failure, and `slack` builds more, to the next pass.
+fn ending(run: &RedRun<'_>, slack: usize) -> Period {
+    run.failed[run.failed.len().saturating_sub(1 + slack)].started_at
+        ..=run.after.map_or(u32::MAX, end_of)
 }
 
 fn meet(one: Period, other: Period) -> bool {
@@ -47,7 +50,7 @@ pub fn repeated_faults<'r, 'a>(worker: &'a str, fleet: &Fleet<'r, 'a>) -> Vec<Sp
     let is_repeated = |close: &&[&OwnFailure<'r, 'a>]| match close {
         [only] => {
             let may_be_shared = only.cases.iter().any(|case| case.symptom.names_a_service());
-            only.builds() > 1
+            only.builds.len() > 1
                 && only.is_unexplained()
                 && !(may_be_shared && has_company(worker, close, fleet))
         }
@@ -81,65 +84,85 @@ pub fn same_failure<'r, 'a>(worker: &'a str, fleet: &Fleet<'r, 'a>) -> Vec<Spell
 
 /// A worker that fails every time turns each of its builders red only once, and they stay so together.
 pub fn builders_together<'a>(worker: &'a str, fleet: &Fleet<'_, 'a>) -> Vec<Spell<'a>> {
-    let lasting = Vec::from_iter(fleet.own_failures[worker].iter().filter(|own| own.builds() > 1));
+    let by_start = Vec::from_iter(fleet.own_failures[worker].iter().filter(|own| own.length() > 1));
+    let mut by_end = by_start.clone();
+    by_end.sort_by_key(|own| *own.period.end());
     let mut spells = Vec::new();
-    for (index, failure) in lasting.iter().enumerate() {
-        let later = lasting[index + 1..].iter().take(PAIRED);
-        for other in later.take_while(|other| failure.period.contains(&other.start())) {
-            let pair = [*failure, *other];
-            let runs = failure.run.zip(other.run);
-            let are_together = runs.is_some_and(|(one, other)| {
-                meet(onset(one), onset(other)) && meet(ending(one), ending(other))
-            });
-            if failure.builder != other.builder
-                && are_together
-                && no_commit_fits(pair)
-                && !has_company(worker, &pair, fleet)
-            {
-                spells.push(Spell {
-                    worker,
-                    period: period_of(&pair),
-                    basis: Basis::BuildersTogether,
-                });
+    for lasting in [by_start, by_end] {
+        for (index, failure) in lasting.iter().enumerate() {
+            for other in lasting[index + 1..].iter().take(PAIRED) {
+                let mut pair = [*failure, *other];
+                pair.sort_by_key(|own| own.start());
+                if no_commit_fits(pair) && !has_company(worker, &pair, fleet) {
+                    spells.push(Spell {
+                        worker,
+                        period: period_of(&pair),
+                        basis: Basis::BuildersTogether,
+                    });
+                }
             }
         }
     }
     spells
 }
 
-/// A commit can break just the platform that two builders share. How they end tells the two apart.
-/// Until then, the builders have to be unlike, and so do their errors.
+/// A commit can break just the platform that two builders share. Then they fail alike, and a fix ends it.
 fn no_commit_fits(pair: [&OwnFailure<'_, '_>; 2]) -> bool {
-    if pair.iter().any(|failure| failure.may_be_fixed.is_some()) {
-        return pair.iter().all(|failure| failure.may_be_fixed == Some(false));
+    let [one, other] = pair;
+    let Some((one_run, other_run)) =
+        one.run.zip(other.run).filter(|_| one.builder != other.builder)
+    else {
+        return false;
+    };
+    let began_together =
+        pair.iter().all(|own| own.begins_its_run()) && meet(onset(one_run, 0), onset(other_run, 0));
+    let ends_meet =
+        pair.iter().all(|own| own.ends_its_run()) && meet(ending(one_run, 0), ending(other_run, 0));
+    let has_ended = one_run.after.is_some() && other_run.after.is_some();
+    let has_logs = pair.iter().all(|own| !own.cases.is_empty());
+    if ends_meet
+        && (began_together || has_logs)
+        && pair.iter().all(|own| own.may_be_fixed == Some(false))
+    {
+        return true;
     }
-    let [one, other] = pair.map(|failure| failure.cases.first().map(|case| case.symptom));
-    let are_alike = one.zip(other).is_some_and(|(one, other)| {
-        // Each compiler words one error differently.
+    let are_unrelated = builder_family(one.builder) != builder_family(other.builder)
+        && pair.iter().all(|own| own.length() > 2)
+        && pair.iter().any(|own| own.is_unexplained());
+    if has_logs {
+        are_unrelated && (began_together || (ends_meet && has_ended)) && !fail_alike(one, other)
+    } else {
+        are_unrelated && began_together && one_run.after.is_none() && other_run.after.is_none()
+    }
+}
+
+fn fail_alike(one: &OwnFailure<'_, '_>, other: &OwnFailure<'_, '_>) -> bool {
+    let is_alike = |one: Symptom<'_>, other: Symptom<'_>| {
+        // Each compiler words one error differently, and a log that shows no cause could hide any.
         [one.nature, other.nature] == [Nature::BuildError; 2]
-            || (one.signature().is_some() && one.signature() == other.signature())
-    });
-    builder_family(pair[0].builder) != builder_family(pair[1].builder)
-        && pair.iter().all(|failure| failure.builds() > 2)
-        && !are_alike
+            || [one.nature, other.nature].contains(&Nature::Vague)
+            || one.cause.signature == other.cause.signature
+    };
+    one.cases.iter().any(|case| other.cases.iter().any(|own| is_alike(case.symptom, own.symptom)))
 }
 
 /// Whether another worker may have met the same failure, with no log to show it. That is a lasting
-/// run which began with all of these failures, or ended with all of them.
+/// run which began and ended with all of these failures.
 fn has_company(worker: &str, failures: &[&OwnFailure<'_, '_>], fleet: &Fleet<'_, '_>) -> bool {
     let runs = || failures.iter().filter_map(|failure| failure.run);
-    let period = period_of(failures);
-    let near = period.start().saturating_sub(TOGETHER)..=period.end().saturating_add(TOGETHER);
+    let start = runs().map(|run| run.first().started_at).min().unwrap_or_default();
+    let near = start.saturating_sub(TOGETHER)..=start.saturating_add(TOGETHER);
+    let are_whole = failures.iter().all(|own| own.builds.len() == own.length());
+    let slack = if are_whole { 0 } else { FLAKES_BESIDE };
     within(&fleet.runs, &near, |run| run.first().started_at).iter().any(|other| {
         let is_known_to_differ =
-            other.first().has_cause() && runs().all(|run| run.first().has_cause());
-        let began_with_them = runs().all(|run| meet(onset(run), onset(other)));
-        // Runs that are still red have not ended together.
-        let ended_with_them =
-            other.after.is_some() && runs().all(|run| meet(ending(run), ending(other)));
+            are_whole && other.first().has_cause() && runs().all(|run| run.first().has_cause());
         other.worker() != Some(worker)
             && other.failed.len() > 1
             && !is_known_to_differ
-            && (began_with_them || ended_with_them)
+            && runs().all(|run| {
+                meet(onset(run, slack), onset(other, 0))
+                    && meet(ending(run, slack), ending(other, 0))
+            })
     })
 }

@@ -59,7 +59,7 @@ impl Rate {
 }
 
 fn is_rated(failure: &OwnFailure<'_, '_>) -> bool {
-    failure.run.is_some() && failure.is_unexplained()
+    failure.begins_its_run() && failure.is_unexplained()
 }
 
 /// How often a build fails by chance. A worker that is bad for long has only its siblings to show that.
