@@ -313,6 +313,41 @@ fn a_server_that_is_down_is_an_outage_from_mail_alone_unless_a_correction_says_o
 }
 
 #[test]
+fn each_tools_words_for_a_server_that_is_down_make_one_outage_and_a_wrong_url_makes_none() {
+    let cmake = |status: &str| {
+        format!(
+            "CMake Error at fetch.cmake:170 (message):\n  Each download failed!\n\n    status_string: \"{status}\"\n"
+        )
+    };
+    let python = "Traceback (most recent call last):\n  File \"a.py\", line 1\nurllib.error.HTTPError: HTTP Error 503: Service Unavailable";
+    let mine = |logs: &[&str]| {
+        let report = |story: Story, (number, log): (usize, &&str)| {
+            story.report(1, &format!("b{number}"), log)
+        };
+        logs.iter().enumerate().fold(Story::default().merge(1, "llvm/lib/1.cpp"), report).mine()
+    };
+    let down = mine(&[NO_HOST, python, &cmake("Couldn't resolve host name")]);
+    assert_eq!(bases(&down), json!([[null, "shared-service", 3]]));
+    let cut_off = (2..6).fold(Story::default().report(1, "beta@b", NO_HOST), |story, pr| {
+        story.report(pr, "alpha@a", NO_HOST)
+    });
+    assert_eq!(bases(&cut_off.mine()), json!([["a", "repeated-fault", 4]]));
+    let not_found = cmake("HTTP response code said error");
+    assert_eq!(bases(&mine(&[&not_found, &not_found])), json!([]));
+}
+
+#[test]
+fn an_error_of_no_known_kind_makes_a_wave_by_its_message() {
+    let log = "ERROR: Could not find a version that satisfies the requirement ladders (from versions: none)";
+    let report = |story: Story, pr: i64| {
+        story.merge(pr, &format!("llvm/lib/{pr}.cpp")).report(pr, &format!("b{pr}"), log)
+    };
+    let story = (1..=4).fold(Story::default(), report).merge(40, "lld/a.cpp");
+    assert_eq!(bases(&story.mine()), json!([[null, "different-revisions", 4]]));
+    assert_eq!(bases(&story.revert(6, 1).mine()), json!([]));
+}
+
+#[test]
 fn agreement_on_a_test_that_has_just_become_flaky_is_no_proof() {
     let log = failed_test("racy");
     let agreed = Story::with_quiet_weeks().merge(1, "llvm/lib/1.cpp").merge(2, "llvm/lib/1.cpp");

@@ -69,16 +69,20 @@ impl<'a> Symptom<'a> {
         })
     }
 
-    /// Whether it says that a server couldn't be reached, or its certificate trusted.
+    /// Whether it says that a server couldn't be reached, or its certificate trusted. A download that
+    /// merely failed doesn't count, since a commit can bring a wrong URL.
     pub fn names_a_service(self) -> bool {
         let words = regex!(concat!(
-            r"(?i)resolve host|name resolution|name or service not known|network is unreachable",
-            r"|unable to access [^a-z]?https?:|RPC failed|could not read from remote|failed to (?:download|fetch|connect to)",
+            r"(?i-u)resolve host|name resolution|name or service not known|network is unreachable",
+            r"|unable to access 'https?:|RPC failed|could not read from remote|couldn't connect to server",
             r"|(?:returned error:|HTTP(?: error)?) 5[0-9][0-9]|service unavailable|bad gateway|gateway time",
-            r"|certificate[ _](?:has[ _]expired|verif|problem)|connection (?:to [!-~]+ )?timed out"
+            r"|certificate[ _](?:has[ _]expired|verif|problem)|SSL peer certificate",
+            r"|connection (?:to [!-~]+ )?timed out"
         ));
-        self.nature != Nature::BuildError
-            && self.cause.message.as_deref().is_some_and(|own| words.is_match(own))
+        // A compiler's error can quote any words.
+        let is_of_source =
+            matches!(self.cause.kind, Kind::Compile | Kind::Link) && self.cause.file.is_some();
+        !is_of_source && self.cause.message.as_deref().is_some_and(|own| words.is_match(own))
     }
 
     pub fn test_files(self) -> Vec<String> {

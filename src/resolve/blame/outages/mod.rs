@@ -7,6 +7,7 @@ mod describe;
 mod own_failures;
 mod patterns;
 mod rates;
+mod revisions;
 mod ties;
 mod waves;
 mod workers;

@@ -7,33 +7,27 @@ use chrono::TimeDelta;
 use foldhash::{HashMap, HashSet};
 
 use super::bursts::is_surprising;
+use super::revisions::{self, Finding};
 use super::ties::Ties;
-use crate::model::{Basis, Time};
+use crate::model::{Basis, Kind, Time};
 use crate::resolve::blame::case::Case;
 use crate::resolve::blame::episodes::Punctuality;
 use crate::resolve::blame::likeness::Likeness;
-use crate::resolve::blame::record::{ANSWER_WITHIN, Record};
-use crate::resolve::blame::repairs::Fit;
-use crate::resolve::blame::suspects::Suspects;
+use crate::resolve::blame::record::Record;
 use crate::resolve::blame::symptom::Nature;
-use crate::resolve::repository::Commit;
 
 /// A longer pause ends a wave.
 const PAUSE: TimeDelta = TimeDelta::hours(4);
 /// A flaky test's failures are further apart.
 const FLAKY_PAUSE: TimeDelta = TimeDelta::hours(24);
-/// Without build history, a fix is awaited this long before its absence counts.
-const FIX_AWAITED: TimeDelta = TimeDelta::hours(24);
+/// A test comes and goes if one in this many of its failures is a builder's second or later.
+const REPEATS_ONE_IN: usize = 5;
 /// A failure that came on this many other occasions is a familiar one.
 const OCCASIONS: usize = 2;
 /// Two builders can meet one flaky test, or fill their disks, at the same time by chance.
 const BEYOND_CHANCE: usize = 3;
 /// Bad workers can have one fault for days, so those of an outside cause have to begin this close.
 const FAULTS_BEGIN_WITHIN: TimeDelta = TimeDelta::hours(1);
-
-/// Builders that passed the first suspects *dissent*. This many punctual ones show by themselves that
-/// no commit began the failure. Of others it takes this many, and no possible fix.
-const DISSENT_NEEDED: usize = 2;
 
 pub struct Wave<'r, 'a> {
     pub cases: Vec<&'r Case<'a>>,
@@ -49,14 +43,6 @@ pub struct Found<'r, 'a> {
     pub unrepaired: HashSet<usize>,
 }
 
-/// What a wave is.
-enum Finding {
-    Outage(Basis),
-    /// One commit could have begun it, but none seems to have ended it.
-    Unrepaired,
-    Nothing,
-}
-
 pub struct Finder<'r, 'a> {
     pub record: &'r Record<'a>,
     pub builders: &'r Punctuality<'a>,
@@ -67,7 +53,10 @@ pub struct Finder<'r, 'a> {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Shared<'a> {
     Likeness(Likeness<'a>),
+    /// For a fault of the machine, or an error of no known kind.
     Message(&'a str),
+    /// Each tool has its own words for a server that is down.
+    Service,
 }
 
 /// A case, with the time from which its builder had been failing in that way.
@@ -76,16 +65,6 @@ struct Sighting<'r, 'a> {
     case: &'r Case<'a>,
     since: Time,
     time: Time,
-}
-
-/// How a wave ended.
-#[derive(PartialEq)]
-enum End {
-    /// Build history shows the passes, with no possible fix.
-    WithNoFix,
-    /// No pass is known, and no possible fix has come.
-    Unanswered,
-    Unknown,
 }
 
 impl<'r, 'a> Finder<'r, 'a> {
@@ -103,6 +82,9 @@ impl<'r, 'a> Finder<'r, 'a> {
             let occasions = split(sightings, PAUSE);
             for wave in &occasions {
                 let cases = Vec::from_iter(wave.iter().map(|own| own.case));
+                if cases.iter().any(|case| self.ties[case.position].to_a_commit) {
+                    continue;
+                }
                 let is_flaking = cases.iter().any(|case| flaking.contains(&case.position));
                 let is_usual = is_flaking
                     || (occasions.len() > OCCASIONS && !stands_out_among(wave, sightings));
@@ -118,24 +100,16 @@ impl<'r, 'a> Finder<'r, 'a> {
         Found { waves, flaking, unrepaired }
     }
 
-    /// Of the cases that no commit explains. Each list is in the order of `since`.
+    /// Each list is in the order of `since`.
     fn sightings(
         &self,
         likenesses: &[Vec<Likeness<'a>>],
     ) -> HashMap<Shared<'a>, Vec<Sighting<'r, 'a>>> {
         let mut all: HashMap<Shared<'a>, Vec<Sighting<'r, 'a>>> = HashMap::default();
         let mut onsets: HashMap<(Shared<'a>, &str, &String), Time> = HashMap::default();
-        for case in self.record.cases.iter().filter(|case| !self.ties[case.position].to_a_commit) {
+        for case in &self.record.cases {
             let Some(time) = case.build.time else { continue };
-            let specific = likenesses[case.position].iter().filter(|own| own.is_specific());
-            let mut shared = Vec::from_iter(specific.copied().map(Shared::Likeness));
-            if case.symptom.nature == Nature::Machine || case.symptom.names_a_service() {
-                let cause = case.symptom.cause;
-                shared.extend(
-                    cause.signature.as_deref().or(cause.message.as_deref()).map(Shared::Message),
-                );
-            }
-            for shared in shared {
+            for shared in self.shared_by(case, &likenesses[case.position]) {
                 let since = match &case.build.report.passed_revision {
                     Some(passed) => *onsets.entry((shared, case.builder(), passed)).or_insert(time),
                     None => time,
@@ -147,18 +121,32 @@ impl<'r, 'a> Finder<'r, 'a> {
         all
     }
 
-    /// A broken test keeps a builder red, so one that turns it red twice has passed in between.
-    fn comes_and_goes(&self, sightings: &[Sighting<'_, '_>]) -> bool {
-        let mut seen = HashSet::default();
-        let mut turns = sightings
-            .iter()
-            .map(|own| own.case)
-            .filter(|case| self.turned_a_timely_builder_red(case));
-        turns.any(|case| !seen.insert(case.builder()))
+    fn shared_by(&self, case: &Case<'a>, likenesses: &[Likeness<'a>]) -> Vec<Shared<'a>> {
+        let (cause, names_a_service) = (case.symptom.cause, case.symptom.names_a_service());
+        let mut shared = Vec::new();
+        if !self.ties[case.position].to_a_commit {
+            shared.extend(
+                likenesses.iter().copied().filter(Likeness::is_specific).map(Shared::Likeness),
+            );
+            shared.extend(names_a_service.then_some(Shared::Service));
+        }
+        // No episode joins these, so a tie to a commit has to reach the others through their wave.
+        if matches!(cause.kind, Kind::Infrastructure | Kind::Unknown) && !names_a_service {
+            shared.extend(
+                cause.signature.as_deref().or(cause.message.as_deref()).map(Shared::Message),
+            );
+        }
+        shared
     }
 
-    fn turned_a_timely_builder_red(&self, case: &Case<'_>) -> bool {
-        case.build.turned_red() && !self.builders.late.contains(case.builder())
+    /// A broken test keeps a builder red, so one that turns it red again has passed in between. One
+    /// builder among many may have done that by skipping the test.
+    fn comes_and_goes(&self, sightings: &[Sighting<'_, '_>]) -> bool {
+        let turned_red = sightings.iter().filter(|own| own.case.build.turned_red());
+        let mut builders = Vec::from_iter(turned_red.map(|own| own.case.builder()));
+        builders.retain(|builder| !self.builders.late.contains(builder));
+        let repeats = builders.len() - HashSet::from_iter(&builders).len();
+        repeats > 0 && repeats * REPEATS_ONE_IN >= builders.len()
     }
 
     /// `is_usual` says that the failure comes by chance, so that builders can agree on it by chance too.
@@ -167,13 +155,8 @@ impl<'r, 'a> Finder<'r, 'a> {
         for case in cases {
             firsts.entry(case.builder()).or_insert(case);
         }
-        let machines =
-            HashSet::from_iter(cases.iter().map(|case| case.worker().unwrap_or(case.builder())));
         let symptom = cases[0].symptom;
-        if symptom.names_a_service()
-            && machines.len() > 1
-            && (symptom.nature != Nature::Test || !is_usual)
-        {
+        if symptom.names_a_service() && is_spread(cases) && (!is_usual || began_together(cases)) {
             return Finding::Outage(Basis::SharedService);
         }
         if firsts.len() < 2
@@ -182,94 +165,35 @@ impl<'r, 'a> Finder<'r, 'a> {
         {
             return Finding::Nothing;
         }
-        let is_onset = |case: &&Case<'_>| case.build.turned_red() && !range(case).is_empty();
         let may_be_chance = symptom.nature != Nature::BuildError && firsts.len() < BEYOND_CHANCE;
-        match self.compare_revisions(&Vec::from_iter(firsts.into_values().filter(is_onset))) {
+        match revisions::compare(&Vec::from_iter(firsts.into_values()), self.record, self.builders)
+        {
             Finding::Outage(_) if may_be_chance => Finding::Unrepaired,
             finding => finding,
         }
     }
+}
 
-    /// `onsets` has the case that turned each builder red.
-    fn compare_revisions(&self, onsets: &[&Case<'a>]) -> Finding {
-        let Some(earliest) =
-            onsets.iter().min_by_key(|case| range(case).last().map(|commit| commit.id))
-        else {
-            return Finding::Nothing;
-        };
-        let (mut suspects, mut dissent, mut punctual) = (range(earliest), 0, 0);
-        for case in onsets.iter().filter(|case| self.turned_a_timely_builder_red(case)) {
-            if range(case).overlaps(range(earliest)) {
-                suspects = suspects.narrowed_to(range(case));
-            } else {
-                dissent += 1;
-                punctual += usize::from(self.builders.punctual.contains(case.builder()));
-            }
-        }
-        let on_different_revisions = Finding::Outage(Basis::DifferentRevisions);
-        if punctual >= DISSENT_NEEDED {
-            return on_different_revisions;
-        }
-        match self.end(onsets, earliest, suspects) {
-            End::Unknown => Finding::Nothing,
-            _ if dissent >= DISSENT_NEEDED || punctual > 0 => on_different_revisions,
-            End::WithNoFix if dissent > 0 => on_different_revisions,
-            End::WithNoFix if earliest.is_out_of_reach_of_all(suspects) => {
-                Finding::Outage(Basis::NoRepair)
-            }
-            End::Unanswered if dissent > 0 => Finding::Unrepaired,
-            // A build error that one commit fits nearly always comes of the source.
-            _ if earliest.symptom.nature == Nature::BuildError => Finding::Nothing,
-            End::Unanswered if onsets.iter().all(|case| case.red_again_at.is_none()) => {
-                Finding::Nothing
-            }
-            End::WithNoFix | End::Unanswered => Finding::Unrepaired,
-        }
-    }
+fn machine<'a>(case: &Case<'a>) -> &'a str {
+    case.worker().unwrap_or(case.builder())
+}
 
-    /// `onsets` has each builder's first case, and `suspects` are those that the earliest leaves.
-    fn end(&self, onsets: &[&Case<'a>], earliest: &Case<'a>, suspects: Suspects<'a>) -> End {
-        let Record { main, repairs, recoveries, now, .. } = self.record;
-        let may_fix = |commit: &Commit| repairs.fit(commit, suspects, Some(earliest)) != Fit::None;
-        let timely = || onsets.iter().filter(|case| self.turned_a_timely_builder_red(case));
-        let mut mendings =
-            Vec::from_iter(timely().filter_map(|case| recoveries[case.position].mending));
-        if mendings.len() > 1 {
-            // A builder can stay red for another reason, so the first half to pass have to have the fix.
-            mendings.sort_by_key(|own| own.last().map(|commit| commit.id));
-            mendings.truncate(mendings.len().div_ceil(2));
-            return if mendings.into_iter().flatten().any(may_fix) {
-                End::Unknown
-            } else {
-                End::WithNoFix
-            };
-        }
-        let Some((landed, now)) = suspects.last().and_then(|commit| commit.landed).zip(*now) else {
-            return End::Unknown;
-        };
-        // A builder that turned red again must have passed before.
-        let over_by = timely().filter_map(|case| case.red_again_at).min();
-        let end = over_by.unwrap_or(now).min(landed + ANSWER_WITHIN);
-        let since = main.commits.gained(main.commits.count_at(landed)..main.commits.count_at(end));
-        let has_waited = over_by.is_some() || now - landed >= FIX_AWAITED;
-        if has_waited && !since.iter().any(may_fix) { End::Unanswered } else { End::Unknown }
-    }
+/// Where one machine has over two thirds of the cases, the trouble is more likely its own.
+fn is_spread(cases: &[&Case<'_>]) -> bool {
+    let mut counts: HashMap<&str, usize> = HashMap::default();
+    cases.iter().for_each(|case| *counts.entry(machine(case)).or_default() += 1);
+    counts.values().all(|count| count * 3 <= cases.len() * 2)
 }
 
 /// Whether enough machines met a fault for the first time at once.
 fn began_together(cases: &[&Case<'_>]) -> bool {
     let mut seen = HashSet::default();
-    let firsts = cases.iter().filter(|case| seen.insert(case.worker().unwrap_or(case.builder())));
+    let firsts = cases.iter().filter(|case| seen.insert(machine(case)));
     let mut times = Vec::from_iter(firsts.filter_map(|case| case.build.time));
     times.sort();
     times
         .windows(BEYOND_CHANCE)
         .any(|close| close[BEYOND_CHANCE - 1] - close[0] <= FAULTS_BEGIN_WITHIN)
-}
-
-/// The commits that could have turned the builder red.
-fn range<'a>(case: &Case<'a>) -> Suspects<'a> {
-    case.since_pass.unwrap_or(case.suspects)
 }
 
 /// Cuts the sightings wherever no builder was failing for longer than `pause`.
