@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::saved_history::Saved;
-use crate::story::{Story, judged, test_failure};
+use crate::story::{Story, TIMEOUT, judged, test_failure};
 use crate::support::*;
 
 const LLVM: &str = "https://github.com/llvm/llvm-project";
@@ -166,6 +166,18 @@ fn a_commit_that_breaks_the_build_on_a_bad_worker_is_still_blamed() {
     let sandbox = commits(60, &special).runs("pool", &["w1", "w2"], 60, log).mine();
     assert_eq!(bases(&sandbox), json!([["w2", "siblings-pass", 7]]));
     assert_eq!(column(&sandbox.table("buildsift-out/incidents"), "pr"), [26]);
+}
+
+#[test]
+fn a_bad_workers_timeout_is_no_agreement_with_another_builders() {
+    let pool =
+        |commit: i64| ((20..=30).contains(&commit) && commit % 2 == 0).then(|| TIMEOUT.to_owned());
+    let sandbox = commits(60, &[])
+        .runs("pool", &["w1", "w2"], 60, pool)
+        .runs("other", &["w3"], 60, |commit| (commit == 24).then(|| TIMEOUT.to_owned()))
+        .mine();
+    assert_eq!(bases(&sandbox), json!([["w2", "siblings-pass", 6]]));
+    assert_eq!(sandbox.table("buildsift-out/incidents"), [] as [Value; 0]);
 }
 
 #[test]

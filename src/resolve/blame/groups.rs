@@ -144,15 +144,13 @@ impl<'r, 'a> Group<'r, 'a> {
         let is_cleared =
             decision.is_some_and(|decision| decision.on(suspects).verdict != Verdict::Related);
         let responses = cases.iter().filter_map(|case| record.response(suspect?, case));
-        // A builder that was red already shows that the failure exists, but not that it began here.
-        let turned_red = || cases.iter().copied().filter(|case| case.build.turned_red());
-        Group {
+        let mut group = Group {
             suspects,
             has_lone_suspect: lone.is_some(),
             family: suspects.last().map(|commit| record.main.reverts.family(commit)),
             time: suspects.last().and_then(|commit| commit.landed).or(cases[0].build.time),
-            builders: turned_red().map(Case::builder).collect::<HashSet<_>>().len(),
-            independent: independent(turned_red()),
+            builders: 0,
+            independent: Vec::new(),
             is_direct: suspects
                 .iter()
                 .any(|commit| cases.iter().any(|case| case.is_changed_by(commit))),
@@ -163,7 +161,18 @@ impl<'r, 'a> Group<'r, 'a> {
             decision,
             likenesses: cases.iter().flat_map(|case| &likenesses[case.position]).copied().collect(),
             cases,
-        }
+        };
+        group.count_builders(|_| true);
+        group
+    }
+
+    /// Counts the builders that agree, by the cases that pass a test.
+    pub fn count_builders(&mut self, counts: impl Fn(&Case<'_>) -> bool) {
+        // A builder that was red already shows that the failure exists, but not that it began here.
+        let agreeing =
+            || self.cases.iter().copied().filter(|case| case.build.turned_red() && counts(case));
+        self.builders = agreeing().map(Case::builder).collect::<HashSet<_>>().len();
+        self.independent = independent(agreeing());
     }
 
     pub fn first(&self) -> &'r Case<'a> {

@@ -84,8 +84,12 @@ pub fn judge<'a>(
         history,
         runs: &runs,
     });
-    // Builders that agree on a flaky test count as one.
+    let is_in_outage = |case: &case::Case<'_>| outages.scopes[case.position].is_some();
     for group in episodes.iter_mut().flat_map(|episode| &mut episode.groups) {
+        if group.cases.iter().any(|case| is_in_outage(case)) {
+            group.count_builders(|case| !is_in_outage(case));
+        }
+        // Builders that agree on a flaky test count as one.
         if outages.flaking.contains(&group.first().position) {
             group.independent.truncate(1);
         }
@@ -96,7 +100,6 @@ pub fn judge<'a>(
     );
     episodes.iter().for_each(|episode| apply_decisions(episode, &record, &mut judgements));
 
-    let is_in_outage = |case: &case::Case<'_>| outages.scopes[case.position].is_some();
     let breakage = |(episode, earlier)| Breakage::of(episode, earlier, &judgements, is_in_outage);
     let breakages = episodes.iter().zip(examined.earlier_culprits).filter_map(breakage).collect();
     let incidents =

@@ -1,5 +1,6 @@
 //! What ties a case to a commit, or to other machines. No outage takes a case that a commit explains.
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 use crate::model::Verdict;
@@ -27,9 +28,11 @@ pub fn of_each(
         episodes.par_iter().map(|episode| began_with_a_commit(episode, record, builders)).collect();
     let mut all = vec![Ties::default(); record.cases.len()];
     for (position, episode) in episodes.iter().enumerate() {
-        let worker = episode.first().first().worker();
-        let mut cases = episode.groups.iter().flat_map(|group| &group.cases);
-        let to_other_workers = cases.any(|case| case.worker() != worker);
+        let cases = episode.groups.iter().flat_map(|group| &group.cases);
+        let workers = HashSet::from_iter(cases.map(|case| case.worker())).len();
+        // Two workers can time out on one commit by chance, above all if one of them is bad.
+        let is_specific = episode.first().first().symptom.signature().is_some();
+        let to_other_workers = workers > if is_specific { 1 } else { 2 };
         for group in &episode.groups {
             let to_a_commit = is_tied[position] || points_to_a_suspect(group);
             for case in &group.cases {
