@@ -36,18 +36,22 @@ pub fn config() -> Config {
 }
 
 impl Archives {
-    pub fn prepare(folder: &Path) -> io::Result<Self> {
-        let archives = Archives {
+    pub fn simulate(folder: &Path) -> io::Result<Self> {
+        fs::create_dir_all(folder)?;
+        Ok(Archives {
             folder: folder.to_owned(),
             world: synth::generate(&config()),
             patch_text: patch_text()?,
-        };
-        if !folder.join("complete").exists() {
-            eprintln!("writing 16 GB of archives to {}", folder.display());
-            archives.write_all()?;
-            File::create(folder.join("complete"))?;
+        })
+    }
+
+    pub fn write_if_missing(&self) -> io::Result<()> {
+        if !self.folder.join("complete").exists() {
+            eprintln!("writing 16 GB of archives to {}", self.folder.display());
+            self.write_all()?;
+            File::create(self.folder.join("complete"))?;
         }
-        Ok(archives)
+        Ok(())
     }
 
     /// The mail of each whole week: a year, and one more.
@@ -80,7 +84,6 @@ impl Archives {
     }
 
     fn write_all(&self) -> io::Result<()> {
-        fs::create_dir_all(&self.folder)?;
         let paths =
             self.files("txt", 0..WEEKS + 1).into_iter().zip(self.files("txt.gz", 0..WEEKS + 1));
         self.weeks().iter().zip(paths).par_bridge().try_for_each(|(mails, (plain, gzipped))| {

@@ -48,13 +48,28 @@ fn main() -> io::Result<()> {
     if is_wanted("fresh") {
         fresh::measure();
     }
-    // The other groups need the archives, which take long to write.
-    if !wanted.is_empty()
-        && wanted.iter().all(|name| ["judging", "fetching", "fresh"].contains(&&**name))
-    {
+    let archives = Archives::simulate(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("archives"))?;
+    if is_wanted("patches") {
+        patches::measure(&archives);
+    }
+    // These groups need the year's files, which take long to write.
+    type Group = fn(&Archives);
+    let groups: [(&str, Group); 10] = [
+        ("gzip", gzip),
+        ("plain", plain),
+        ("peers", peers),
+        ("scaling", scaling),
+        ("dataset", queries::on_a_year),
+        ("history", queries::with_history),
+        ("logs", queries::with_logs),
+        ("diagnose", sizes::diagnose),
+        ("memory", memory),
+        ("sizes", sizes::measure),
+    ];
+    if !groups.iter().any(|(name, _)| is_wanted(name)) {
         return Ok(());
     }
-    let archives = Archives::prepare(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("archives"))?;
+    archives.write_if_missing()?;
     let gigabytes = |extension| -> io::Result<f64> {
         archives
             .files(extension, 0..WEEKS)
@@ -70,20 +85,6 @@ fn main() -> io::Result<()> {
         gigabytes("txt")?,
         gigabytes("txt.gz")?
     );
-    type Group = fn(&Archives);
-    let groups: [(&str, Group); 11] = [
-        ("gzip", gzip),
-        ("plain", plain),
-        ("peers", peers),
-        ("scaling", scaling),
-        ("dataset", queries::on_a_year),
-        ("history", queries::with_history),
-        ("logs", queries::with_logs),
-        ("diagnose", sizes::diagnose),
-        ("patches", patches::measure),
-        ("memory", memory),
-        ("sizes", sizes::measure),
-    ];
     for (name, group) in groups {
         if is_wanted(name) {
             group(&archives);

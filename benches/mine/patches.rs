@@ -16,19 +16,20 @@ const ROUNDS: usize = 15;
 pub fn measure(archives: &Archives) {
     let folder = tempfile::tempdir_in(&archives.folder).expect("a temporary folder");
     let heading = regex::bytes::Regex::new(r"(?m)^((?:---|\+\+\+) \S+)\.cpp$").expect("a pattern");
-    let copy = |file: &PathBuf, ending: &str| -> [PathBuf; 2] {
-        let text = fs::read(file).expect("a volume");
+    let weeks = archives.weeks();
+    let copy = |week: usize, ending: &str| -> [PathBuf; 2] {
+        let mut text = Vec::new();
+        archives.write_volume(&weeks[week], 1, &mut text).expect("a volume");
         let text = heading.replace_all(&text, format!("$1.{ending}").as_bytes());
-        let name = format!("{}-{ending}", file.file_stem().expect("a name").display());
+        let name = format!("{week}-{ending}");
         let paths =
             ["txt", "gz"].map(|extension| folder.path().join(&name).with_extension(extension));
         fs::write(&paths[0], &text).expect("the copy can be written");
         fs::write(&paths[1], synth::containers::gzip(&text)).expect("the copy can be written");
         paths
     };
-    let weeks = archives.files("txt", 0..WEEKS);
     let copies =
-        ["cpp", "txt"].map(|ending| Vec::from_iter(weeks.iter().map(|file| copy(file, ending))));
+        ["cpp", "txt"].map(|ending| Vec::from_iter((0..WEEKS).map(|week| copy(week, ending))));
     for (form, name) in ["plain", "gzip"].into_iter().enumerate() {
         let mut fastest = [f64::INFINITY; 2];
         for _ in 0..ROUNDS {
