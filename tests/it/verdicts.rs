@@ -216,6 +216,25 @@ fn an_assertion_that_fires_for_weeks_joins_no_tests_into_one_breakage() {
 }
 
 #[test]
+fn an_earlier_breakage_doesnt_excuse_a_test_that_it_never_failed() {
+    let [old, new] = ["old", "new"].map(|name| test_failure(&format!("LLVM :: A/{name}.ll"), name));
+    let story = |first_log: &str, second_log: &str| {
+        Story::default()
+            .merge(1, "llvm/test/A/old.ll")
+            .report(1, "alpha", first_log)
+            .merge(2, OTHER_FILE)
+            .report(2, "beta", second_log)
+    };
+    for both in [format!("{old}\n{new}"), format!("{new}\n{old}")] {
+        assert!(story(&old, &both).judged(2).starts_with("unknown"), "{both}");
+    }
+    let both = format!("{old}\n{new}");
+    assert_eq!(story(&both, &both).judged(2), "unrelated likely already-broken");
+    let third = story(&old, &both).merge(3, OTHER_FILE).report(3, "gamma", &both);
+    assert_eq!(third.judged(3), "unrelated likely already-broken");
+}
+
+#[test]
 fn builders_that_keep_notifying_bystanders_prove_nothing() {
     let mut story = Story::default();
     for pr in [100, 200] {

@@ -114,6 +114,7 @@ impl<'a> Examiner<'_, 'a> {
         };
         let first_has_rival = episode.groups[1..].iter().any(is_rival);
         let mut all = Vec::new();
+        let mut earlier_tests = HashSet::default();
         for (index, group) in episode.groups.iter().enumerate() {
             let comes_after = index == 0
                 || group.surely_follows(first)
@@ -129,7 +130,8 @@ impl<'a> Examiner<'_, 'a> {
                     group.suspects
                 });
                 let is_later = !suspects.is_empty() && !is_first;
-                let follows = is_later && comes_after;
+                let follows =
+                    is_later && comes_after && !self.fails_a_new_test(case, group, &earlier_tests);
                 let is_due_to_earlier = earlier_culprit
                     .is_some_and(|commit| !suspects.is_empty() && !case.suspects.has(commit));
                 let has_lasted = case.since_pass.is_some()
@@ -154,8 +156,23 @@ impl<'a> Examiner<'_, 'a> {
                 };
                 all.push((case.position, self.add_own_signs(case, suspects, group, in_episode)));
             }
+            let symptoms = group.cases.iter().flat_map(|case| &case.symptoms);
+            earlier_tests.extend(symptoms.filter_map(|own| own.cause.test.as_deref()));
         }
         all
+    }
+
+    /// A commit can break one test while another is already broken. Build errors don't count, since
+    /// which of them a parallel build meets before it stops is chance.
+    fn fails_a_new_test(
+        &self,
+        case: &Case<'a>,
+        group: &Group<'_, 'a>,
+        earlier_tests: &HashSet<&str>,
+    ) -> bool {
+        let seen = self.sightings.on(case, group);
+        let mut tests = seen.other_news().filter_map(|own| own.cause.test.as_deref());
+        tests.any(|test| !earlier_tests.contains(test))
     }
 
     /// What a group's cases have in common. Agreement and repairs bear only on the first suspects.

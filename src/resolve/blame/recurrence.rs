@@ -176,14 +176,18 @@ impl<'s, 'a> Recurrence<'s, 'a> {
 
     /// Whether the log has another error, which doesn't recur.
     pub fn has_other_news(&self) -> bool {
+        self.other_news().next().is_some()
+    }
+
+    /// The log's other errors that don't recur.
+    pub fn other_news(&self) -> impl Iterator<Item = &Symptom<'a>> {
         // One race loses the same header for many files.
         let is_specific =
             |own: &&Symptom<'_>| own.signature().is_some() && own.nature != Nature::Race;
-        let mut others = self.case.symptoms.iter().filter(is_specific);
-        others.any(|own| {
+        self.case.symptoms.iter().filter(is_specific).filter(|own| {
             own.signature() != self.case.symptom.signature()
-                && !self.recurs(signature(*own))
-                && !self.recurs(test(*own, self.case))
+                && !self.recurs(signature(**own))
+                && !self.recurs(test(**own, self.case))
         })
     }
 
