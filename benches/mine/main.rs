@@ -21,6 +21,7 @@ mod site;
 #[path = "../../tests/it/support.rs"]
 mod support;
 
+use std::cell::LazyCell;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -48,7 +49,8 @@ fn main() -> io::Result<()> {
     if is_wanted("fresh") {
         fresh::measure();
     }
-    let archives = Archives::simulate(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("archives"))?;
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("archives");
+    let archives = LazyCell::new(|| Archives::simulate(&folder).expect("a simulated year"));
     if is_wanted("patches") {
         patches::measure(&archives);
     }
