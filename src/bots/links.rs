@@ -88,6 +88,12 @@ pub fn numbers(url: &str) -> (Option<i64>, Option<i64>) {
     (after("builders/"), after("/builds/"))
 }
 
+/// The number and the link of the build that follows on the same builder.
+pub fn next_build(url: &str) -> Option<(i64, String)> {
+    let next = numbers(url).1?.checked_add(1)?;
+    Some((next, format!("{}/builds/{next}", builder_of(url))))
+}
+
 /// The same for every spelling of a build's link.
 pub fn build_address(url: &str) -> String {
     let address = url.split_once("://").map_or(url, |(_, address)| address);

@@ -7,7 +7,7 @@ use super::report::{NEW_FAILURE, Report, comma_list};
 use crate::llvm::{REPORTER, REPORTER_NAME};
 use crate::text::{non_empty, regex, squeeze};
 
-const OPENING: &str = "LLVM Buildbot has detected";
+pub const OPENING: &str = "LLVM Buildbot has detected";
 const FENCE: &str = "\n```";
 
 /// Whether a comment is the bot's, even if its login or its wording has changed.

@@ -4,6 +4,7 @@ pub mod buildbot_mail;
 pub mod history;
 pub mod links;
 pub mod llvm_ci;
+pub mod pasted;
 pub mod premerge;
 mod report;
 

@@ -1,22 +1,25 @@
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use chrono::TimeDelta;
 
 use super::filters::{load_filtered, parse_duration, warn_of_gaps};
 use super::limits::conclude;
-use super::output::check_destination;
-use crate::model::Table;
+use super::output::{HEADING, check_destination};
+use crate::files::name_of;
 use crate::model::time::{midnight, now};
-use crate::pipeline::{Done, Inputs};
+use crate::model::{Table, Time};
+use crate::pipeline::{self, Done, Inputs, Loaded};
 use crate::privacy::Audience;
 use crate::stats::Filters;
 use crate::stats::keys::Scope;
 use crate::tables::export::json_text;
 use crate::ui;
-use crate::views::digest::Digest;
+use crate::views::digest::{Digest, Told};
 use crate::views::page::when;
 
+const DAY: TimeDelta = TimeDelta::days(1);
 /// A day counts as complete if it has mail within this time of its end.
 const LAST_HOUR: TimeDelta = TimeDelta::hours(1);
 
@@ -25,26 +28,32 @@ const LAST_HOUR: TimeDelta = TimeDelta::hours(1);
 #[command(after_help = "\
 Examples:
   buildsift digest -o week.md
-  buildsift digest --days 30 --until 2025-04-01 --builder 'lldb-*'
+  buildsift digest --days 30 --until 2025-04-01
+  buildsift digest --builder 'lldb-*' --only-new lldb.json
+  buildsift digest --failing-target AMDGPU
 
-The period ends with the last whole day of mail, or before --until. It names no authors.")]
+The period ends with the last whole day of mail, or before --until. With --only-new it runs to the
+end of the data, and back to the last digest. It names no authors.")]
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
     /// How many days to cover
     #[arg(long, value_name = "N", default_value_t = 7, conflicts_with = "since", value_parser = clap::value_parser!(u16).range(1..))]
     days: u16,
+    /// Leave out what earlier digests told. This file remembers that, and is made if it is missing
+    #[arg(long, value_name = "FILE")]
+    only_new: Option<PathBuf>,
     /// The output's format [default: json if --output ends in .json, or else markdown]
-    #[arg(long)]
+    #[arg(long, help_heading = HEADING)]
     format: Option<Format>,
     /// Write to a file
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", help_heading = HEADING)]
     output: Option<PathBuf>,
     /// Leave out people's comments, which may contain names
-    #[arg(long)]
+    #[arg(long, help_heading = HEADING)]
     pseudonyms: bool,
     /// Exit with 3 if the newest mail is older than this, such as 2d
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, help_heading = HEADING)]
     fail_if_older: Option<TimeDelta>,
     #[command(flatten)]
     filters: Filters,
@@ -58,35 +67,30 @@ enum Format {
 }
 
 pub fn run(
-    Args { inputs, days, format, output, pseudonyms, fail_if_older, mut filters }: Args,
+    Args { inputs, days, only_new, format, output, pseudonyms, fail_if_older, mut filters }: Args,
 ) -> Result<Done> {
     output.iter().try_for_each(|path| check_destination(path, &inputs))?;
+    let mut told = match &only_new {
+        Some(path) => Some(read_told(path, output.as_deref()).with_context(|| name_of(path))?),
+        None => None,
+    };
     take_period(&mut filters)?;
     let audience = if pseudonyms { Audience::Pseudonyms } else { Audience::Forum };
     let Some(loaded) = load_filtered(&inputs, &mut filters, Table::Failures, Some(audience))?
     else {
         return Ok(Done::Nothing);
     };
-    let (first, last) =
-        loaded.span()?.context("no mail in the input has a date, so the digest has no period")?;
-    // An incomplete last day would skew the comparison, so it is left out unless it is the only
-    // day.
-    let last_whole = midnight((last + LAST_HOUR).date_naive());
-    let newest = if last_whole > first { last_whole } else { last_whole + TimeDelta::days(1) };
-    let until = filters.until.unwrap_or(newest);
-    let until = if filters.until.is_none() && filters.since >= Some(until) {
-        until + TimeDelta::days(1)
-    } else {
-        until
-    };
-    let since = filters.since.unwrap_or(until - TimeDelta::days(days.into()));
-    ensure!(since < until, "--since comes after the newest mail");
+    let days = TimeDelta::days(days.into());
+    let Range { start: since, end: until } = period(&loaded, &filters, days, told.as_ref())?;
     warn_of_gaps(
         &loaded,
         &Filters { since: Some(since - (until - since)), until: Some(until), ..Filters::default() },
     )?;
 
-    let digest = Digest::new(&loaded.tables, &loaded.manifest, &filters, since..until)?;
+    let mut digest = Digest::new(&loaded.tables, &loaded.manifest, &filters, since..until)?;
+    if let Some(told) = &mut told {
+        digest.keep_news(told, &loaded.tables, &filters, until)?;
+    }
     let ends_in_json = output
         .as_ref()
         .and_then(|path| path.extension())
@@ -94,9 +98,13 @@ pub fn run(
     let text = if format.map_or(ends_in_json, |format| format == Format::Json) {
         json_text(&digest)?
     } else {
-        digest.markdown()?
+        digest.markdown()
     };
     ui::deliver(text.as_bytes(), output.as_deref())?;
+    // It counts as told only once it has been written.
+    if let Some((path, told)) = only_new.zip(told) {
+        ui::deliver(json_text(&told)?.as_bytes(), Some(&path))?;
+    }
     let newest_mail = loaded.manifest.totals.last_message;
     let is_stale = fail_if_older.is_some_and(|age| newest_mail < Some(now() - age));
     let alarm =
@@ -104,8 +112,48 @@ pub fn run(
     Ok(conclude(alarm.as_slice(), loaded.done))
 }
 
-/// Takes a filter such as `--week` out of the filters, and returns its period. Left in, it would
-/// hide the period before.
+fn read_told(path: &Path, output: Option<&Path>) -> Result<Told> {
+    let absolute = |path: &Path| std::path::absolute(path).ok();
+    ensure!(
+        path != Path::new("-") && absolute(path) != output.and_then(absolute),
+        "--only-new needs a file of its own, apart from the digest"
+    );
+    Told::parse(&if path.exists() { pipeline::read_text(path)? } else { String::new() })
+}
+
+/// `told` is what earlier digests told, where only news is wanted.
+fn period(
+    loaded: &Loaded,
+    filters: &Filters,
+    days: TimeDelta,
+    told: Option<&Told>,
+) -> Result<Range<Time>> {
+    let (first, last) =
+        loaded.span()?.context("no mail in the input has a date, so the digest has no period")?;
+    // An incomplete last day would skew the comparison, so it is left out unless it is the only
+    // day that there is, or that was asked for.
+    let last_whole = midnight((last + LAST_HOUR).date_naive());
+    let is_needed = last_whole <= first || filters.since >= Some(last_whole);
+    let newest = match loaded.extent()?.whole() {
+        // News compares no totals, and shouldn't wait for the day to end.
+        Some((_, last)) if told.is_some() => midnight(last.date_naive()) + DAY,
+        _ if is_needed => last_whole + DAY,
+        _ => last_whole,
+    };
+    let until = filters.until.unwrap_or(newest);
+    // The last digest's last day may have had more mail since.
+    let last_digest = told.and_then(|told| told.until).map(|until| until - DAY);
+    let since = filters.since.unwrap_or(last_digest.unwrap_or(until).min(until - days));
+    ensure!(
+        since < until,
+        "--since {} comes after the newest mail, which is from {}; --days counts back from that",
+        since.date_naive(),
+        last.date_naive()
+    );
+    Ok(since..until)
+}
+
+/// Turns a filter such as `--week` into dates. Left in, it would hide the period before.
 fn take_period(filters: &mut Filters) -> Result<()> {
     for filter in Vec::from_iter(
         filters.matches.extract_if(.., |filter| filter.key.is_time() && !filter.is_negated),
@@ -121,9 +169,8 @@ fn take_period(filters: &mut Filters) -> Result<()> {
         let start = period
             .named(wanted)
             .with_context(|| format!("--{} {wanted}: write it as 2025-03-10", filter.key.name()))?;
-        filters.since = Some(midnight(start));
-        filters.until =
-            start.iter_days().find(|day| period.start(*day) != Some(start)).map(midnight);
+        let Range { start, end } = period.span(start);
+        (filters.since, filters.until) = (Some(start), Some(end));
     }
     Ok(())
 }

@@ -10,8 +10,8 @@ use crate::model::time::now;
 use crate::model::{Confidence, Evidence, Kind, Named, Table, Time, Verdict};
 use crate::pipeline::{self, Inputs, Loaded};
 use crate::privacy::Audience;
-use crate::stats::keys::{CONFIDENCE, EVIDENCE, FLAKY, KEYS, KIND, VERDICT};
-use crate::stats::{Filters, Key, Match, gaps};
+use crate::stats::keys::*;
+use crate::stats::{Filters, Match, gaps};
 use crate::text::{closest, regex, wildcards};
 use crate::ui;
 
@@ -61,7 +61,7 @@ impl ValueParser {
             KIND => of::<Kind>(None),
             VERDICT => of::<Verdict>(None),
             CONFIDENCE => of::<Confidence>(Some("-")),
-            FLAKY => Some(PossibleValuesParser::new(["yes", "no"])),
+            FLAKY | NOTIFIED => Some(PossibleValuesParser::new(["yes", "no"])),
             EVIDENCE => of::<Evidence>(Some("-")),
             _ => None,
         }
@@ -112,25 +112,42 @@ fn parse_exclusion(text: &str) -> Result<(Key, String), String> {
     Ok((key, value.to_owned()))
 }
 
+/// The filters that `-h` shows.
+const COMMON: [Key; 7] = [BUILDER, AUTHOR, TARGET, TEST, KIND, VERDICT, FLAKY];
+const COMMON_HEADING: &str = "Filters (any case; * and ? are wildcards; - is null)";
+
+/// Where `--help` lists a filter.
+fn heading_of(key: Key) -> &'static str {
+    match key {
+        _ if COMMON.contains(&key) => COMMON_HEADING,
+        _ if key.is_time() => "Filters by period",
+        _ if key.source(Table::Failures).is_none() => "Filters on premerge results",
+        PROJECT | PR | ORIGIN | NOTIFIED | SOURCE | STATUS => "Filters by PR and report",
+        WORKER | ARCH | OS | STEP => "Filters by machine and step",
+        INCIDENT | OUTAGE | CONFIDENCE | EVIDENCE | MAIL_VERDICT | HISTORY_VERDICT => {
+            "Filters by verdict"
+        }
+        _ => "Filters by cause",
+    }
+}
+
 impl Args for Filters {
     fn augment_args(command: Command) -> Command {
         let flag = |name: String, help: &'static str| {
-            Arg::new(&name)
-                .long(name)
-                .help(help)
-                .help_heading("Filters (any case; * and ? are wildcards; - is null)")
+            Arg::new(&name).long(name).help(help).help_heading(COMMON_HEADING)
         };
         let date = |name: &str, help| {
             flag(name.to_owned(), help).value_name("DATE").value_parser(parse_time)
         };
         let filter = |key: &Key| {
-            let flag = flag(key.name(), key.help).value_name("VALUE").action(ArgAction::Append);
-            let flag = flag.value_parser(ValueParser(*key)).hide_possible_values(*key == VERDICT);
-            if *key == FLAKY {
-                flag.num_args(0..=1).default_missing_value("yes")
-            } else {
-                flag.hide_short_help(true)
-            }
+            let flag = flag(key.name(), key.help)
+                .value_name("VALUE")
+                .action(ArgAction::Append)
+                .value_parser(ValueParser(*key))
+                .hide_possible_values(*key == VERDICT)
+                .help_heading(heading_of(*key))
+                .hide_short_help(!COMMON.contains(key));
+            if key.is_flag() { flag.num_args(0..=1).default_missing_value("yes") } else { flag }
         };
         let exclusion = flag(
             "not".to_owned(),
@@ -164,6 +181,8 @@ impl FromArgMatches for Filters {
         Ok(Filters {
             since: matches.get_one("since").copied(),
             until: matches.get_one("until").copied(),
+            is_up_to_now: (matches.get_raw("since").into_iter().flatten())
+                .any(|typed| parse_duration(&typed.to_string_lossy()).is_ok()),
             matches: KEYS.iter().filter_map(given).chain(exclusions).collect(),
         })
     }
@@ -174,9 +193,12 @@ impl FromArgMatches for Filters {
 }
 
 /// Gives clap the keys as possible values, for help, completions and suggestions.
-pub fn key_parser() -> impl TypedValueParser<Value = Key> {
-    let names = KEYS.iter().map(|key| PossibleValue::new(key.name()).alias(key.column));
-    PossibleValuesParser::new(names).try_map(|name| Key::named(&name).ok_or("no such key"))
+pub fn key_parser(keys: &[Key]) -> impl TypedValueParser<Value = Key> + use<> {
+    let names = keys.iter().map(|key| PossibleValue::new(key.name()).alias(key.column));
+    let keys = keys.to_vec();
+    PossibleValuesParser::new(names).try_map(move |name| {
+        keys.iter().copied().find(|key| key.column == name.replace('-', "_")).ok_or("no such key")
+    })
 }
 
 /// A month, a day or a time, in UTC unless it names a zone; or so many hours, days or weeks ago.

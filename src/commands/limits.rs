@@ -1,17 +1,17 @@
 //! `--fail-if`: the conditions on which a command ends with the exit code 3.
 
 use anyhow::{Result, ensure};
-use polars::prelude::{DataFrame, DataType};
+use polars::prelude::DataType;
 
 use crate::pipeline::Done;
-use crate::stats::column_named;
+use crate::stats::Sheet;
 use crate::text::{counted, regex};
 use crate::ui;
 
 #[derive(Debug, clap::Args)]
 pub struct Limits {
     /// Exit with 3 if any row meets this, such as 'flake_rate>0.05'
-    #[arg(long, value_name = "CONDITION", value_parser = Limit::parse)]
+    #[arg(long, value_name = "CONDITION", value_parser = Limit::parse, help_heading = super::output::HEADING)]
     fail_if: Vec<Limit>,
 }
 
@@ -37,11 +37,11 @@ impl Limit {
 
 impl Limits {
     /// A sentence for each limit that some row passes. It refuses a column that holds no numbers.
-    pub fn passed_by(&self, rows: &DataFrame) -> Result<Vec<String>> {
+    pub fn passed_by(&self, sheet: &Sheet) -> Result<Vec<String>> {
         let mut passed = Vec::new();
         for Limit { column, is_upper, number } in &self.fail_if {
-            let name = column_named(rows, column)?;
-            let column = rows.column(&name)?;
+            let heading = sheet.named(column)?;
+            let (name, column) = (heading.name(), sheet.column(heading)?);
             let values: Vec<Option<f64>> = match column.list() {
                 Ok(lists) => lists.series_iter().map(|list| Some(list?.len() as f64)).collect(),
                 Err(_) => {

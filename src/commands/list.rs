@@ -6,10 +6,9 @@ use super::output::Output;
 use crate::model::{Failure, Table};
 use crate::pipeline::{Done, Inputs};
 use crate::stats::{Filters, Note, selections};
-use crate::views::terminal::Layout;
+use crate::views::lists;
 
 const TOP: usize = 20;
-const COLUMNS: [&str; 6] = ["time", "builder", "pr", "verdict", "cause", "url"];
 
 /// Show the failures that the filters select, newest first
 #[derive(Debug, clap::Args)]
@@ -45,12 +44,10 @@ pub fn run(Args { inputs, grep, output, mut filters }: Args) -> Result<Done> {
         (_, 0) => Some("No failure passes the filters.".to_owned()),
         _ => None,
     };
-    output.write(
-        &rows,
-        positions.len(),
-        Layout { below: &["cause", "url"], ..Layout::new(&COLUMNS, &COLUMNS[..4]) },
-        note.map(Note::from).as_slice(),
-    )?;
+    let notes =
+        Vec::from_iter(note.map(Note::from).into_iter().chain(output.dates(&loaded, &filters)?));
+    let (sheet, layout) = lists::failures(&rows)?;
+    output.write(&sheet, positions.len(), layout, &notes)?;
     Ok(loaded.done)
 }
 

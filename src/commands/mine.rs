@@ -13,7 +13,8 @@ use crate::views::summary;
 
 /// Read mail into a dataset of Parquet tables
 #[derive(Debug, clap::Args)]
-#[command(mut_arg("paths", |paths| paths.required(true).default_value(None)), after_help = "\
+#[command(mut_arg("paths", |paths| paths.required(true).default_value(None)))]
+#[command(mut_arg("rules", |rules| rules.hide_short_help(false)), after_help = "\
 Examples:
   buildsift mine archives --csv
   buildsift mine out new-week.txt.gz -o out     add a week to a dataset

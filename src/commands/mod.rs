@@ -1,5 +1,6 @@
 //! The command line. Each command's flags, help and `run` are in its own file.
 
+mod against;
 mod completions;
 mod diagnose;
 mod digest;
@@ -44,7 +45,7 @@ pub struct Cli {
     #[command(subcommand)]
     command: Command,
     /// How many threads to use, which never changes a result [default: one per core]
-    #[arg(long, global = true, value_name = "N", display_order = 900)]
+    #[arg(long, global = true, value_name = "N", display_order = 900, hide_short_help = true)]
     threads: Option<NonZeroUsize>,
 }
 

@@ -8,22 +8,9 @@ use crate::model::{OutageState, Table};
 use crate::pipeline::{Done, Inputs};
 use crate::stats::expressions::is;
 use crate::stats::{Filters, Note, history, selections};
-use crate::views::terminal::Layout;
+use crate::views::lists;
 
 const TOP: usize = 20;
-const COLUMNS: &[&str] = &[
-    "outage_id",
-    "first_seen",
-    "last_seen",
-    "scope",
-    "worker",
-    "failures",
-    "builders",
-    "notified_prs",
-    "state",
-    "cause",
-];
-const NEEDED: &[&str] = &["outage_id", "first_seen", "scope", "worker", "failures", "state"];
 const NEEDS_HISTORY: &str = "Mail shows no passes, so most bad workers and the ends of outages need build history; `fetch --builds --logs` gets it.";
 
 /// Show bad workers and outside causes: the troubles that no commit caused
@@ -48,7 +35,7 @@ pub struct Args {
     #[command(flatten)]
     limits: Limits,
     /// Sort by this column, largest first [default: first_seen]
-    #[arg(long, value_name = "COLUMN")]
+    #[arg(long, value_name = "COLUMN", help_heading = super::output::HEADING)]
     sort: Option<String>,
     #[command(flatten)]
     filters: Filters,
@@ -64,6 +51,7 @@ pub fn run(Args { inputs, open, limits, mut output, sort, mut filters }: Args) -
     if open {
         rows = rows.lazy().filter(is("state", OutageState::Open)).collect()?;
     }
+    let (mut rows, layout) = lists::outages(&rows)?;
     let sorted = sort.map(|column| output.sort(&mut rows, &column)).transpose()?.flatten();
     let mut notes: Vec<String> = Vec::new();
     let has_history = history::is_present(&loaded.tables)?;
@@ -74,12 +62,8 @@ pub fn run(Args { inputs, open, limits, mut output, sort, mut filters }: Args) -
     }
     notes.extend((!has_history).then(|| NEEDS_HISTORY.to_owned()));
     let alarms = limits.passed_by(&rows)?;
-    let notes = Vec::from_iter(notes.into_iter().map(Note::from).chain(sorted));
-    output.write_top(
-        &rows,
-        TOP,
-        Layout { below: &["cause"], ..Layout::new(COLUMNS, NEEDED) },
-        &notes,
-    )?;
+    let dates = output.dates(&loaded, &filters)?;
+    let notes = Vec::from_iter(notes.into_iter().map(Note::from).chain(sorted).chain(dates));
+    output.write_top(&rows, TOP, layout, &notes)?;
     Ok(conclude(&alarms, loaded.done))
 }

@@ -6,21 +6,24 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::ValueEnum;
-use polars::prelude::DataFrame;
 
 use crate::files::name_of;
 use crate::mail::sniff::Container;
-use crate::pipeline::Inputs;
-use crate::stats::{Note, RATE_MINIMUM};
+use crate::pipeline::{Inputs, Loaded};
+use crate::stats::statistic::CUMULATIVE_SHARE;
+use crate::stats::{Filters, Heading, Note, RATE_MINIMUM, Sheet, dates, shares};
 use crate::tables::export::{self, Csv};
 use crate::views::terminal::Layout;
 use crate::views::{markdown, terminal};
 use crate::{dataset, input, stats, ui};
 
+/// The heading of these flags in a command's help.
+pub const HEADING: &str = "Output";
 const SPREADSHEET_ENDINGS: [&str; 8] =
     ["xlsx", "xls", "xlsm", "xlsb", "ods", "fods", "numbers", "gnumeric"];
 
 #[derive(Debug, clap::Args)]
+#[command(next_help_heading = HEADING)]
 pub struct Output {
     /// The output's format [default: by the extension of --output, or else table]
     #[arg(long)]
@@ -32,13 +35,13 @@ pub struct Output {
     #[arg(long, value_name = "N")]
     top: Option<usize>,
     /// In CSV and TSV, keep formulas and escape sequences as the mail has them
-    #[arg(long)]
+    #[arg(long, hide_short_help = true)]
     verbatim: bool,
     /// Show only these columns, with commas between
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', hide_short_help = true)]
     columns: Vec<String>,
     #[arg(skip)]
-    sorted_by: Option<String>,
+    pub sorted_by: Option<Heading>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
@@ -82,12 +85,33 @@ impl Output {
 
     /// Sorts by a column that the user named, which a table then always shows. Returns a note if
     /// it is a rate.
-    pub fn sort(&mut self, rows: &mut DataFrame, column: &str) -> Result<Option<Note>> {
-        let column = stats::column_named(rows, column)?;
-        *rows = stats::sort_by(rows.clone(), &column)?;
-        let note = stats::denominator_of(&column).map(|whole| format!("Sorted by {column}, with a minimum of {RATE_MINIMUM} {whole}: rows with fewer come last."));
-        self.sorted_by = Some(column);
-        Ok(note.map(Note::from))
+    pub fn sort(&mut self, sheet: &mut Sheet, column: &str) -> Result<Option<Note>> {
+        let heading = for_programs(sheet)?.named(column)?;
+        *sheet = sheet.sorted_by(heading)?;
+        if heading != CUMULATIVE_SHARE.heading {
+            shares::accumulate(sheet)?;
+        }
+        self.sorted_by = Some(heading);
+        let note = |whole: Heading| {
+            format!(
+                "Sorted by {}, with a minimum of {RATE_MINIMUM} {}: rows with fewer come last.",
+                heading.name(),
+                whole.name()
+            )
+        };
+        Ok(heading.denominator().map(note).map(Note::from))
+    }
+
+    /// The note that states the dates. Beside a file for programs, only dates that were asked for
+    /// are worth a line on stderr.
+    pub fn dates(&self, loaded: &Loaded, filters: &Filters) -> Result<Option<Note>> {
+        let is_wanted = self.is_for_people() || dates::bounds(filters) != (None, None);
+        let extent = loaded.extent()?;
+        Ok((is_wanted && extent.whole().is_some()).then(|| extent.in_words(filters).into()))
+    }
+
+    fn is_for_people(&self) -> bool {
+        matches!(self.format(), Format::Table | Format::Markdown)
     }
 
     /// How many rows will be written. `top` is a table's default.
@@ -99,41 +123,37 @@ impl Output {
     /// table, and go to stderr beside any other format.
     pub fn write(
         &self,
-        rows: &DataFrame,
+        sheet: &Sheet,
         total: usize,
         mut layout: Layout,
         notes: &[Note],
     ) -> Result<()> {
-        let is_for_people = matches!(self.format(), Format::Table | Format::Markdown);
-        let mut rows = rows.clone();
+        let mut sheet = if self.is_for_people() { sheet.clone() } else { for_programs(sheet)? };
         if self.columns.is_empty() {
-            self.sorted_by.iter().for_each(|name| layout.need(name));
+            self.sorted_by.iter().for_each(|heading| layout.need(*heading));
         } else {
-            // Tables for people have a `cause` column, which is built from other columns.
-            let is_made = |name: &&String| is_for_people && layout.columns.contains(name);
-            let named = |name| {
-                if is_made(&name) { Ok(name.clone()) } else { stats::column_named(&rows, name) }
-            };
-            let names: Vec<String> = self.columns.iter().map(named).collect::<Result<_>>()?;
             layout = Layout::default();
-            names.iter().for_each(|name| layout.need(name));
-            if !is_for_people {
-                rows = rows.select(&layout.columns)?;
+            for name in &self.columns {
+                layout.need(sheet.named(name)?);
+            }
+            if !self.is_for_people() {
+                sheet = sheet.select(&layout.columns)?;
             }
         }
-        let rows = &rows;
-        let columns = Vec::from_iter(layout.columns.iter().map(String::as_str));
-        let about = |shown: &[&str]| {
+        let about = |shown: &[Heading]| {
             let is_wanted = |note: &&Note| note.about.is_none_or(|column| shown.contains(&column));
             Vec::from_iter(notes.iter().filter(is_wanted).map(|note| &note.text))
         };
-        let delimited = |separator| Csv { separator, verbatim: self.verbatim }.bytes(rows, true);
+        let delimited =
+            |separator| Csv { separator, verbatim: self.verbatim }.bytes(sheet.frame(), true);
         let bytes = match self.format() {
             Format::Table => {
                 let width = if self.output.is_none() { ui::width() } else { None };
-                let (mut text, shown) = match export::json_rows(&rows.head(Some(1)))?.first() {
-                    Some(row) if layout.is_of_totals => (terminal::totals(row, &layout), columns),
-                    _ => terminal::table(rows, total, &layout, width)?,
+                let (mut text, shown) = match sheet.head(1).lines()?.first() {
+                    Some(row) if layout.is_of_totals => {
+                        (terminal::totals(row, &layout), layout.columns)
+                    }
+                    _ => terminal::table(&sheet, total, &layout, width)?,
                 };
                 text.extend(
                     about(&shown).iter().map(|note| format!("\n{}", terminal::wrap(note, width))),
@@ -142,35 +162,34 @@ impl Output {
             }
             Format::Csv => delimited(b',')?,
             Format::Tsv => delimited(b'\t')?,
-            Format::Json => export::json_text(&export::json_rows(rows)?)?.into_bytes(),
+            Format::Json => export::json_text(&sheet.lines()?)?.into_bytes(),
             Format::Parquet => {
                 let mut bytes = Vec::new();
-                export::parquet(&mut bytes, [Ok(rows.clone())].into_iter())?;
+                export::parquet(&mut bytes, [Ok(sheet.frame().clone())].into_iter())?;
                 bytes
             }
-            Format::Markdown => markdown::table(rows, &columns)?.into_bytes(),
+            Format::Markdown => markdown::table(&sheet, &layout.columns)?.into_bytes(),
         };
         ui::deliver(&bytes, self.output.as_deref())?;
-        let all = Vec::from_iter(rows.columns().iter().map(|column| column.name().as_str()));
-        about(if is_for_people { &columns } else { &all }).iter().for_each(|note| ui::note(note));
+        let shown = if self.is_for_people() { &layout.columns } else { sheet.headings() };
+        about(shown).iter().for_each(|note| ui::note(note));
         Ok(())
     }
 
     /// [`Output::write`], for rows that are all at hand.
     pub fn write_top(
         &self,
-        rows: &DataFrame,
+        sheet: &Sheet,
         top: usize,
         layout: Layout,
         notes: &[Note],
     ) -> Result<()> {
-        self.write(
-            &rows.head(Some(self.limit(top).min(rows.height()))),
-            rows.height(),
-            layout,
-            notes,
-        )
+        self.write(&sheet.head(self.limit(top)), sheet.height(), layout, notes)
     }
+}
+
+fn for_programs(sheet: &Sheet) -> Result<Sheet> {
+    Ok(sheet.without(|heading| heading.format == stats::Format::Words)?)
 }
 
 /// Refuses an output file that would take the place of an input, of any mail or of a dataset's table.

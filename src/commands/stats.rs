@@ -1,15 +1,14 @@
-use anyhow::{Context, Result, ensure};
-use chrono::TimeDelta;
+use anyhow::{Result, ensure};
 
+use super::against::Against;
 use super::filters::{key_parser, load_filtered, warn_of_gaps};
 use super::limits::{Limits, conclude};
 use super::output::Output;
 use crate::model::Table;
-use crate::model::time::iso;
-use crate::pipeline::{Done, Inputs, Loaded};
+use crate::pipeline::{Done, Inputs};
 use crate::privacy::Audience;
-use crate::stats::keys::{ALL, TEST};
-use crate::stats::{self, Filters, Key, Note, Query, Ranking};
+use crate::stats::keys::{ALL, KEYS, TEST};
+use crate::stats::{self, Filters, Key, Query, Ranking};
 use crate::views::layouts;
 
 const TOP: usize = 20;
@@ -21,6 +20,7 @@ pub const TOP_BY_TIME: usize = 60;
 #[command(after_help = "\
 Examples:
   buildsift stats --by builder --fail-if 'flake_rate>0.05'
+  buildsift stats --by builder --sort innocent_reports
   buildsift stats --flaky
   buildsift stats --since 4w --against previous
   buildsift stats --by week --target AMDGPU -o amdgpu.csv
@@ -31,24 +31,23 @@ failures, give its values as filters to `buildsift list`.")]
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
-    /// What to count by, such as builder or target,week. Every filter below is also a key [default: totals, or test with --flaky]
-    #[arg(long, value_name = "KEY", hide_possible_values = true, value_delimiter = ',', value_parser = key_parser())]
+    /// What to count by, such as builder or target,week. Every filter in --help is also a key [default: totals, or test with --flaky]
+    #[arg(long, value_name = "KEY", hide_possible_values = true, value_delimiter = ',', value_parser = key_parser(KEYS))]
     by: Vec<Key>,
     /// Count premerge results instead of failures
     #[arg(long)]
     premerge: bool,
-    /// Compare with the period of the same length before --since
-    #[arg(long, value_name = "PERIOD", value_parser = ["previous"], requires = "since")]
-    against: Option<String>,
+    #[command(flatten)]
+    against: Against,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
     limits: Limits,
     /// Sort by this column, largest first
-    #[arg(long, value_name = "COLUMN")]
+    #[arg(long, value_name = "COLUMN", help_heading = super::output::HEADING)]
     sort: Option<String>,
     /// Show authors as author-1, author-2 and so on. PR numbers still identify people
-    #[arg(long)]
+    #[arg(long, help_heading = super::output::HEADING, hide_short_help = true)]
     pseudonyms: bool,
     #[command(flatten)]
     filters: Filters,
@@ -58,10 +57,7 @@ pub fn run(
     Args { inputs, mut by, against, limits, premerge, mut output, sort, pseudonyms, mut filters }: Args,
 ) -> Result<Done> {
     let table = if premerge { Table::Premerge } else { Table::Failures };
-    ensure!(
-        against.is_none() || !by.iter().any(Key::is_time),
-        "--against already compares two periods, so --by can't be a day, week, month or quarter"
-    );
+    against.check(&by)?;
     if by.is_empty() {
         by.push(if filters.wants_only_flakes() { TEST } else { ALL });
     }
@@ -95,41 +91,18 @@ pub fn run(
         notes.extend((manifest.failures == 0).then(|| manifest.what_was_there_instead().into()));
         notes.extend(stats::notes(&rows, query)?);
     }
-    if against.is_some() {
-        let (before, note) = period_before(&loaded, &filters)?;
-        notes.push(note);
-        rows = stats::previous::beside(rows, before.as_ref().map(count).transpose()?, &by)?;
-    }
+    notes.extend(output.dates(&loaded, &filters)?);
+    notes.extend(against.compare(&mut rows, &by, &loaded, &filters, count)?);
     match sort {
         Some(column) => notes.extend(output.sort(&mut rows, &column)?),
         None => notes.extend(Ranking::of(query)?.map(|ranking| ranking.in_words().into())),
     }
     if by == [ALL] {
-        rows = rows.drop(ALL.column)?;
+        rows = rows.without(|heading| heading == ALL.into())?;
     }
     let alarms = limits.passed_by(&rows)?;
     let top = if by.iter().any(Key::is_time) { TOP_BY_TIME } else { TOP };
-    output.write_top(&rows, top, layouts::of_statistics(&rows, query), &notes)?;
+    let layout = layouts::of_statistics(&rows, query, output.sorted_by);
+    output.write_top(&rows, top, layout, &notes)?;
     Ok(conclude(&alarms, loaded.done))
-}
-
-/// The filters for the period before, if the input reaches back over it, and a note that says which it is.
-fn period_before(loaded: &Loaded, filters: &Filters) -> Result<(Option<Filters>, Note)> {
-    let (first, last) = loaded.span()?.context("nothing in the input has a date to compare by")?;
-    let since = filters.since.unwrap_or(first);
-    // Days that the input doesn't reach would make this period the shorter.
-    let end = filters.until.map_or(last, |until| until.min(last));
-    ensure!(since < end, "--since comes after all of the input");
-    let start = since - (end - since);
-    let before = Filters { since: Some(start), until: Some(since), ..filters.clone() };
-    if first > start + TimeDelta::days(1) {
-        let note = format!(
-            "The input doesn't reach back to {}, so the period before is unknown.",
-            start.date_naive()
-        );
-        return Ok((None, note.into()));
-    }
-    warn_of_gaps(loaded, &before)?;
-    let note = format!("The period before runs from {} to {}.", iso(start), iso(since));
-    Ok((Some(before), note.into()))
 }

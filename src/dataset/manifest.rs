@@ -147,6 +147,11 @@ impl Manifest {
         }
     }
 
+    /// The times of the first and the last mail.
+    pub fn mail_span(&self) -> Option<(Time, Time)> {
+        self.totals.first_message.zip(self.totals.last_message)
+    }
+
     /// `1,204 messages in 3 inputs from llvm-commits, 2025-03-03 to 2025-03-23`.
     pub fn what_was_read(&self) -> String {
         let Totals { messages, lists, first_message, last_message, .. } = &self.totals;

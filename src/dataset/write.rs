@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use polars::prelude::{DataFrame, PolarsResult};
+use polars::prelude::PolarsResult;
 use rayon::prelude::*;
 use twox_hash::XxHash3_64;
 
@@ -15,7 +15,7 @@ use super::fact_tables::{self, FactTable};
 use super::{MANIFEST, Manifest, csv_name, parquet_name, summary_name};
 use crate::facts::Facts;
 use crate::model::{Named, Rows, Table};
-use crate::stats::{self, Filters, SUMMARY_KEYS};
+use crate::stats::{self, Filters, SUMMARY_KEYS, Sheet};
 use crate::tables::export::{self, Csv};
 use crate::tables::{Batches, InBatches, Tables};
 
@@ -30,7 +30,7 @@ pub fn write(
     facts: Facts,
     rows: &Arc<Rows>,
     csv: Option<Csv>,
-) -> Result<Vec<DataFrame>> {
+) -> Result<Vec<Sheet>> {
     fs::create_dir(folder.join("facts"))?;
     // The facts go first and are freed, so that they and polars' work are never in memory together.
     let private = |table: &FactTable| {
@@ -53,7 +53,7 @@ pub fn write(
     written.extend(public?);
     let summaries = summaries.into_iter().collect::<PolarsResult<Vec<_>>>()?;
     for (key, summary) in SUMMARY_KEYS.into_iter().zip(&summaries) {
-        let batches = Box::new([Ok(summary.clone())].into_iter());
+        let batches = Box::new([Ok(summary.frame().clone())].into_iter());
         written.push(write_table(folder, &summary_name(key), batches, csv)?);
     }
     let manifest = Manifest { files: written.into_iter().flatten().collect(), ..manifest.clone() };

@@ -1,6 +1,7 @@
 //! A hash of a cause, with whatever differs between runs, workers and archives masked out.
 
 use crate::llvm::projects::is_top_level;
+use crate::llvm::suites::without_platform;
 use crate::model::{Cause, Kind, Named};
 use crate::text::{regex, short_hash, unmangled_key};
 
@@ -8,7 +9,7 @@ pub fn of(cause: &Cause, reason: &str) -> String {
     // An unnamed test is known by the file that its failure was raised in.
     let raised_in = cause.raised_in.as_ref().filter(|_| cause.kind == Kind::Test);
     let subject = match (&cause.test, cause.file.as_ref().or(raised_in)) {
-        (Some(test), _) => test_subject(test),
+        (Some(test), _) => without_platform(test),
         (None, Some(file)) => file_subject(file),
         (None, None) => String::new(),
     };
@@ -19,15 +20,6 @@ pub fn of(cause: &Cause, reason: &str) -> String {
 fn file_subject(file: &str) -> String {
     let in_repository = file.split('/').next().is_some_and(is_top_level);
     if in_repository { file } else { file.rsplit('/').next().unwrap_or(file) }.to_owned()
-}
-
-/// Without the platform in the suite's name, as in `AddressSanitizer-aarch64-android`.
-fn test_subject(test: &str) -> String {
-    let test = test.replace('\\', "/").replace(".exe/", "/");
-    let platform = regex!(
-        r"^([^:]*?)-(?:x86_64|i[36]86|aarch64|arm|powerpc|ppc|riscv|s390x|sparc|loongarch|mips)[^:]* :: "
-    );
-    platform.replace(&test, "$1 :: ").into_owned()
 }
 
 /// Masks what varies between runs. A number is masked only in a known context, since gfx90a must
@@ -93,8 +85,8 @@ mod tests {
             assert_eq!(normalise(one), normalise(other));
         }
         assert_eq!(
-            test_subject("AddressSanitizer-aarch64-android :: a.c"),
-            test_subject("AddressSanitizer-x86_64-linux :: a.c")
+            without_platform("AddressSanitizer-aarch64-android :: a.c"),
+            without_platform("AddressSanitizer-x86_64-linux :: a.c")
         );
     }
 

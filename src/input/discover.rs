@@ -27,9 +27,16 @@ pub struct Archive {
     pub in_folder: bool,
     /// Unknown for a pipe.
     pub size: Option<u64>,
+    /// Its bytes, if they are in memory and `path` only names them.
+    pub content: Option<Vec<u8>>,
 }
 
 impl Archive {
+    /// What was made of standard input.
+    pub fn pasted(content: Vec<u8>) -> Self {
+        Archive { path: "-".into(), in_folder: false, size: None, content: Some(content) }
+    }
+
     pub fn is_stdin(&self) -> bool {
         self.path.as_os_str() == "-"
     }
@@ -63,7 +70,7 @@ pub fn discover(
 
 impl Discovered {
     fn add_archive(&mut self, path: &Path, in_folder: bool, size: Option<u64>) {
-        self.archives.push(Archive { path: path.to_owned(), in_folder, size });
+        self.archives.push(Archive { path: path.to_owned(), in_folder, size, content: None });
     }
 
     fn walk(&mut self, folder: &Path, output: Option<&Path>, is_dataset: fn(&Path) -> bool) {

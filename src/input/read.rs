@@ -155,6 +155,9 @@ fn read_whole(
     known: &KnownInputs<'_>,
     progress: Progress<'_>,
 ) -> io::Result<Scanned> {
+    if let Some(content) = &archive.content {
+        return read_stream(content.as_slice(), progress);
+    }
     if archive.is_stdin() {
         return read_stream(io::stdin().lock(), progress);
     }

@@ -1,5 +1,7 @@
 //! Where the tests of each of LLVM's suites lie.
 
+use crate::text::regex;
+
 /// The first words of a suite's name, in lower case, with its folder. The first match wins.
 const SUITES: &[(&str, &str)] = &[
     ("addresssanitizer", "compiler-rt/test/asan"),
@@ -58,6 +60,15 @@ const SUITES: &[(&str, &str)] = &[
 /// lit's suite, or gtest's outside lit.
 pub fn suite_of(test: &str) -> Option<&str> {
     test.split_once(" :: ").or_else(|| test.split_once('.')).map(|(suite, _)| suite)
+}
+
+/// A test's name without the platform in the suite's name, as in `AddressSanitizer-aarch64-android`.
+pub fn without_platform(test: &str) -> String {
+    let test = test.replace('\\', "/").replace(".exe/", "/");
+    let platform = regex!(
+        r"^([^:]*?)-(?:x86_64|i[36]86|aarch64|arm|powerpc|ppc|riscv|s390x|sparc|loongarch|mips)[^:]* :: "
+    );
+    platform.replace(&test, "$1 :: ").into_owned()
 }
 
 fn folder_of(test: &str) -> Option<&'static str> {

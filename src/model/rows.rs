@@ -118,13 +118,15 @@ row! {
         pub culprit_commit: Option<String> as Fact,
         /// The PR of that commit.
         pub culprit_pr: Option<i64>,
-        /// True for an unrelated test failure in no incident and no outage.
+        /// True for an unrelated test failure with evidence of flaking, in no incident and no outage.
         pub flaky: bool,
         /// Its outage, if a bad worker or an outside cause failed it.
         pub outage_id: Option<String> as Fact,
         /// Whether the verdict may still change: the data ends within three days of it, and nothing
         /// confirms it yet. Null with no date.
         pub provisional: Option<bool>,
+        /// Whether a bot told anyone of it. False for a build that is known only from its log.
+        pub notified: bool,
     }
 }
 

@@ -13,10 +13,11 @@ pub use rules::{note_unused_rules, read_rules, read_text};
 
 use crate::dataset::{self, Dataset, Manifest};
 use crate::files::name_of;
-use crate::input::discover::{Discovered, discover};
-use crate::model::{Table, Time};
+use crate::input::discover::{Archive, Discovered, discover};
+use crate::model::Time;
+use crate::stats::dates::{Extent, Span};
+use crate::stats::keys::Period;
 use crate::tables::Tables;
-use crate::tables::columns::cells;
 use crate::text::counted;
 use crate::ui;
 
@@ -29,10 +30,10 @@ pub struct Inputs {
     #[arg(value_name = "INPUT", default_value = DEFAULT_DATASET)]
     pub paths: Vec<PathBuf>,
     /// A TOML file of your own log rules and corrections
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = "Input", hide_short_help = true)]
     pub rules: Option<PathBuf>,
     /// Exit with 1 on any problem in the archives
-    #[arg(long)]
+    #[arg(long, help_heading = "Input", hide_short_help = true)]
     pub strict: bool,
 }
 
@@ -53,13 +54,16 @@ pub struct Loaded {
 }
 
 impl Loaded {
+    pub fn extent(&self) -> Result<Extent> {
+        Ok(Extent::of(&self.tables, self.manifest.mail_span())?)
+    }
+
     /// The first and the last time of the mail, or else the days of build history.
-    pub fn span(&self) -> Result<Option<(Time, Time)>> {
-        let totals = &self.manifest.totals;
-        let days = cells::<Time>(&self.tables.frame(Table::BuilderDays, &["start"])?, "start")?;
-        let days = days.into_iter().flatten();
-        let end = days.clone().max().map(|last| last + TimeDelta::days(1) - TimeDelta::seconds(1));
-        Ok(totals.first_message.zip(totals.last_message).or(days.min().zip(end)))
+    pub fn span(&self) -> Result<Option<Span>> {
+        let Extent { mail, builds } = self.extent()?;
+        let end_of_day =
+            |time: Time| Period::Day.span(time.date_naive()).end - TimeDelta::seconds(1);
+        Ok(mail.or(builds.map(|(first, last)| (first, end_of_day(last)))))
     }
 }
 
@@ -109,6 +113,18 @@ pub fn load(inputs: &Inputs) -> Result<Option<Loaded>> {
             }
         }
     }
+    derive(inputs, found)
+}
+
+/// The tables of the inputs and one more mail. The usual dataset need not exist.
+pub fn load_with(inputs: &Inputs, mail: String) -> Result<Option<Loaded>> {
+    let mut found =
+        if inputs.lack_a_dataset() { Discovered::default() } else { inputs.discover(None) };
+    found.archives.insert(0, Archive::pasted(mail.into_bytes()));
+    derive(inputs, found)
+}
+
+fn derive(inputs: &Inputs, found: Discovered) -> Result<Option<Loaded>> {
     let Some(Mined { resolved, manifest, done, .. }) = mine(inputs, found, &[])? else {
         return Ok(None);
     };

@@ -17,7 +17,6 @@ use crate::dataset::summary_name;
 use crate::model::{Holds, Named, Table, named_enum};
 use crate::pipeline::Loaded;
 use crate::stats::expressions::sorted;
-use crate::stats::statistic::Statistic;
 use crate::stats::{self, Filters, Key, SUMMARY_KEYS};
 use crate::tables::Tables;
 use crate::tables::export::{self, Csv};
@@ -93,12 +92,9 @@ impl Export<'_> {
 
     fn summary(&self, tables: &Tables, key: Key) -> Result<Resource> {
         let rows = stats::by(tables, &[key], &Filters::default())?;
-        let declared = rows.columns().iter().filter_map(|column| Statistic::named(column.name()));
-        let mut meanings =
-            Vec::from_iter(declared.map(|statistic| (statistic.name, statistic.meaning)));
-        meanings.insert(0, (key.column, key.help));
+        let meanings = Vec::from_iter(rows.headings().iter().map(|own| (own.stem, own.meaning)));
         let meaning = format!("The statistics for one {}.", key.column);
-        self.file(&summary_name(key), &meaning, &meanings, [Ok(rows)].into_iter())
+        self.file(&summary_name(key), &meaning, &meanings, [Ok(rows.frame().clone())].into_iter())
     }
 
     fn file(

@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-pub use blame::Class;
 use blame::{Blame, Corrected, Setting};
+pub use blame::{Class, FRESH};
 use builds::{FailedBuild, History, Spellings};
 use coverage::Census;
 use names::Names;

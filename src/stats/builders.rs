@@ -8,6 +8,7 @@ use polars_lazy::prelude::*;
 
 use super::expressions::{cols_named, count_all, is_from, join, only_if, ratio, sorted};
 use super::keys::{BUILDER, Key, columns};
+use super::statistic::{BUILD_SPAN, PER_1000_BUILDS};
 use super::{Query, ROW, gaps};
 use crate::bots::NEW_FAILURE;
 use crate::model::Table;
@@ -41,12 +42,12 @@ pub fn add_columns(
         .with_columns([
             only_if(is_same_run, col("build") - before("build")).alias("stretch"),
             before("time").alias("began"),
-            count_all().over([col("builder")])?.alias("reports"),
+            count_all().over([col("builder")])?.alias("of_builder"),
         ])
         .filter(
             col("stretch")
                 .is_not_null()
-                .and(col("reports").gt_eq(lit(REPORTS_NEEDED)))
+                .and(col("of_builder").gt_eq(lit(REPORTS_NEEDED)))
                 .and(is_covered),
         )
         .collect()?;
@@ -55,7 +56,7 @@ pub fn add_columns(
             .clone()
             .lazy()
             .group_by(cols_named(&columns(&period)))
-            .agg([col("stretch").sum().alias("build_span")]);
+            .agg([col("stretch").sum().alias(BUILD_SPAN)]);
     let counted = join(
         filters.select(tables, Table::Failures, by, &[])?,
         stretches.lazy().select([col(ROW)]),
@@ -64,12 +65,12 @@ pub fn add_columns(
     )
     .group_by(cols_named(&columns(by)))
     .agg([count_all().alias("counted")]);
-    let rate = ratio(lit(1000_i64) * col("counted").fill_null(lit(0_i64)), col("build_span"));
+    let rate = ratio(lit(1000_i64) * col("counted").fill_null(lit(0_i64)), col(BUILD_SPAN));
     let rows = join(
         join(rows, counted, &columns(by), JoinType::Left),
         spans,
         &columns(&period),
         JoinType::Left,
     );
-    Ok(rows.with_column(rate.alias("per_1000_builds")).drop(cols(["counted"])))
+    Ok(rows.with_column(rate.alias(PER_1000_BUILDS)).drop(cols(["counted"])))
 }

@@ -6,6 +6,7 @@ use polars_lazy::prelude::*;
 use super::Query;
 use super::expressions::{cols_named, count_where, is, join, ratio};
 use super::keys::{EVIDENCE, columns};
+use super::statistic::{AGREEMENT_RATE, CHECKED};
 use crate::model::{Evidence, Named, Table, Verdict};
 use crate::resolve::Class;
 use crate::tables::is_among;
@@ -29,10 +30,10 @@ pub fn add_columns(
     let is_checked = blames.clone().or(clears.clone()).and(stayed_red.clone().or(passed.clone()));
     let agrees = blames.and(stayed_red).or(clears.and(passed));
     let counts = (filters.select(tables, Table::Failures, by, &["history_verdict"])?)
-        .with_columns([is_checked.alias("checked"), agrees.alias("agreement")])
+        .with_columns([is_checked.alias(CHECKED), agrees.alias("agreement")])
         .group_by(cols_named(&columns(by)))
-        .agg([count_where(col("checked")), count_where(col("agreement"))])
-        .with_column(ratio(col("agreement"), col("checked")).alias("agreement_rate"))
+        .agg([count_where(col(CHECKED)), count_where(col("agreement"))])
+        .with_column(ratio(col("agreement"), col(CHECKED)).alias(AGREEMENT_RATE))
         .drop(cols(["agreement"]));
     Ok(join(rows, counts, &columns(by), JoinType::Left))
 }

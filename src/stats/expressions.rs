@@ -3,7 +3,6 @@
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
-use super::statistic::{Format, Statistic};
 use crate::model::{Named, Time, Verdict};
 
 pub fn cols_named(names: &[&str]) -> Vec<Expr> {
@@ -70,15 +69,4 @@ pub fn join(left: LazyFrame, right: LazyFrame, keys: &[&str], how: JoinType) -> 
         .coalesce(JoinCoalesce::CoalesceColumns)
         .maintain_order(MaintainOrderJoin::Left)
         .finish()
-}
-
-/// A count is 0, and not null, where a join found nothing to count.
-pub fn with_zeros(mut rows: LazyFrame) -> PolarsResult<LazyFrame> {
-    let schema = rows.collect_schema()?;
-    let is_count = |name: &&PlSmallStr| {
-        Statistic::named(name).is_some_and(|statistic| statistic.format == Format::Count)
-    };
-    let counts = schema.iter_names().filter(is_count);
-    Ok(rows
-        .with_columns(Vec::from_iter(counts.map(|name| col(name.clone()).fill_null(lit(0_i64))))))
 }

@@ -7,16 +7,22 @@ use polars_lazy::prelude::*;
 use super::expressions::{
     cols_named, count_all, count_distinct, count_where, is, is_from, join, sorted,
 };
-use super::keys::{KIND, Key, SIGNATURE, columns};
+use super::keys::{KIND, Key, NOTIFIED, SIGNATURE, columns};
+use super::statistic::{
+    AUTHORS, BUILDERS, EXAMPLE, FAILURES, FALSE_ALARMS, FIRST_EVER, FIRST_SEEN, INNOCENT_REPORTS,
+    LAST_SEEN, PRS, RECENT, RELATED, REPORTS, TOP_KIND, UNKNOWN, UNRELATED,
+};
 use super::{Filters, Query};
 use crate::model::{Table, Time, Verdict};
 use crate::tables::columns::cells;
 
-const RECENT: TimeDelta = TimeDelta::days(14);
+const RECENT_DAYS: TimeDelta = TimeDelta::days(14);
 
 pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame> {
     let names = ["time", "pr", "builder", "pr_author", "verdict", "kind", "incident_id"];
-    let failures = filters.select(tables, Table::Failures, by, &names)?;
+    let mut keys = by.to_vec();
+    keys.extend((!by.contains(&NOTIFIED)).then_some(NOTIFIED));
+    let failures = filters.select(tables, Table::Failures, &keys, &names)?;
     let mut keys_and_kind = columns(by);
     if !by.contains(&KIND) {
         keys_and_kind.push("kind");
@@ -26,19 +32,28 @@ pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame
     Ok(sorted(failures, &[("of_kind", true), ("kind", false)])
         .group_by(cols_named(&columns(by)))
         .agg([
-            count_all().alias("failures"),
-            count_distinct(col("pr")).alias("prs"),
-            count_distinct(col("builder")).alias("builders"),
-            count_distinct(col("pr_author")).alias("authors"),
-            count_where(is("verdict", Verdict::Related)).alias("related"),
-            count_where(is("verdict", Verdict::Unrelated)).alias("unrelated"),
-            count_where(is("verdict", Verdict::Unknown)).alias("unknown"),
-            col("time").min().alias("first_seen"),
-            col("time").max().alias("last_seen"),
-            col("kind").first().alias("top_kind"),
-            count_where(is("verdict", Verdict::Unrelated).and(col("incident_id").is_null()))
-                .alias("false_alarms"),
+            count_all().alias(FAILURES),
+            count_distinct(col("pr")).alias(PRS),
+            count_distinct(col("builder")).alias(BUILDERS),
+            count_distinct(col("pr_author")).alias(AUTHORS),
+            count_where(is("verdict", Verdict::Related)).alias(RELATED),
+            count_where(is("verdict", Verdict::Unrelated)).alias(UNRELATED),
+            count_where(is("verdict", Verdict::Unknown)).alias(UNKNOWN),
+            col("time").min().alias(FIRST_SEEN),
+            col("time").max().alias(LAST_SEEN),
+            col("kind").first().alias(TOP_KIND),
+            count_where(is_innocent_report().and(col("incident_id").is_null())).alias(FALSE_ALARMS),
+            count_where(is_notified()).alias(REPORTS),
+            count_where(is_innocent_report()).alias(INNOCENT_REPORTS),
         ]))
+}
+
+fn is_notified() -> Expr {
+    col(NOTIFIED.column).eq(lit("yes"))
+}
+
+fn is_innocent_report() -> Expr {
+    is_notified().and(is("verdict", Verdict::Unrelated))
 }
 
 /// A test that flaked often, but stopped weeks ago, needs no attention now.
@@ -51,7 +66,7 @@ pub fn add_recent(
     let end = last.into_iter().chain(filters.until).min().unwrap_or_default();
     let counts = (filters.select(tables, Table::Failures, by, &["time"])?)
         .group_by(cols_named(&columns(by)))
-        .agg([count_where(is_from("time", end - RECENT)).alias("recent")]);
+        .agg([count_where(is_from("time", end - RECENT_DAYS)).alias(RECENT)]);
     Ok(join(rows, counts, &columns(by), JoinType::Left))
 }
 
@@ -66,7 +81,7 @@ pub fn add_first_ever(
     let firsts = Filters { since: None, ..filters.clone() }
         .select(tables, Table::Failures, by, &["time"])?
         .group_by(cols_named(&columns(by)))
-        .agg([col("time").min().alias("first_ever")]);
+        .agg([col("time").min().alias(FIRST_EVER)]);
     Ok(join(rows, firsts, &columns(by), JoinType::Left))
 }
 
@@ -82,6 +97,6 @@ pub fn add_example(
         .select(tables, Table::Failures, by, &["message"])?
         .filter(col("signature").is_not_null().and(col("message").is_not_null()))
         .group_by(cols_named(&columns(by)))
-        .agg([col("message").first().alias("example")]);
+        .agg([col("message").first().alias(EXAMPLE)]);
     Ok(join(rows, examples, &columns(by), JoinType::Left))
 }

@@ -4,11 +4,11 @@ use anyhow::{Result, ensure};
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
-use super::expressions::{cols_named, is, is_from};
+use super::expressions::{cols_named, is_from};
 use super::keys::{DAY, FLAKY, Key, PR, Scope, columns};
 use super::matching::Match;
 use crate::model::time::iso;
-use crate::model::{Source, Table, Time};
+use crate::model::{Table, Time};
 use crate::tables::Tables;
 use crate::tables::export::{as_text, json_values};
 use crate::text::counted;
@@ -20,6 +20,8 @@ pub const ROW: &str = "row";
 pub struct Filters {
     pub since: Option<Time>,
     pub until: Option<Time>,
+    /// Whether `since` counts back from the clock, so that the period is meant to reach the present.
+    pub is_up_to_now: bool,
     pub matches: Vec<Match>,
 }
 
@@ -54,6 +56,11 @@ impl Filters {
         Ok(warnings)
     }
 
+    /// The filters without the dates, and without those on a day, week, month or quarter.
+    pub fn at_any_time(&self) -> Filters {
+        Filters { since: None, until: None, ..self.keeping(|key| !key.is_time()) }
+    }
+
     pub fn dates_only(&self) -> Filters {
         self.keeping(|key| key.is_time())
     }
@@ -76,7 +83,7 @@ impl Filters {
         filters
     }
 
-    /// These filters, for failures that are flakes: tests that no PR broke.
+    /// These filters, for the failures of tests that flaked.
     pub fn flakes(&self) -> Filters {
         self.and(Match::is(FLAKY, "yes"))
     }
@@ -129,15 +136,13 @@ impl Filters {
         let time = DAY.source(table).unwrap_or("time");
         let sources: Vec<&str> = keys.iter().map(|(_, source)| *source).collect();
         // A build that is known only from its log notified nobody, so it counts for no author or
-        // backend.
-        let is_by_pr =
-            table == Table::Failures && by.iter().any(|key| key.scope == Scope::PullRequest);
-        let (source, counts): (&[&str], Expr) = if is_by_pr {
-            (&["source"], is("source", Source::Build).not())
-        } else {
-            (&[], lit(true))
-        };
-        let frame = tables.frame(table, &[names, &sources, &[time], source].concat())?;
+        // backend, and not for the null one either.
+        let wanted = self.matches.iter().filter(|own| !own.is_negated).map(|own| &own.key);
+        let is_by_pr = table == Table::Failures
+            && by.iter().chain(wanted).any(|key| key.scope == Scope::PullRequest);
+        let (notified, counts): (&[&str], Expr) =
+            if is_by_pr { (&["notified"], col("notified")) } else { (&[], lit(true)) };
+        let frame = tables.frame(table, &[names, &sources, &[time], notified].concat())?;
 
         // Exploding a list repeats the rest of its row, so only what is needed is kept.
         let mut kept: Vec<Expr> = keys.iter().map(|(key, source)| key.expression(source)).collect();

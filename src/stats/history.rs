@@ -3,32 +3,38 @@
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
-use super::expressions::{cols_named, join, only_if, ratio};
+use super::expressions::{cols_named, join, only_if, ratio, sorted};
 use super::keys::{BUILDER, Key, WORKER, columns};
 use super::merges::wilson;
-use super::{Filters, Query};
+use super::statistic::{
+    BUILDS, BUILDS_AFTER_PASS, EXPLAINED_SHARE, FAILED_BUILDS, FAILURE_RATE, FLAKE_HIGH, FLAKE_LOW,
+    FLAKE_RATE, FLAKES, LAST_FAILURE_URL, RATED_BUILDS, RED_HOURS, REPORTED_SHARE, TURNED_RED,
+    TURNS_IN_MAIL,
+};
+use super::{Filters, Heading, Match, Query, Sheet};
 use crate::model::time::midnight;
 use crate::model::{Named, Table, Verdict};
 use crate::tables::columns::cells;
 use crate::tables::{Tables, is_among};
 use crate::text::{counted, thousands};
 
-pub const COLUMNS: &[&str] = &[
-    "builds",
-    "failed_builds",
-    "failure_rate",
-    "turned_red",
-    "red_hours",
-    "reported_share",
-    "rated_builds",
-    "explained_share",
-    "flakes",
-    "flake_rate",
-    "flake_low",
-    "flake_high",
-    "builds_after_pass",
-    "turns_in_mail",
+pub const COLUMNS: &[Heading] = &[
+    BUILDS.heading,
+    FAILED_BUILDS.heading,
+    FAILURE_RATE.heading,
+    TURNED_RED.heading,
+    RED_HOURS.heading,
+    REPORTED_SHARE.heading,
+    RATED_BUILDS.heading,
+    EXPLAINED_SHARE.heading,
+    FLAKES.heading,
+    FLAKE_RATE.heading,
+    FLAKE_LOW.heading,
+    FLAKE_HIGH.heading,
+    BUILDS_AFTER_PASS.heading,
+    TURNS_IN_MAIL.heading,
 ];
+/// The columns of the tables of days that add up.
 const SUMS: &[&str] = &[
     "builds",
     "rated_builds",
@@ -55,7 +61,7 @@ pub fn is_present(tables: &Tables) -> PolarsResult<bool> {
     Ok(tables.frame(Table::BuilderDays, &["builds"])?.height() > 0)
 }
 
-/// The keys with the [`COLUMNS`] and `last_failure_url`. A day counts whole if the dates touch it.
+/// The keys with the [`COLUMNS`] and the last failure's link. A day counts whole if the dates touch it.
 pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame> {
     let filters = Filters {
         since: filters.since.map(|since| midnight(since.date_naive())),
@@ -66,13 +72,13 @@ pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame
         tables,
         if has_worker { Table::WorkerDays } else { Table::BuilderDays },
         by,
-        &[SUMS, &["last_failure_url", "explained_turns"]].concat(),
+        &[SUMS, &[LAST_FAILURE_URL.name(), "explained_turns"]].concat(),
     )?;
     let sums = SUMS.iter().map(|name| col(*name).sum());
     let explained =
         only_if(col("explained_turns").count().gt(lit(0)), col("explained_turns").sum())
             .alias("explained_turns");
-    let (low, high) = wilson(col("flake_rate"), col("builds_after_pass"));
+    let (low, high) = wilson(col(FLAKE_RATE), col(BUILDS_AFTER_PASS));
     // A builder that never comments gets a null share, and not 0. So does a worker of such builders.
     let mut comments = lit(true);
     if let Some(Key { column, .. }) = [BUILDER, WORKER].into_iter().find(|key| by.contains(key)) {
@@ -84,23 +90,31 @@ pub fn count(Query { tables, by, filters }: Query<'_>) -> PolarsResult<LazyFrame
             Vec::from_iter(cells::<String>(&reported.collect()?, column)?.into_iter().flatten());
         comments = is_among(col(column), &names);
     }
-    let last_failure = col("last_failure_url").drop_nulls().last();
+    let last_failure = col(LAST_FAILURE_URL).drop_nulls().last();
+    let kept = COLUMNS.iter().copied().chain([LAST_FAILURE_URL.heading]);
     Ok(days
         .group_by(cols_named(&columns(by)))
         .agg(sums.chain([last_failure, explained]).collect::<Vec<_>>())
         .with_columns([
-            ratio(col("failed_builds"), col("rated_builds")).alias("failure_rate"),
-            only_if(comments, ratio(col("reported_turns"), col("turns_in_mail")))
-                .alias("reported_share"),
-            ratio(col("flakes"), col("builds_after_pass")).alias("flake_rate"),
-            ratio(col("explained_turns"), col("turned_red")).alias("explained_share"),
+            ratio(col(FAILED_BUILDS), col(RATED_BUILDS)).alias(FAILURE_RATE),
+            only_if(comments, ratio(col("reported_turns"), col(TURNS_IN_MAIL)))
+                .alias(REPORTED_SHARE),
+            ratio(col(FLAKES), col(BUILDS_AFTER_PASS)).alias(FLAKE_RATE),
+            ratio(col("explained_turns"), col(TURNED_RED)).alias(EXPLAINED_SHARE),
         ])
-        .with_columns([low.alias("flake_low"), high.alias("flake_high")])
-        .select(cols_named(&[&columns(by), COLUMNS, &["last_failure_url"]].concat())))
+        .with_columns([low.alias(FLAKE_LOW), high.alias(FLAKE_HIGH)])
+        .select([cols_named(&columns(by)), kept.map(col).collect()].concat()))
+}
+
+/// All the history of some builders, by their names.
+pub fn of_builders(tables: &Tables, names: Vec<String>) -> PolarsResult<Sheet> {
+    let filters = &Filters::default().and(Match::is_among(BUILDER, names));
+    let rows = count(Query { tables, by: &[BUILDER], filters })?;
+    Sheet::of_statistics(sorted(rows, &[(BUILDER.column, false)]).collect()?, &[BUILDER])
 }
 
 pub fn add_columns(rows: LazyFrame, query: Query<'_>) -> PolarsResult<LazyFrame> {
-    let counts = count(query)?.drop(cols(["last_failure_url"]));
+    let counts = count(query)?.drop(cols([LAST_FAILURE_URL.name()]));
     // A builder with no reports still gets a row, unless the filters select only some reports.
     let how = if applies_under(query.filters) { JoinType::Full } else { JoinType::Left };
     Ok(join(rows, counts, &columns(query.by), how))

@@ -1,10 +1,13 @@
 //! What statistics can be grouped and filtered by.
 
-use chrono::{Datelike, NaiveDate};
+use std::ops::Range;
+
+use chrono::{Datelike, Days, Months, NaiveDate};
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
-use crate::model::time::monday;
+use super::heading::{Format, Heading};
+use crate::model::time::{midnight, monday};
 use crate::model::{Cell, Table, Time};
 use crate::tables::columns::{column_of, to_values};
 use crate::text::regex;
@@ -60,6 +63,7 @@ keys! {
     OS = "os", Scope::Failure, ["os", "", "platform"], "The builder's operating system";
     SOURCE = "source", Scope::Failure, ["source", "", ""], "comment, mail, or build for a failure known only from its log";
     STATUS = "status", Scope::Failure, ["status", "", ""], "\"new failure\", or what a direct mail says";
+    NOTIFIED = "notified", Scope::Failure, ["notified", "", ""], "Whether a bot told anyone of it";
     STEP = "step", Scope::Failure, ["step", "", ""], "The step that failed";
     KIND = "kind", Scope::Failure, ["kind", "", "kind"], "The kind of cause";
     RULE = "rule", Scope::Failure, ["rule", "", "rule"], "The rule that found the cause";
@@ -78,7 +82,7 @@ keys! {
     VERDICT = "verdict", Scope::Failure, ["verdict", "", ""], "related, unrelated or unknown";
     CONFIDENCE = "confidence", Scope::Failure, ["confidence", "", ""], "How sure the verdict is: confirmed or likely";
     EVIDENCE = "evidence", Scope::Failure, ["evidence", "", ""], "A kind of evidence behind the verdict";
-    FLAKY = "flaky", Scope::Failure, ["flaky", "", ""], "Only tests that failed with no PR to blame, in no incident or outage";
+    FLAKY = "flaky", Scope::Failure, ["flaky", "", ""], "Only the failures of tests that flaked, in no incident or outage";
     MAIL_VERDICT = "mail_verdict", Scope::Failure, ["mail_verdict", "", ""], "The verdict without build history";
     HISTORY_VERDICT = "history_verdict", Scope::Failure, ["history_verdict", "", ""], "The verdict from the builder's next build alone";
     CHECK = "check", Scope::Failure, ["", "", "check"], "With --premerge: tests, format, lint or abi";
@@ -89,6 +93,25 @@ keys! {
 /// Has one value for every row, and so gives totals.
 pub const ALL: Key =
     Key { column: "all", scope: Scope::Time(Period::All), sources: TIMES, help: "" };
+
+/// Only incidents have it.
+pub const STATE: Key = Key {
+    column: "state",
+    scope: Scope::Failure,
+    sources: [""; 3],
+    help: "Whether the incident is over",
+};
+
+impl From<Key> for Heading {
+    fn from(key: Key) -> Self {
+        let format = match key {
+            PR => Format::Pr,
+            SIGNATURE | INCIDENT | OUTAGE => Format::Id,
+            _ => Format::Plain,
+        };
+        Heading::new(key.column, format).described(key.column, key.help)
+    }
+}
 
 impl Key {
     /// Takes the name of the key or of its column.
@@ -106,6 +129,11 @@ impl Key {
 
     pub fn is_time(&self) -> bool {
         matches!(self.scope, Scope::Time(_))
+    }
+
+    /// Whether its values are `yes` and `no`.
+    pub fn is_flag(&self) -> bool {
+        [FLAKY, NOTIFIED].contains(self)
     }
 
     /// The column that gives this key in a table, if one does.
@@ -130,7 +158,7 @@ impl Key {
     pub fn expression(&self, source: &str) -> Expr {
         let values = match self.scope {
             Scope::Time(period) => period.of(col(source)),
-            _ if *self == FLAKY => when(col(source)).then(lit("yes")).otherwise(lit("no")),
+            _ if self.is_flag() => when(col(source)).then(lit("yes")).otherwise(lit("no")),
             _ => col(source),
         };
         values.alias(self.column)
@@ -159,6 +187,18 @@ impl Period {
             Period::Quarter => NaiveDate::from_ymd_opt(day.year(), day.month0() / 3 * 3 + 1, 1),
             Period::All => Some(NaiveDate::default()),
         }
+    }
+
+    /// When the period that starts on a day begins and ends.
+    pub fn span(self, start: NaiveDate) -> Range<Time> {
+        let next = match self {
+            Period::Day => start.succ_opt(),
+            Period::Week => start.checked_add_days(Days::new(7)),
+            Period::Month => start.checked_add_months(Months::new(1)),
+            Period::Quarter => start.checked_add_months(Months::new(3)),
+            Period::All => None,
+        };
+        midnight(start)..next.map_or(Time::MAX_UTC, midnight)
     }
 
     /// The period that a date, a month such as 2025-03, or a quarter such as 2025-Q1 lies in.

@@ -4,7 +4,7 @@ use chrono::NaiveDate;
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
-use super::keys::{AUTHOR, FLAKY, KIND, Key, PR, Scope, VERDICT};
+use super::keys::{AUTHOR, KIND, Key, PR, Scope, VERDICT};
 use crate::bots::links::pull_request_named;
 use crate::model::Repository;
 use crate::tables::is_among;
@@ -45,7 +45,7 @@ impl Match {
 
     /// Finds the values that are meant. Returns a warning for each that isn't `known`.
     pub fn resolve(&mut self, mut known: Vec<String>, home: Option<&Repository>) -> Vec<String> {
-        known.extend(["yes", "no"].map(str::to_owned).into_iter().filter(|_| self.key == FLAKY));
+        known.extend(["yes", "no"].map(str::to_owned).into_iter().filter(|_| self.key.is_flag()));
         let mut warnings = Vec::new();
         for typed in &self.wanted {
             let wanted = match self.key {
@@ -85,6 +85,14 @@ impl Match {
             self.values.extend(found.into_iter().cloned());
         }
         warnings
+    }
+
+    /// Whether a day passes. Only a filter on a period can stop one, and that needs no failure on it.
+    pub fn lets_through(&self, day: NaiveDate) -> bool {
+        let Scope::Time(period) = self.key.scope else { return true };
+        let mut named =
+            self.wanted.iter().chain(&self.values).filter_map(|text| period.named(text));
+        named.any(|start| Some(start) == period.start(day)) != self.is_negated
     }
 
     /// Whether the key's column has one of the values. It is never null.

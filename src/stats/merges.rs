@@ -7,7 +7,11 @@ use super::expressions::{
     cols_named, count_all, count_where, is, is_from, join, only_if, ratio, verdict_rank,
 };
 use super::keys::{Scope, columns};
-use super::{Filters, Query};
+use super::statistic::{
+    MERGED_PRS, NOTIFIED_PRS, NOTIFIED_RATE, RATE_HIGH, RATE_LOW, RELATED_PRS, REVERTED_PRS,
+    UNSEEN_MERGES,
+};
+use super::{Filters, Query, headings};
 use crate::llvm::BOT_BEGAN;
 use crate::model::{Table, Verdict};
 use crate::tables::Tables;
@@ -47,37 +51,35 @@ pub fn has_comments(tables: &Tables) -> PolarsResult<bool> {
 
 pub fn add_columns(rows: LazyFrame, query: Query<'_>) -> PolarsResult<LazyFrame> {
     let keys = columns(query.by);
-    let rate =
-        only_if(lit(has_comments(query.tables)?), ratio(col("notified_prs"), col("merged_prs")));
-    let (low, high) = wilson(col("notified_rate"), col("merged_prs"));
+    let rate = only_if(lit(has_comments(query.tables)?), ratio(col(NOTIFIED_PRS), col(MERGED_PRS)));
+    let (low, high) = wilson(col(NOTIFIED_RATE), col(MERGED_PRS));
     let counts = join(merged(query)?, culprits(query)?, &["pr"], JoinType::Left)
         .group_by(cols_named(&keys))
         .agg([
-            count_all().alias("merged_prs"),
-            count_where(col("rank").is_not_null()).alias("notified_prs"),
+            count_all().alias(MERGED_PRS),
+            count_where(col("rank").is_not_null()).alias(NOTIFIED_PRS),
             count_where(
                 col("rank")
                     .eq(lit(Verdict::Related as i64))
                     .fill_null(lit(false))
                     .or(col("caused").is_not_null()),
             )
-            .alias("related_prs"),
-            count_where(col("revert_commit").is_not_null()).alias("reverted_prs"),
+            .alias(RELATED_PRS),
+            count_where(col("revert_commit").is_not_null()).alias(REVERTED_PRS),
         ])
-        .with_column(rate.alias("notified_rate"))
-        .with_columns([low.alias("rate_low"), high.alias("rate_high")]);
-    let order = [
-        "merged_prs",
-        "notified_prs",
-        "notified_rate",
-        "rate_low",
-        "rate_high",
-        "related_prs",
-        "reverted_prs",
+        .with_column(rate.alias(NOTIFIED_RATE))
+        .with_columns([low.alias(RATE_LOW), high.alias(RATE_HIGH)]);
+    let order = headings![
+        MERGED_PRS,
+        NOTIFIED_PRS,
+        NOTIFIED_RATE,
+        RATE_LOW,
+        RATE_HIGH,
+        RELATED_PRS,
+        REVERTED_PRS
     ];
-    let counts = counts.select(cols_named(&[&keys[..], &order].concat()));
-    let unseen =
-        unseen(query)?.group_by(cols_named(&keys)).agg([count_all().alias("unseen_merges")]);
+    let counts = counts.select([cols_named(&keys), order.into_iter().map(col).collect()].concat());
+    let unseen = unseen(query)?.group_by(cols_named(&keys)).agg([count_all().alias(UNSEEN_MERGES)]);
     let rows = join(join(rows, counts, &keys, JoinType::Full), unseen, &keys, JoinType::Left);
     Ok(rows)
 }

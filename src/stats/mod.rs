@@ -1,12 +1,16 @@
 //! Statistics over the tables, one file for each family of columns. docs/statistics.md defines them.
 
+mod broken_time;
 mod builders;
+mod catches;
+pub mod dates;
 mod evidence;
 pub mod expressions;
 mod failures;
 mod filters;
 pub mod flaky_tests;
 pub mod gaps;
+mod heading;
 pub mod history;
 pub mod incidents;
 pub mod keys;
@@ -19,6 +23,8 @@ pub mod previous;
 pub mod quiet_days;
 mod ranking;
 pub mod selections;
+pub mod shares;
+mod sheet;
 mod shown;
 pub mod statistic;
 pub mod totals;
@@ -27,15 +33,17 @@ mod verdicts;
 use polars::prelude::*;
 
 pub use filters::{Filters, ROW};
+pub use heading::{Format, Heading, Typed};
+pub(crate) use heading::{field, headings};
 pub use keys::Key;
 pub use matching::Match;
 pub use notes::{Note, notes};
-pub use order::{RATE_MINIMUM, column_named, denominator_of, sort_by};
 pub use ranking::Ranking;
+pub use sheet::{Line, RATE_MINIMUM, Sheet};
 
 use crate::tables::Tables;
 use keys::{ALL, AUTHOR, BUILDER, EVIDENCE, Scope, TARGET, TEST, VERDICT};
-use order::in_order;
+use statistic::{FAILURES, PRS, RECENT};
 
 /// The keys that have a `by_<key>` table in a dataset.
 pub const SUMMARY_KEYS: [Key; 3] = [BUILDER, TARGET, AUTHOR];
@@ -49,7 +57,7 @@ pub struct Query<'a> {
 }
 
 /// One row for each value of the keys.
-pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<DataFrame> {
+pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<Sheet> {
     let query = Query { tables, by, filters };
     let mut rows = failures::count(query)?;
     if by.iter().all(|key| key.scope != Scope::Failure) {
@@ -84,10 +92,13 @@ pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<DataFr
         rows = failures::add_recent(rows, query)?;
     }
     let rows = failures::add_first_ever(failures::add_example(rows, query)?, query)?;
-    let rows = in_order(expressions::with_zeros(rows)?, by)?;
+    let mut sheet = order::finish(rows, by, FAILURES)?;
+    if is_of_flakes {
+        sheet = sheet.sorted_by(PRS)?.sorted_by(RECENT)?;
+        shares::add_columns(&mut sheet, query)?;
+    }
     match Ranking::of(query)? {
-        Some(ranking) => ranking.apply(rows),
-        None if is_of_flakes => sort_by(sort_by(rows, "prs")?, "recent"),
-        None => Ok(rows),
+        Some(ranking) => ranking.apply(&sheet),
+        None => Ok(sheet),
     }
 }

@@ -5,14 +5,15 @@ use polars_lazy::prelude::*;
 
 use super::expressions::{cols_named, count_all, count_distinct, count_where, is, only_if};
 use super::keys::{BUILD_TARGET, Key, TEST, columns};
-use super::{Filters, in_order};
+use super::statistic::{FAILED_PRS, FAILED_RESULTS, FIRST_SEEN, LAST_SEEN, PRS, RESULTS};
+use super::{Filters, Sheet, order};
 use crate::model::{Outcome, Table};
 use crate::tables::Tables;
 
 /// To be shown wherever premerge results are.
 pub const CAVEAT: &str = "The lists probably carry only each check's first result: later runs edit the comment, and edits are not mailed.";
 
-pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<DataFrame> {
+pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<Sheet> {
     let failed = || is("outcome", Outcome::Failure);
     let mut results = filters.select(tables, Table::Premerge, by, &["time", "outcome", "pr"])?;
     // Passes name no test or target, so they are left out to keep them from filling the null row.
@@ -21,12 +22,12 @@ pub fn by(tables: &Tables, by: &[Key], filters: &Filters) -> PolarsResult<DataFr
     }
     let results = results.with_column(only_if(failed(), col("pr")).alias("failed_pr"));
     let rows = results.group_by(cols_named(&columns(by))).agg([
-        count_all().alias("results"),
-        count_where(failed()).alias("failures"),
-        count_distinct(col("pr")).alias("prs"),
-        count_distinct(col("failed_pr")).alias("failed_prs"),
-        col("time").min().alias("first_seen"),
-        col("time").max().alias("last_seen"),
+        count_all().alias(RESULTS),
+        count_where(failed()).alias(FAILED_RESULTS),
+        count_distinct(col("pr")).alias(PRS),
+        count_distinct(col("failed_pr")).alias(FAILED_PRS),
+        col("time").min().alias(FIRST_SEEN),
+        col("time").max().alias(LAST_SEEN),
     ]);
-    in_order(rows, by)
+    order::finish(rows, by, FAILED_RESULTS)
 }

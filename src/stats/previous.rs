@@ -3,30 +3,35 @@
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
-use super::Key;
 use super::expressions::join;
-use super::keys::columns;
-use super::statistic::{BEFORE, Format, Statistic};
+use super::heading::{Format, Heading, headings};
+use super::keys::{Key, columns};
+use super::shares;
+use super::sheet::Sheet;
+use super::statistic::{CUMULATIVE_SHARE, RECENT};
 
-/// `before` has the same columns as `rows`, and is `None` where the input doesn't reach back so far.
-pub fn beside(rows: DataFrame, before: Option<DataFrame>, by: &[Key]) -> PolarsResult<DataFrame> {
-    let (mut earlier, mut all) = (Vec::from_iter(columns(by).into_iter().map(col)), Vec::new());
-    for name in rows.get_column_names_owned() {
-        let format = Statistic::named(&name).map_or(Format::Text, |statistic| statistic.format);
-        let filled = |name: &str, is_known: bool| {
-            if format == Format::Count && is_known {
-                col(name).fill_null(lit(0_i64))
-            } else {
-                col(name)
-            }
-        };
-        all.push(filled(&name, true));
-        if !matches!(format, Format::Text | Format::Day) && name != "recent" {
-            let other = format!("{name}{BEFORE}");
-            earlier.push(col(name).alias(&other));
-            all.push(filled(&other, before.is_some()));
+/// `before` has the same columns as `now`, and is `None` where the input doesn't reach back so far.
+pub fn beside(now: &Sheet, before: Option<Sheet>, by: &[Key]) -> PolarsResult<Sheet> {
+    let is_compared = |heading: &Heading| {
+        !matches!(heading.format, Format::Plain | Format::Day)
+            && !headings![RECENT, CUMULATIVE_SHARE].contains(heading)
+            && by.iter().all(|key| Heading::from(*key) != *heading)
+    };
+    let mut earlier = Vec::from_iter(columns(by).into_iter().map(col));
+    let mut all = Vec::new();
+    for heading in now.headings() {
+        all.push(*heading);
+        if is_compared(heading) {
+            earlier.push(col(*heading).alias(heading.before()));
+            all.push(heading.before());
         }
     }
-    let before = before.unwrap_or_else(|| rows.clear()).lazy().select(earlier);
-    join(rows.lazy(), before, &columns(by), JoinType::Full).select(all).collect()
+    let is_known = |heading: &&Heading| !heading.is_before || before.is_some();
+    let counts = all.iter().filter(is_known).filter(|heading| heading.format == Format::Count);
+    let zeros = Vec::from_iter(counts.map(|heading| col(*heading).fill_null(lit(0_i64))));
+    let before = before.unwrap_or_else(|| now.head(0)).lazy().select(earlier);
+    let rows = join(now.lazy(), before, &columns(by), JoinType::Full).with_columns(zeros);
+    let mut sheet = Sheet::new(rows, all)?;
+    shares::accumulate(&mut sheet)?;
+    Ok(sheet)
 }

@@ -6,6 +6,7 @@ use polars_lazy::prelude::*;
 
 use super::expressions::{count_all, join, only_if, ratio, sorted};
 use super::keys::{DAY, Period};
+use super::statistic::QUIET_DAYS;
 use super::{Filters, Query, merges};
 use crate::model::Table;
 use crate::tables::Tables;
@@ -24,8 +25,8 @@ pub fn add_column(rows: LazyFrame, query: Query<'_>, period: Period) -> PolarsRe
         .into_frame()
         .lazy()
         .group_by([col(key)])
-        .agg([count_all().alias("quiet_days")]);
-    let quiet_days = only_if(col(key).is_not_null(), col("quiet_days").fill_null(lit(0_i64)));
+        .agg([count_all().alias(QUIET_DAYS)]);
+    let quiet_days = only_if(col(key).is_not_null(), col(QUIET_DAYS).fill_null(lit(0_i64)));
     Ok(join(rows, counts, &[key], JoinType::Left).with_column(quiet_days))
 }
 

@@ -3,7 +3,8 @@
 use polars::prelude::*;
 
 use super::keys::BUILDER;
-use super::{Query, RATE_MINIMUM, history, sort_by};
+use super::statistic::{FALSE_ALARMS, FLAKE_RATE};
+use super::{Query, RATE_MINIMUM, Sheet, history};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Ranking {
@@ -24,15 +25,11 @@ impl Ranking {
         }))
     }
 
-    pub fn column(self) -> &'static str {
+    pub fn apply(self, sheet: &Sheet) -> PolarsResult<Sheet> {
         match self {
-            Ranking::FlakeRate => "flake_rate",
-            Ranking::FalseAlarms => "false_alarms",
+            Ranking::FlakeRate => sheet.sorted_by(FLAKE_RATE),
+            Ranking::FalseAlarms => sheet.sorted_by(FALSE_ALARMS),
         }
-    }
-
-    pub fn apply(self, rows: DataFrame) -> PolarsResult<DataFrame> {
-        sort_by(rows, self.column())
     }
 
     pub fn in_words(self) -> String {

@@ -4,10 +4,10 @@ use polars::prelude::*;
 use polars_lazy::prelude::*;
 use rayon::prelude::*;
 
-use super::expressions::{cols_named, is, is_from, join, sorted};
+use super::expressions::{cols_named, is_from, join, sorted};
 use super::keys::{INCIDENT, Key, OUTAGE, Scope, columns};
 use super::{Filters, ROW};
-use crate::model::{Incident, Outage, Row, State, Table};
+use crate::model::{Incident, Outage, Row, Table};
 use crate::tables::columns::cells;
 use crate::tables::{Tables, is_among};
 
@@ -120,8 +120,4 @@ pub fn outages(tables: &Tables, filters: &Filters) -> PolarsResult<DataFrame> {
     let names = Outage::names();
     let rows = tables.frame(Table::Outages, &names)?.select(names)?.lazy();
     sorted(rows.filter(is_among(col("outage_id"), &ids)), &[("first_seen", true)]).collect()
-}
-
-pub fn is_open() -> Expr {
-    is("state", State::Open)
 }

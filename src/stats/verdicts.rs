@@ -8,6 +8,7 @@ use super::expressions::{
     cols_named, count_all, count_where, join, only_if, ratio, sorted, verdict_rank,
 };
 use super::keys::columns;
+use super::statistic::{FIXED_PRS, FIXED_RATE, JUDGED_PRS, REVERTED_PRS, REVERTED_RATE};
 use crate::model::Table;
 
 /// A PR counts once, under the verdict that points most at it.
@@ -32,13 +33,13 @@ pub fn add_columns(
     let counts = join(judged, pull_requests.lazy(), &["pr"], JoinType::Left)
         .group_by(cols_named(&keys))
         .agg([
-            count_all().alias("judged_prs"),
-            count_where(col("revert_commit").is_not_null()).alias("reverted_prs"),
-            count_where(col("fix_commit").is_not_null()).alias("fixed_prs"),
+            count_all().alias(JUDGED_PRS),
+            count_where(col("revert_commit").is_not_null()).alias(REVERTED_PRS),
+            count_where(col("fix_commit").is_not_null()).alias(FIXED_PRS),
         ]);
-    let rate = |part: &str| only_if(lit(has_commits), ratio(col(part), col("judged_prs")));
+    let rate = |part: Expr| only_if(lit(has_commits), ratio(part, col(JUDGED_PRS)));
     Ok(join(rows, counts, &keys, JoinType::Left).with_columns([
-        rate("reverted_prs").alias("reverted_rate"),
-        rate("fixed_prs").alias("fixed_rate"),
+        rate(col(REVERTED_PRS)).alias(REVERTED_RATE),
+        rate(col(FIXED_PRS)).alias(FIXED_RATE),
     ]))
 }

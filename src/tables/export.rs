@@ -6,13 +6,11 @@ use polars::prelude::*;
 use polars_parquet::write::{
     CompressionOptions, Encoding, FileWriter, Version, WriteOptions, row_group_iter,
 };
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::columns::{column_of, to_values};
 use crate::model;
 use crate::text::strip_escapes;
-
-pub type JsonRow = Map<String, Value>;
 
 /// A Parquet file with a row group for each batch that has rows. The first gives the columns.
 pub fn parquet(
@@ -134,16 +132,6 @@ pub fn as_text(value: &Value, separator: &str) -> String {
     }
 }
 
-pub fn json_rows(frame: &DataFrame) -> PolarsResult<Vec<JsonRow>> {
-    let mut rows = vec![JsonRow::new(); frame.height()];
-    for column in frame.columns() {
-        for (row, value) in rows.iter_mut().zip(json_values(column)?) {
-            row.insert(column.name().to_string(), value);
-        }
-    }
-    Ok(rows)
-}
-
 /// JSON that is safe on a terminal: it escapes the C1 controls too, which serde leaves bare.
 pub fn json_text(value: &impl serde::Serialize) -> serde_json::Result<String> {
     let mut text = String::new();
@@ -160,7 +148,7 @@ pub fn json_values(column: &Column) -> PolarsResult<Vec<Value>> {
     Ok(to_values(column)?.into_iter().map(to_json).collect())
 }
 
-fn to_json(value: model::Value<'_>) -> Value {
+pub fn to_json(value: model::Value<'_>) -> Value {
     match value {
         model::Value::Null | model::Value::Bytes(_) => Value::Null,
         model::Value::Integer(number) => number.into(),

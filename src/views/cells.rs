@@ -1,58 +1,43 @@
 //! Values as people read them.
 
-use serde_json::Value;
-
-use crate::model::Incident;
-use crate::stats::statistic::{BEFORE, Format, Statistic};
-use crate::tables::export::{JsonRow, as_text};
+use crate::model::time::iso;
+use crate::model::{Incident, Value};
+use crate::stats::{Format, Heading, Line};
 use crate::text::thousands;
 
 /// A rate in percent with its interval, a time as its day, a PR with its `#`.
-pub fn cell(row: &JsonRow, column: &str) -> String {
-    let number = |name: &str| row.get(name).and_then(Value::as_f64);
-    let text = |name: &str| row.get(name).and_then(Value::as_str);
-    if column == "cause" {
-        let parts: Vec<&str> =
-            [text("test").or(text("file")), text("message")].into_iter().flatten().collect();
-        return if parts.is_empty() {
-            let is_unreported = number("failures") == Some(0.0);
-            match (is_unreported, row.contains_key("scope")) {
-                (true, true) => "(only build history shows it)",
-                (true, false) => "(only a person linked it)",
-                (false, _) => "(the excerpt shows none)",
-            }
-            .to_owned()
-        } else {
-            parts.join(": ")
-        };
-    }
-    if column == "culprit" {
-        let pr = row.get("pr").and_then(Value::as_i64).map(|pr| format!("#{pr}"));
-        return pr.or(text("commit").map(short_commit)).unwrap_or_else(|| "-".to_owned());
-    }
-    let format = Statistic::named(column).map(|statistic| statistic.format);
-    match (row.get(column).unwrap_or(&Value::Null), format) {
+pub fn cell(line: &Line, column: impl Into<Heading>) -> String {
+    let heading = column.into();
+    match (line.value(heading), heading.format) {
         (Value::Null, _) => "-".to_owned(),
-        (Value::Number(pr), _) if column == "pr" || column == "culprit_pr" => format!("#{pr}"),
-        (Value::Number(rate), Some(Format::Rate(_, interval))) => {
-            let period = if column.ends_with(BEFORE) { BEFORE } else { "" };
-            let ends = interval.map(|ends| ends.map(|end| number(&format!("{end}{period}"))));
-            let rate = percent(rate.as_f64().unwrap_or_default());
-            let Some([Some(low), Some(high)]) = ends else { return rate };
+        (Value::Integer(pr), Format::Pr) => format!("#{pr}"),
+        (Value::Integer(count), _) => u64::try_from(*count).map_or(count.to_string(), thousands),
+        (Value::Float(rate), Format::Rate(..)) => {
+            let end = |end: Heading| line.read::<f64>(end);
+            let Some([Some(low), Some(high)]) = heading.interval().map(|ends| ends.map(end)) else {
+                return percent(*rate);
+            };
             let digits = if high - low < 0.005 { 2 } else { usize::from(high - low < 0.05) };
-            format!("{rate} ({:.digits$}-{:.digits$})", 100.0 * low, 100.0 * high)
+            format!("{} ({:.digits$}-{:.digits$})", percent(*rate), 100.0 * low, 100.0 * high)
         }
-        (Value::Number(end), Some(Format::Bound)) => percent(end.as_f64().unwrap_or_default()),
-        (Value::Number(value), _) if value.is_f64() => {
-            format!("{:.1}", value.as_f64().unwrap_or_default())
-        }
-        (Value::Number(count), _) => count.as_u64().map_or_else(|| count.to_string(), thousands),
-        (Value::String(time), _) if column == "time" => {
-            time.replace('T', " ").chars().take(16).collect()
-        }
-        (Value::String(time), Some(Format::Day)) => time.chars().take(10).collect(),
-        (Value::Array(items), Some(Format::Count)) => items.len().to_string(),
-        (other, _) => as_text(other, ", "),
+        (Value::Float(share), Format::Bound | Format::Share) => percent(*share),
+        (Value::Time(time), Format::Day) => time.date_naive().to_string(),
+        (Value::Time(time), Format::Minute) => time.format("%Y-%m-%d %H:%M").to_string(),
+        (Value::List(items), Format::Length) => items.len().to_string(),
+        (other, _) => plain(other),
+    }
+}
+
+fn plain(value: &Value<'_>) -> String {
+    match value {
+        Value::Null | Value::Bytes(_) => String::new(),
+        Value::Integer(number) => number.to_string(),
+        Value::Float(number) => format!("{number:.1}"),
+        Value::Flag(flag) => flag.to_string(),
+        Value::Text(text) => text.to_string(),
+        Value::Time(time) => iso(*time),
+        Value::Day(day) => day.to_string(),
+        Value::List(items) => Vec::from_iter(items.iter().map(plain)).join(", "),
     }
 }
 

@@ -1,15 +1,14 @@
 //! The cause in one log, and where it was seen before.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
-use polars_lazy::prelude::lit;
 use serde::Serialize;
 
-use super::explain::Sighting;
 use super::page::{Page, log_line, place, when};
+use super::past::{self, Past, Sighting, Sought};
 use crate::diagnose::Diagnosis;
-use crate::model::{Failure, Kind, Named, Verdict};
+use crate::model::{Kind, Named, Verdict};
 use crate::tables::Tables;
 use crate::text::{counted, shorten};
 
@@ -33,8 +32,10 @@ pub struct Answer {
     command: Option<String>,
     log_line: Option<i64>,
     context: Vec<ContextLine>,
-    /// Newest first. Null without a dataset to look in, or a signature to look for.
+    /// Newest first. Null without a dataset to look in, or a test or a signature to look for.
     sightings: Option<Vec<Sighting>>,
+    /// Those sightings, summed for each builder.
+    history: Option<Past>,
     #[serde(skip)]
     has_dataset: bool,
 }
@@ -56,10 +57,14 @@ impl Answer {
         let Some(cause) = diagnosis.causes.into_iter().next() else {
             return Ok(Answer { log_line, context, ..Answer::default() });
         };
-        let mut sightings = None;
-        if let (Some(tables), Some(signature)) = (tables, &cause.signature) {
-            let same: Vec<Failure> =
-                tables.find("signature", |other| other.eq(lit(signature.as_str())))?;
+        let (mut sightings, mut history) = (None, None);
+        if let Some((tables, sought)) =
+            tables.zip(Sought::of(cause.test.as_deref(), cause.signature.as_deref()))
+        {
+            let same = past::find(tables, &HashSet::from([sought.clone()]))?
+                .remove(&sought)
+                .unwrap_or_default();
+            history = Some(Past::of(&sought, &same, None));
             let same = sightings.insert(Vec::from_iter(same.iter().map(Sighting::of)));
             same.sort_by_key(|sighting| std::cmp::Reverse(sighting.time));
         }
@@ -80,6 +85,7 @@ impl Answer {
             log_line,
             context,
             sightings,
+            history,
             has_dataset: tables.is_some(),
         })
     }
@@ -112,36 +118,30 @@ impl Answer {
         }
         if self.has_dataset {
             page.heading("Seen before");
-            match self.sightings.as_deref() {
-                None => page.0 += "  The log shows nothing specific enough to look for.\n",
-                Some([]) => page.0 += "  No failure in the input has this signature.\n",
-                Some(sightings) => describe(&mut page, sightings),
+            match self.sightings.as_deref().zip(self.history.as_ref()) {
+                None => page.line("  The log shows nothing specific enough to look for."),
+                Some(([], history)) if history.is_of_test => {
+                    page.line("  This test has not failed in the input.")
+                }
+                Some(([], _)) => page.line("  No failure in the input has this signature."),
+                Some((sightings, history)) => describe(&mut page, sightings, history),
             }
         }
         page.0
     }
 }
 
-fn describe(page: &mut Page, sightings: &[Sighting]) {
-    let builders: BTreeSet<&String> = sightings.iter().map(|seen| &seen.builder).collect();
+fn describe(page: &mut Page, sightings: &[Sighting], history: &Past) {
     let prs: BTreeSet<i64> = sightings.iter().filter_map(|seen| seen.pr).collect();
-    page.field(
-        "Failures",
-        [format!(
-            "{}, on {} and {}",
-            sightings.len(),
-            counted(builders.len(), "builder"),
-            counted(prs.len(), "PR")
-        )],
-    );
+    let (builders, prs) = (counted(history.builders.len(), "builder"), counted(prs.len(), "PR"));
+    page.field("Failures", [format!("{}, on {builders} and {prs}", sightings.len())]);
     let count = |verdict: &Verdict| {
         format!("{} {verdict}", sightings.iter().filter(|seen| seen.verdict == *verdict).count())
     };
     page.field("Verdicts", [Verdict::ALL.iter().map(count).collect::<Vec<_>>().join(", ")]);
-    page.field(
-        "First",
-        sightings.iter().filter_map(|seen| seen.time).min().map(|time| when(Some(time))),
-    );
+    page.field("Flaky", (history.all.flaky > 0).then(|| history.all.flaky.to_string()));
+    page.field("First", history.all.first_seen.map(|time| when(Some(time))));
+    page.field("Builders", history.by_builder());
     let line = |seen: &Sighting| {
         let pr = seen.pr.map_or("no PR".to_owned(), |pr| format!("#{pr}"));
         format!("{}  {pr}  {}  {}  {}", when(seen.time), seen.verdict, seen.builder, seen.url)

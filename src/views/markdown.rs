@@ -1,9 +1,9 @@
 //! Markdown in which text from mail stays text.
 
-use polars::prelude::*;
+use polars::prelude::PolarsResult;
 
 use super::cells::cell;
-use crate::tables::export::json_rows;
+use crate::stats::{Format, Heading, Sheet};
 use crate::text::{printable, regex};
 
 /// Anything but plain words goes in a code span, where no forum finds markup, links or mentions.
@@ -29,18 +29,20 @@ pub fn link(label: &str, url: &str) -> String {
     }
 }
 
-pub fn table(frame: &DataFrame, columns: &[&str]) -> PolarsResult<String> {
+pub fn table(sheet: &Sheet, columns: &[Heading]) -> PolarsResult<String> {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-    let is_number =
-        |name: &&str| frame.column(name).is_ok_and(|column| column.dtype().is_primitive_numeric());
-    let mut table = line(columns.iter().map(|name| name.to_string()).collect());
+    let is_number = |heading: &Heading| sheet.is_number(*heading);
+    let mut table = line(columns.iter().map(|heading| heading.name()).collect());
     table += &line(
-        columns.iter().map(|name| if is_number(name) { "--:" } else { "---" }.to_owned()).collect(),
+        columns
+            .iter()
+            .map(|heading| if is_number(heading) { "--:" } else { "---" }.to_owned())
+            .collect(),
     );
-    for row in json_rows(frame)? {
-        let shown = |name: &&str| match cell(&row, name) {
-            url if *name == "url" => link("build", &url),
-            number if is_number(name) => number,
+    for row in sheet.lines()? {
+        let shown = |heading: &Heading| match cell(&row, *heading) {
+            url if heading.format == Format::Link => link("build", &url),
+            number if is_number(heading) => number,
             // A backslash in the text would cancel the escape of a following bar, so they are kept
             // apart.
             words => text(&words).replace("\\|", "\\\u{200b}|").replace('|', "\\|"),

@@ -15,6 +15,10 @@ impl Page {
         self.0 += &format!("{}{}\n", if self.0.is_empty() { "" } else { "\n" }, heading(text));
     }
 
+    pub fn line(&mut self, text: &str) {
+        self.0 += &format!("{}\n", printable(text));
+    }
+
     /// The label, with the lines aligned beside it.
     pub fn field(&mut self, label: &str, lines: impl IntoIterator<Item = String>) {
         let width = LABEL_WIDTH.max(label.len());

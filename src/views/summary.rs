@@ -1,15 +1,12 @@
 //! What `mine` says that it found.
 
 use anyhow::Result;
-use polars::prelude::DataFrame;
-use polars_lazy::prelude::{IntoLazy, col};
 
 use super::{layouts, terminal};
 use crate::llvm::REPORTER;
-use crate::model::{Kind, Source};
+use crate::model::Kind;
 use crate::pipeline::Mined;
-
-use crate::stats::{Filters, Query, Ranking, SUMMARY_KEYS, merges};
+use crate::stats::{Filters, Query, Ranking, SUMMARY_KEYS, Sheet, merges};
 use crate::tables::Tables;
 use crate::text::{counted, thousands};
 use crate::ui;
@@ -17,7 +14,7 @@ use crate::ui;
 const TOP: usize = 5;
 
 /// `summaries` are the statistics for the [`SUMMARY_KEYS`], and `name` is the dataset's.
-pub fn render(mined: &Mined, summaries: &[DataFrame], name: &str) -> Result<String> {
+pub fn render(mined: &Mined, summaries: &[Sheet], name: &str) -> Result<String> {
     let Mined { manifest, resolved, .. } = mined;
     let failures = &resolved.rows.failures;
     let mut lines = vec![format!("Read {}.", manifest.what_was_read())];
@@ -37,7 +34,7 @@ pub fn render(mined: &Mined, summaries: &[DataFrame], name: &str) -> Result<Stri
             100.0 * unknown as f64 / failures.len() as f64
         ));
     }
-    let unreported = failures.iter().filter(|failure| failure.source == Source::Build).count();
+    let unreported = failures.iter().filter(|failure| !failure.notified).count();
     if unreported > 0 {
         lines.push(format!(
             "Buildbot's logs gave {} of them, which notified nobody.",
@@ -92,12 +89,12 @@ pub fn render(mined: &Mined, summaries: &[DataFrame], name: &str) -> Result<Stri
     }
     for (key, rows) in SUMMARY_KEYS.into_iter().zip(summaries) {
         let query = Query { tables, by: &[key], filters };
-        let mut layout = layouts::of_statistics(rows, query);
+        let mut layout = layouts::of_statistics(rows, query, None);
         layout.columns.retain(|name| layout.needed.contains(name));
-        let named = rows.clone().lazy().filter(col(key.column).is_not_null()).collect()?;
+        let named = rows.with_known(key)?;
         if named.height() > 0 {
             let (table, _) =
-                terminal::table(&named.head(Some(TOP)), named.height(), &layout, ui::width())?;
+                terminal::table(&named.head(TOP), named.height(), &layout, ui::width())?;
             text += &format!("\n{}\n{table}", ui::heading(&format!("Top {}s", key.column)));
             text.extend(
                 Ranking::of(query)?.map(|ranking| terminal::wrap(&ranking.in_words(), ui::width())),

@@ -2,11 +2,10 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 use console::{measure_text_width, truncate_str};
-use polars::prelude::*;
+use polars::prelude::PolarsResult;
 
 use super::cells::cell;
-use crate::stats::statistic::BEFORE;
-use crate::tables::export::{JsonRow, json_rows};
+use crate::stats::{Format, Heading, Line, Sheet};
 use crate::text::{printable, thousands};
 
 const CELL_WIDTH: usize = 90;
@@ -19,73 +18,76 @@ const GAP: usize = 2;
 #[derive(Default, Clone)]
 pub struct Layout {
     /// In their order.
-    pub columns: Vec<String>,
+    pub columns: Vec<Heading>,
     /// Those that answer the view's question, and fit in 80. The others are shown where there is room.
-    pub needed: Vec<String>,
+    pub needed: Vec<Heading>,
     /// Those that get a line of their own where there is no room for them.
-    pub below: &'static [&'static str],
+    pub below: Vec<Heading>,
     /// Whether there is one row, which reads best down the screen.
     pub is_of_totals: bool,
 }
 
 impl Layout {
-    pub fn new(columns: &[&str], needed: &[&str]) -> Self {
-        let owned = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
-        Layout { columns: owned(columns), needed: owned(needed), ..Layout::default() }
-    }
-
-    pub fn need(&mut self, name: &str) {
-        for names in [&mut self.columns, &mut self.needed] {
-            if !names.iter().any(|other| other == name) {
-                names.push(name.to_owned());
+    pub fn need(&mut self, heading: Heading) {
+        for headings in [&mut self.columns, &mut self.needed] {
+            if !headings.contains(&heading) {
+                headings.push(heading);
             }
         }
     }
 }
 
-struct Column<'a> {
-    name: &'a str,
+struct Column {
+    heading: Heading,
     cells: Vec<String>,
     width: usize,
     is_number: bool,
     is_shown: bool,
 }
 
-impl Column<'_> {
+impl Column {
     /// The least width for the column. Links, dates and numbers are useless when cut, so they never
     /// are.
     fn narrowest(&self, text_width: usize) -> usize {
-        let can_be_cut = !self.is_number && !["url", "time", "signature"].contains(&self.name);
-        if can_be_cut { self.width.min(text_width.max(self.name.len())) } else { self.width }
+        let is_whole = matches!(self.heading.format, Format::Link | Format::Minute | Format::Id);
+        if self.is_number || is_whole {
+            return self.width;
+        }
+        self.width.min(text_width.max(self.heading.name().len()))
     }
 }
 
-/// The first of `total` rows within `width`, and the names of the columns that are shown.
-pub fn table<'a>(
-    frame: &DataFrame,
+/// The first of `total` rows within `width`, and the columns that are shown.
+pub fn table(
+    sheet: &Sheet,
     total: usize,
-    layout: &'a Layout,
+    layout: &Layout,
     width: Option<usize>,
-) -> PolarsResult<(String, Vec<&'a str>)> {
-    let rows = json_rows(frame)?;
-    let column = |name: &'a String| {
-        let cells: Vec<String> = rows.iter().map(|row| printable(&cell(row, name))).collect();
+) -> PolarsResult<(String, Vec<Heading>)> {
+    let rows = sheet.lines()?;
+    let column = |&heading: &Heading| {
+        let cells: Vec<String> = rows.iter().map(|row| printable(&cell(row, heading))).collect();
         let widest = cells.iter().map(|cell| measure_text_width(cell)).max().unwrap_or(0);
-        let is_number = name == "bystanders"
-            || frame.column(name).is_ok_and(|column| column.dtype().is_primitive_numeric());
-        let is_shown = width.is_none() || layout.needed.contains(name);
-        Column { name, cells, width: widest.min(CELL_WIDTH).max(name.len()), is_number, is_shown }
+        Column {
+            heading,
+            cells,
+            width: widest.min(CELL_WIDTH).max(heading.name().len()),
+            is_number: sheet.is_number(heading),
+            is_shown: width.is_none() || layout.needed.contains(&heading),
+        }
     };
     let mut columns = Vec::from_iter(layout.columns.iter().map(column));
     if let Some(width) = width {
-        fit(&mut columns, layout.below, width);
+        fit(&mut columns, &layout.below, width);
     }
     let (columns, hidden): (Vec<_>, Vec<_>) =
         columns.into_iter().partition(|column| column.is_shown);
-    let below = hidden.iter().filter(|column| layout.below.contains(&column.name));
+    let below = hidden.iter().filter(|column| layout.below.contains(&column.heading));
 
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(columns.iter().map(|column| column.name));
+    table
+        .load_style(presets::NOTHING)
+        .set_header(columns.iter().map(|column| column.heading.name()));
     for row in 0..rows.len() {
         table.add_row(
             columns.iter().map(|column| truncate_str(&column.cells[row], column.width, "…")),
@@ -95,7 +97,7 @@ pub fn table<'a>(
     for (index, line) in drawn(table, |index| columns[index].is_number).lines().enumerate() {
         text += &format!("{line}\n");
         for (column, row) in below.clone().zip(index.checked_sub(1).into_iter().cycle()) {
-            let room = if column.name == "url" {
+            let room = if column.heading.format == Format::Link {
                 usize::MAX
             } else {
                 width.unwrap_or(0).saturating_sub(GAP)
@@ -107,21 +109,20 @@ pub fn table<'a>(
     if total > rows.len() {
         text += &format!("(the top {} of {} rows)\n", rows.len(), thousands(total as u64));
     }
-    Ok((text, columns.iter().map(|column| column.name).collect()))
+    Ok((text, columns.iter().map(|column| column.heading).collect()))
 }
 
 /// One row of totals, with a line for each column, and the period before beside it.
-pub fn totals(row: &JsonRow, layout: &Layout) -> String {
-    let is_compared = layout.columns.iter().any(|name| name.ends_with(BEFORE));
+pub fn totals(row: &Line, layout: &Layout) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
-    if is_compared {
+    if layout.columns.iter().any(|heading| heading.is_before) {
         table.set_header(["", "now", "before"]);
     }
-    for name in layout.columns.iter().filter(|name| !name.ends_with(BEFORE)) {
-        let earlier = format!("{name}{BEFORE}");
-        let before = row.contains_key(&earlier).then(|| cell(row, &earlier));
-        table.add_row([name.clone(), printable(&cell(row, name))].into_iter().chain(before));
+    for &heading in layout.columns.iter().filter(|heading| !heading.is_before) {
+        let before =
+            layout.columns.contains(&heading.before()).then(|| cell(row, heading.before()));
+        table.add_row([heading.name(), printable(&cell(row, heading))].into_iter().chain(before));
     }
     drawn(table, |index| index > 0) + "\n"
 }
@@ -137,15 +138,15 @@ fn drawn(mut table: Table, is_number: impl Fn(usize) -> bool) -> String {
 }
 
 /// Shows each further column that has something to say and fits, and narrows the text.
-fn fit(columns: &mut [Column<'_>], below: &[&str], width: usize) {
-    let fits = |columns: &[Column<'_>], text_width: usize| {
+fn fit(columns: &mut [Column], below: &[Heading], width: usize) {
+    let fits = |columns: &[Column], text_width: usize| {
         let shown = columns.iter().filter(|column| column.is_shown);
         shown.map(|column| column.narrowest(text_width) + GAP).sum::<usize>() <= width + GAP
     };
     // A column and its value for the period before are shown together or not at all.
-    let is_compared = columns.iter().any(|column| column.name.ends_with(BEFORE));
+    let is_compared = columns.iter().any(|column| column.heading.is_before);
     let mut further = Vec::from_iter((0..columns.len()).filter(|index| !columns[*index].is_shown));
-    further.sort_by_key(|index| !below.contains(&columns[*index].name));
+    further.sort_by_key(|index| !below.contains(&columns[*index].heading));
     for index in further {
         let cells = &columns[index].cells;
         let is_blank = cells.iter().all(|cell| cell == "0" || cell == "-");

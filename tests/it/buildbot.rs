@@ -323,7 +323,7 @@ fn a_real_projects_logs_give_each_cause_the_culprits_the_flake_and_the_ends() {
     assert_eq!(pick(moody, &["flakes", "flakes_per_build"]), json!([1, 0.1]));
     let second = format!("{root}/#/builders/1/builds/2");
     sandbox.ok(&format!("explain {second}")).prints("Use lanes (#3)").prints("Add notes (#2)");
-    sandbox.ok("explain 3").prints("Also broke").prints(&second);
+    sandbox.ok("explain 3").prints("Broke too").prints(&second);
     sandbox.ok("digest").prints("PR 3");
     sandbox.ok("report -o page.html");
 }

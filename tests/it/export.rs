@@ -53,10 +53,7 @@ fn the_manual_gives_each_column_the_meaning_that_its_declaration_does() {
             assert!(!meaning.is_empty(), "{name} has no meaning");
             section += &format!("| `{name}` | {kind} | {meaning} |\n");
         }
-        assert!(
-            name.starts_with("by_") || manual.contains(&section),
-            "docs/tables.md should have:\n{section}"
-        );
+        assert!(manual.contains(&section), "docs/tables.md should have:\n{section}");
     }
 }
 

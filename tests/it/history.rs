@@ -62,8 +62,8 @@ fn rates_count_each_build_once_and_never_mix_servers() {
     );
     assert_eq!(rows("saved/a"), json!([["b", 0, 8, 3, 0.5, 2, 4.0, null]]));
     sandbox.ok("explain 2 saved mail").prints("b: 50.0% of 6 builds failed");
-    let failing = &sandbox.json("digest saved mail")["failing_builders"];
-    assert_eq!(column(failing.as_array().unwrap(), "failure_rate"), [1.0, 0.5]);
+    let of_builder = &sandbox.json("explain 2 saved mail")["builders"][0];
+    assert!(of_builder["last_failure_url"].as_str().unwrap().contains("/builds/"));
     sandbox.write("cut", &page[..100]);
     sandbox
         .run("mine mail cut")

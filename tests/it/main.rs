@@ -6,13 +6,16 @@ mod site;
 mod story;
 mod support;
 
+mod answers;
 mod buildbot;
 mod cases;
 mod clocks;
 mod containers;
 mod copies;
 mod corrections;
+mod counts;
 mod datasets;
+mod decisions;
 mod diagnose;
 mod docs;
 mod explain;

@@ -19,6 +19,8 @@ const NAMED: &str =
     "bad workers that an outage names, of those that turned a builder red three times";
 const NAMED_ALL: &str = "the same, of those that failed any build";
 const SOUND: &str = "workers' outages in which the worker was not bad";
+const FALSE_FLAKES: &str = "failures called flaky that are real breakages";
+const FLAKES_FOUND: &str = "failures of flaky tests that are called flaky";
 
 /// Whether another worker or another builder can be compared with it.
 fn has_company(world: &World, worker: usize) -> bool {
@@ -40,6 +42,13 @@ fn add_failures(score: &mut Score, sandbox: &Sandbox, world: &World) {
                 pick(&row, &["verdict", "flaky", "incident_id"]),
                 serde_json::json!(["unrelated", false, null])
             );
+        }
+        if row["flaky"] == true {
+            score.count(FALSE_FLAKES, build.breakage.is_some());
+        }
+        let is_chance = matches!(build.trouble, None | Some(Trouble::NewFlake));
+        if row["kind"] == "test" && build.breakage.is_none() && is_chance {
+            score.count(FLAKES_FOUND, row["flaky"] == true);
         }
         match build.trouble {
             Some(Trouble::BadWorker(_)) if has_company(world, build.worker) => {
@@ -101,4 +110,8 @@ fn the_published_outage_scores_are_what_the_method_gets() {
     );
     let docs = std::fs::read_to_string(repository("docs/outages.md")).unwrap();
     assert!(docs.contains(&table), "docs/outages.md should have:\n{table}");
+    let table = Score::table(&scores, &[FALSE_FLAKES, FLAKES_FOUND]);
+    let docs = std::fs::read_to_string(repository("docs/verdicts.md")).unwrap();
+    assert!(docs.contains(&table), "docs/verdicts.md should have:\n{table}");
+    assert!(scores.iter().all(|score| score.percent(FALSE_FLAKES) <= 0.5), "{table}");
 }

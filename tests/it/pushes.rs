@@ -59,7 +59,7 @@ fn a_direct_push_is_a_culprit_in_every_table_and_view() {
         sandbox.table("buildsift-out/incidents")[0]["incident_id"].as_str().unwrap().to_owned();
     for what in [&hash(2)[..9], &format!("{LLVM}/commit/{}", hash(2)), &id] {
         let run = sandbox.ok(&format!("explain {what}")).prints("this commit's breakage");
-        run.prints("Also broke quick")
+        run.prints("Broke too quick")
             .prints("Dev 2")
             .prints("reverted 2025-01-01 04:00 UTC by commit");
     }

@@ -293,6 +293,8 @@ fn a_builders_rate_counts_reports_after_its_first_over_the_span_of_them_all() {
             .collect::<Value>()
     };
     assert_eq!(rates(""), json!([[500, 8.0], [null, null]]));
+    assert!(!sandbox.ok("stats mail --by builder").out.contains("per_1000_builds"));
+    sandbox.ok("stats mail --by builder --columns builder,per_1000_builds").prints("8.0");
     assert_eq!(rates("--kind compile"), json!([[500, 6.0]]));
     assert_eq!(rates("--builder busy --kind unknown"), json!([[500, 2.0]]));
 }

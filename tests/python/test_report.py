@@ -258,6 +258,20 @@ def test_a_filtered_or_empty_page_claims_only_what_it_shows(report, dataset):
     assert not re.search("chart|column|bar ", page.inner_text("body"))
 
 
+def test_what_speaks_of_a_notified_pr_counts_only_reports(report, buildsift):
+    with_logs = "tests/fixtures/format-2-logs"
+    rows = json.loads(buildsift("stats", with_logs, "--by", "notified", "--format", "json"))
+    related = {row["notified"]: row["related"] for row in rows}
+    assert related["no"] > 0
+    page = report(with_logs)
+    tile = page.locator(".tiles li", has_text="are related")
+    expect(tile).to_contain_text(f"({related['yes']})")
+    assert opened(page, tile.locator("a")) == related["yes"]
+    row = page.locator("#targets tr", has_text="(no backend)").first
+    assert opened(page, row.locator("th a")) == number(column(row, "Failures")[0])
+    assert "None in this mail" not in page.inner_text("body")
+
+
 def test_a_rate_out_of_few_sorts_last(report, dataset):
     section = report(dataset).locator("#authors")
     section.get_by_role("button", name="Notified rate").click()

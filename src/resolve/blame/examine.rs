@@ -23,7 +23,7 @@ const ENOUGH_TIME: TimeDelta = TimeDelta::days(14);
 /// It must also fall on this many days, which are two working weeks.
 const ENOUGH_DAYS: usize = 10;
 /// Within this time, most builders have built a commit.
-const FRESH: TimeDelta = TimeDelta::hours(3);
+pub const FRESH: TimeDelta = TimeDelta::hours(3);
 /// This many independent builders have to agree before a failure is taken as real.
 const BUILDERS_NEEDED: usize = 2;
 /// More have to agree if other commits met the failure too, or if a compiler was killed.
@@ -257,6 +257,9 @@ impl<'a> Examiner<'_, 'a> {
                 .is_some_and(|commit| case.has_its_backend_touched_by(commit)),
             is_near,
             is_out_of_reach: case.is_out_of_reach_of_all(suspects),
+            has_passed_since: case.red_again_at.is_some()
+                || self.record.recoveries[case.position].pass.is_some(),
+            turned_red: case.build.turned_red(),
             follows_pass: case.since_pass.is_some(),
             is_new: self.has_enough_data
                 && case.build.time.is_some()

@@ -5,8 +5,8 @@ use foldhash::{HashMap, HashSet};
 use super::record::Record;
 use super::red_runs::RedRun;
 
-/// The ids and start times of the flakes in the history. For a failure with a verdict or an incident,
-/// `settled` already says whether it was a flake, by its id.
+/// The ids and start times of the flakes in the history. For some failures, `settled` already says
+/// whether it was a flake, by its id.
 pub fn find(
     runs: &[RedRun<'_>],
     settled: &HashMap<&str, bool>,

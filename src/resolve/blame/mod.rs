@@ -31,6 +31,7 @@ use foldhash::{HashMap, HashSet};
 use breakages::Breakage;
 pub use corrected::Corrected;
 use episodes::Episode;
+pub use examine::FRESH;
 pub use incidents::Incident;
 pub use outages::Outage;
 pub use record::ANSWER_WITHIN;
@@ -41,7 +42,7 @@ pub use suspects::Suspects;
 use super::builds::{FailedBuild, History, Spellings};
 use super::repository::{Commit, CommitId, Main};
 use crate::diagnose::Rules;
-use crate::model::{BuildRow, Ending, Time, Verdict};
+use crate::model::{BuildRow, Ending, Time};
 
 /// What every case is judged against.
 #[derive(Clone, Copy)]
@@ -130,18 +131,15 @@ fn apply_decisions(episode: &Episode<'_, '_>, record: &Record<'_>, judgements: &
     }
 }
 
-/// Whether each failure with a verdict or an incident was a flake, by its id.
+/// Whether each failure was a flake, by its id, where its judgement or an incident tells.
 fn settled_flakes<'a>(
     failed: &[&'a FailedBuild],
     judgements: &[Judgement],
     incidents: &[Incident<'_>],
 ) -> HashMap<&'a str, bool> {
-    let judged = failed
-        .iter()
-        .zip(judgements)
-        .filter(|(_, judgement)| judgement.verdict != Verdict::Unknown);
-    let by_verdict = judged
-        .map(|(build, judgement)| (build.id.as_str(), judgement.verdict == Verdict::Unrelated));
+    let judged = failed.iter().zip(judgements);
+    let by_verdict =
+        judged.filter_map(|(build, judgement)| Some((build.id.as_str(), judgement.is_chance()?)));
     let in_incidents = incidents.iter().flat_map(|incident| &incident.cases);
     by_verdict.chain(in_incidents.map(|position| (failed[*position].id.as_str(), false))).collect()
 }

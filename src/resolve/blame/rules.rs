@@ -93,6 +93,8 @@ pub struct Judgement {
     pub evidence: Vec<Evidence>,
     /// What the builder's next build says alone.
     pub history_verdict: Option<Verdict>,
+    /// Whether something shows that the failure comes and goes with no change to explain it.
+    pub shows_flaking: bool,
 }
 
 pub fn judge(signs: &Signs) -> Judgement {
@@ -129,11 +131,38 @@ pub fn judge(signs: &Signs) -> Judgement {
         NextBuild::StayedRed | NextBuild::RedUntilHealed => Verdict::Related,
         NextBuild::Unclear => Verdict::Unknown,
     });
-    let evidence = holding.iter().map(|(evidence, ..)| *evidence).collect();
-    Judgement { verdict, confidence, evidence, history_verdict }
+    let evidence = Vec::from_iter(holding.iter().map(|(evidence, ..)| *evidence));
+    let shows_flaking = shows_flaking(&evidence, signs);
+    Judgement { verdict, confidence, evidence, history_verdict, shows_flaking }
+}
+
+/// An innocent suspect doesn't make a flake, since an earlier commit may have broken the test.
+fn shows_flaking(evidence: &[Evidence], signs: &Signs) -> bool {
+    let has = |wanted: Evidence| evidence.contains(&wanted);
+    // Its neighbours' habits say too little of a test, until it has passed with no known repair.
+    let has_passed = signs.has_passed_since
+        && signs.repair.is_none()
+        && signs.next_build != Some(NextBuild::StayedRed);
+    let is_usual = has(RecurringFailure) || has(RecurringTest) || (has(FlakyFolder) && has_passed);
+    // The last build of any breakage is followed by a pass, and its fix may have named nothing.
+    let is_between_passes = has(PassedNextBuild) && signs.turned_red;
+    !has(OtherCulprit) && (is_between_passes || (is_usual && !has(AlreadyBroken)))
 }
 
 impl Judgement {
+    /// Whether it says that chance failed the build. Unknown if it only clears the suspects.
+    pub fn is_chance(&self) -> Option<bool> {
+        let explains = |reason: &Evidence| {
+            matches!(reason.class(), Clears | Correction)
+                && ![AlreadyBroken, OtherCulprit, OutOfReach].contains(reason)
+        };
+        match self.verdict {
+            Verdict::Related => Some(false),
+            Verdict::Unrelated if self.evidence.iter().any(explains) => Some(true),
+            _ => None,
+        }
+    }
+
     /// `is_own` says that the decision is a correction of this very build.
     pub fn overrule(&mut self, decision: Decision<'_>, is_own: bool) {
         let reason = match decision.verdict {

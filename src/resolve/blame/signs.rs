@@ -30,7 +30,11 @@ pub struct Signs {
     pub has_lone_suspect: bool,
     /// Another build of this failure was reported on the suspect alone.
     pub was_reported_elsewhere: bool,
+    /// The builder's build before this one passed.
+    pub turned_red: bool,
     pub next_build: Option<NextBuild>,
+    /// Build history shows a later pass, or the builder turned red again, which takes one.
+    pub has_passed_since: bool,
 
     /// The failure was first seen with this suspect.
     pub is_first: bool,

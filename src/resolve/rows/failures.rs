@@ -82,6 +82,7 @@ fn row(
     correction: Option<String>,
     now: Option<Time>,
 ) -> Failure {
+    let notified = build.was_reported();
     let FailedBuild { report, found, platform, .. } = build;
     let pr = told.and_then(|commit| commit.pr.as_deref());
     let of_cause =
@@ -144,6 +145,7 @@ fn row(
         culprit_commit: culprit.and_then(|commit| commit.hash.clone()),
         culprit_pr: culprit.and_then(Commit::pr_number),
         flaky: kind == Kind::Test
+            && judgement.shows_flaking
             && judgement.verdict == Verdict::Unrelated
             && incident_id.is_none()
             && outage_id.is_none(),
@@ -152,5 +154,6 @@ fn row(
             .zip(build.time)
             .map(|(now, time)| !is_settled && now - time < ANSWER_WITHIN),
         incident_id,
+        notified,
     }
 }

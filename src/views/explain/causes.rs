@@ -6,13 +6,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::bots::premerge::test_key;
-
-use crate::model::{
-    Cause, CommitRow, Confidence, Evidence, Excerpt, Failure, Kind, Log, Source, Time, Verdict,
-};
+use crate::model::{Cause, CommitRow, Confidence, Evidence, Excerpt, Failure, Kind, Log, Verdict};
 use crate::resolve::Class;
 use crate::tables::{Tables, is_among};
 use crate::text::strip_escapes;
+use crate::views::past::{self, Landings, Past, Sighting, Sought};
 
 #[derive(Default, Serialize)]
 pub struct Group {
@@ -36,9 +34,16 @@ pub struct Group {
     /// This cause's tests that a premerge check had already seen fail on the PR.
     pub failed_before_merge: Vec<String>,
     pub reports: Vec<Sighting>,
-    /// The first report on each other PR that has this failure, or this test on one of these builders.
+    /// The first report on each other PR that has this test or this error.
     pub earlier_sightings: Vec<Sighting>,
     pub later_sightings: Vec<Sighting>,
+    /// Every failure of this test, or with this error. Null if the log shows neither.
+    pub history: Option<Past>,
+    #[serde(skip)]
+    pub is_flaky: bool,
+    /// The builder and link of a reported build whose successor is not in the input.
+    #[serde(skip)]
+    pub awaited: Option<(String, String)>,
     pub incident_id: Option<String>,
     pub outage_id: Option<String>,
     /// What would settle a verdict that may still change. Empty for any other.
@@ -62,18 +67,6 @@ pub struct Suspects {
     pub culprit_pr: Option<i64>,
 }
 
-#[derive(Serialize)]
-pub struct Sighting {
-    pub failure_id: String,
-    pub pr: Option<i64>,
-    pub builder: String,
-    pub url: String,
-    pub time: Option<Time>,
-    pub verdict: Verdict,
-    #[serde(skip)]
-    pub has_culprit: bool,
-}
-
 /// `premerge_tests` failed on the PR before it merged.
 pub fn of(
     own: &[Failure],
@@ -89,7 +82,8 @@ pub fn of(
         .chunk_by(|a, b| a.failure_id == b.failure_id)
         .map(|log| (&log[0].failure_id, log))
         .collect();
-    let alike = alike(own, tables)?;
+    let alike = past::find(tables, &own.iter().filter_map(sought).collect())?;
+    let landings = Landings::of(tables, alike.values().flatten())?;
 
     let mut causes = Vec::new();
     for reports in by_cause(own) {
@@ -99,8 +93,12 @@ pub fn of(
             Group::new(&reports, log.and_then(|log| log.command.as_ref()).map(Excerpt::text));
         let is_later =
             |other: &Sighting| other.time.zip(first.time).is_some_and(|(other, own)| other > own);
-        (cause.later_sightings, cause.earlier_sightings) =
-            sightings(&reports, &alike).into_iter().partition(is_later);
+        if let Some((sought, alike)) = sought(first).and_then(|own| alike.get_key_value(&own)) {
+            (cause.later_sightings, cause.earlier_sightings) =
+                sightings(first, alike).into_iter().partition(is_later);
+            let landed = landings.of_first_suspect(first).zip(Some(&landings));
+            cause.history = Some(Past::of(sought, alike, landed));
+        }
         let errors = reports
             .iter()
             .filter_map(|report| diagnostics.get(&report.failure_id))
@@ -114,7 +112,7 @@ pub fn of(
                 cause.other_tests.push(test.clone());
             }
         }
-        if first.source == Source::Build {
+        if !first.notified {
             let find = |hashes: &Vec<String>| tables.find("hash", |hash| is_among(hash, hashes));
             let mut commits: Option<Vec<CommitRow>> =
                 first.suspects.as_ref().map(find).transpose()?;
@@ -157,34 +155,14 @@ fn by_cause(reports: &[Failure]) -> Vec<Vec<&Failure>> {
     groups
 }
 
-/// What a failure is looked for by: its test, or else its signature.
-fn search_key(failure: &Failure) -> Option<&String> {
-    failure.signature.as_ref().map(|signature| failure.test.as_ref().unwrap_or(signature))
+fn sought(failure: &Failure) -> Option<Sought> {
+    Sought::of(failure.test.as_deref(), failure.signature.as_deref())
 }
 
-/// All the failures that share a search key with one of `own`, by that key.
-fn alike(own: &[Failure], tables: &Tables) -> Result<HashMap<String, Vec<Failure>>> {
-    let keys: Vec<String> = own.iter().filter_map(search_key).cloned().collect();
-    let mut found: Vec<Failure> = tables.find("test", |test| is_among(test, &keys))?;
-    found.extend(tables.find("signature", |signature| is_among(signature, &keys))?);
-    let mut alike: HashMap<String, Vec<Failure>> = HashMap::new();
-    for failure in found {
-        let key = failure.test.clone().or(failure.signature.clone()).unwrap_or_default();
-        alike.entry(key).or_default().push(failure);
-    }
-    Ok(alike)
-}
-
-fn sightings(reports: &[&Failure], alike: &HashMap<String, Vec<Failure>>) -> Vec<Sighting> {
-    let own = reports[0];
-    let builders: BTreeSet<&String> = reports.iter().map(|report| &report.builder).collect();
+/// The first report on each other PR.
+fn sightings(own: &Failure, alike: &[Failure]) -> Vec<Sighting> {
     let mut seen = BTreeSet::from([own.pr, None]);
-    let others = search_key(own).and_then(|key| alike.get(key)).into_iter().flatten();
-    let is_sighting = |other: &&Failure| {
-        (other.signature == own.signature || builders.contains(&other.builder))
-            && seen.insert(other.pr)
-    };
-    others.filter(is_sighting).map(Sighting::of).collect()
+    alike.iter().filter(|other| seen.insert(other.pr)).map(Sighting::of).collect()
 }
 
 impl Group {
@@ -213,11 +191,18 @@ impl Group {
             command,
             incident_id: reports.iter().find_map(|report| report.incident_id.clone()),
             outage_id: reports.iter().find_map(|report| report.outage_id.clone()),
+            is_flaky: reports.iter().any(|report| report.flaky),
+            awaited: awaited(reports).map(|report| (report.builder.clone(), report.url.clone())),
             settled_by: what_would_settle(reports),
             reports: reports.iter().copied().map(Sighting::of).collect(),
             ..Group::default()
         }
     }
+}
+
+/// A report whose builder's next build is unknown.
+fn awaited<'a>(reports: &[&'a Failure]) -> Option<&'a Failure> {
+    reports.iter().copied().find(|own| own.notified && own.history_verdict.is_none())
 }
 
 /// One report that is settled settles its cause.
@@ -226,9 +211,7 @@ fn what_would_settle(reports: &[&Failure]) -> Vec<String> {
         return Vec::new();
     }
     let suspect = if reports[0].pr.is_some() { "this PR" } else { "a suspect" };
-    let awaited =
-        reports.iter().find(|own| own.source != Source::Build && own.history_verdict.is_none());
-    let next_build = awaited.map(|report| {
+    let next_build = awaited(reports).map(|report| {
         format!("the next build of {}, which `buildsift fetch --builds` gets", report.builder)
     });
     let has_agreement =
@@ -241,20 +224,4 @@ fn what_would_settle(reports: &[&Failure]) -> Vec<String> {
         .chain(agreement)
         .chain([format!("a revert or fix of {suspect}")])
         .collect()
-}
-
-impl Sighting {
-    pub fn of(
-        Failure { failure_id, pr, builder, url, time, verdict, culprit_commit, culprit_pr, .. }: &Failure,
-    ) -> Self {
-        Sighting {
-            failure_id: failure_id.clone(),
-            pr: *pr,
-            builder: builder.clone(),
-            url: url.clone(),
-            time: *time,
-            verdict: *verdict,
-            has_culprit: culprit_commit.is_some() || culprit_pr.is_some(),
-        }
-    }
 }

@@ -1,5 +1,7 @@
 //! The reports on a PR or of a build, folded into distinct causes.
 
+mod answer;
+mod cause_text;
 mod causes;
 mod outage;
 mod subject;
@@ -8,25 +10,22 @@ mod text;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use polars::prelude::IdxCa;
-use polars_lazy::prelude::Expr;
+use polars_lazy::prelude::{Expr, lit};
 use serde::Serialize;
 
-pub use causes::{Group, Sighting, Suspects};
+use causes::{Group, Suspects};
 pub use subject::Subject;
 pub use text::render;
 
+use super::cells::short_commit;
+use super::past::Sighting;
 use crate::bots::premerge::test_key;
 use crate::model::{
-    CommitRow, Failure, Incident, Mention, Outage, PremergeResult, PullRequest, Repository, Source,
-    Table, Time,
+    CommitRow, Failure, Incident, Mention, Outage, PremergeResult, PullRequest, Repository, Time,
+    Verdict,
 };
-use crate::stats::expressions::sorted;
-use crate::stats::keys::BUILDER;
 use crate::stats::premerge::CAVEAT;
-use crate::stats::{Filters, Match, Query, history};
-use crate::tables::columns::{cells, to_rows};
-use crate::tables::export::{JsonRow, json_rows};
+use crate::stats::{Line, field, history};
 use crate::tables::{Tables, is_among};
 use subject::Found;
 
@@ -56,22 +55,29 @@ pub struct Explanation {
     /// Those that its failures belong to.
     pub outages: Vec<Outage>,
     /// What build history says of the builders that reported, in all its time.
-    pub builders: Vec<JsonRow>,
+    pub builders: Vec<Line>,
     pub causes: Vec<Group>,
     /// The builds that it broke, and that notified nobody.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unnoticed: Vec<Sighting>,
-    /// The other builds that have a direct push among their suspects.
+    /// The other builds that have it among their suspects. For a PR, only the unexplained ones.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub suspected: Vec<Sighting>,
     /// The builds that people linked on the PR, or in speaking of its failures or its breakage.
     pub mentions: Vec<Mention>,
     pub premerge: Vec<PremergeResult>,
     pub premerge_note: Option<&'static str>,
+    #[serde(skip)]
+    pub data_end: Option<Time>,
 }
 
 /// `None` if no mail speaks of the subject.
-pub fn explain(subject: &Subject, tables: &Tables, with_logs: bool) -> Result<Option<Explanation>> {
+pub fn explain(
+    subject: &Subject,
+    tables: &Tables,
+    data_end: Option<Time>,
+    with_logs: bool,
+) -> Result<Option<Explanation>> {
     let Some(Found { pull_request, commit, reports: own, outage, linked, is_selection }) =
         subject.find(tables)?
     else {
@@ -104,7 +110,7 @@ pub fn explain(subject: &Subject, tables: &Tables, with_logs: bool) -> Result<Op
             None => tables.find("culprit_pr", |prs| is_among(prs, &pr))?,
         };
     }
-    unnoticed.retain(|failure| failure.source == Source::Build);
+    unnoticed.retain(|failure| !failure.notified);
     let (mut suspected, mut later_commits) = (Vec::new(), Vec::new());
     if let Some(commit) = &commit {
         suspected = with_suspect(&commit.hash, tables)?;
@@ -112,6 +118,11 @@ pub fn explain(subject: &Subject, tables: &Tables, with_logs: bool) -> Result<Op
         let later = [&commit.revert_commit, &commit.reland_commit, &commit.fix_commit];
         let later = Vec::from_iter(later.into_iter().flatten().cloned());
         later_commits = tables.find("hash", |hash| is_among(hash, &later))?;
+    } else if let Some(hash) = hash.filter(|_| !is_selection) {
+        suspected = with_suspect(hash, tables)?;
+        suspected.retain(|own| {
+            !own.notified && own.culprit_commit.is_none() && own.verdict != Verdict::Unrelated
+        });
     }
     let is_caused = |incident: &Incident| {
         incident.pr.is_some_and(|culprit| pr.contains(&culprit))
@@ -143,15 +154,8 @@ pub fn explain(subject: &Subject, tables: &Tables, with_logs: bool) -> Result<Op
             || linked.iter().any(|own| own.url == mention.url)
             || (is_on_change && !is_selection)
     });
-    let of_builders = Filters::default()
-        .and(Match::is_among(BUILDER, own.iter().map(|report| report.builder.clone()).collect()));
-    let builders = json_rows(
-        &sorted(
-            history::count(Query { tables, by: &[BUILDER], filters: &of_builders })?,
-            &[("builder", false)],
-        )
-        .collect()?,
-    )?;
+    let names = own.iter().map(|report| report.builder.clone()).collect();
+    let builders = history::of_builders(tables, names)?.lines()?;
     let home = tables.repository()?;
     let url = match (pr.first(), hash) {
         (Some(pr), _) => home.as_ref().and_then(|own| own.pull_request_url(*pr)),
@@ -182,17 +186,13 @@ pub fn explain(subject: &Subject, tables: &Tables, with_logs: bool) -> Result<Op
         mentions,
         premerge,
         premerge_note,
+        data_end,
     }))
 }
 
-fn with_suspect(hash: &String, tables: &Tables) -> Result<Vec<Failure>> {
-    let lists = cells::<Vec<String>>(&tables.frame(Table::Failures, &["suspects"])?, "suspects")?;
-    let has_it = lists
-        .iter()
-        .zip(0..)
-        .filter(|(list, _)| list.as_ref().is_some_and(|list| list.contains(hash)));
-    let positions = IdxCa::from_vec("".into(), has_it.map(|(_, position)| position).collect());
-    Ok(to_rows(&tables.take::<Failure>(&positions)?)?)
+fn with_suspect(hash: &str, tables: &Tables) -> Result<Vec<Failure>> {
+    let has_it = |suspects: Expr| suspects.list().contains(lit(hash), false);
+    Ok(tables.find(field!(Failure.suspects).name(), has_it)?)
 }
 
 impl Explanation {
@@ -204,7 +204,63 @@ impl Explanation {
             .flat_map(|cause| &cause.reports)
             .filter_map(|report| report.time)
             .min();
+        self.landed().or(reported)
+    }
+
+    /// With its answer, as JSON has it.
+    pub fn answered(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Answered<'a> {
+            #[serde(flatten)]
+            answer: answer::Answer,
+            #[serde(flatten)]
+            explanation: &'a Explanation,
+        }
+        Answered { answer: answer::of(self), explanation: self }
+    }
+
+    /// What to call the PR or the commit, if one is in question.
+    fn change(&self) -> Option<&'static str> {
+        let commit = self.direct_commit.as_ref().map(|_| "this commit");
+        self.pull_request.as_ref().map(|_| "this PR").or(commit)
+    }
+
+    fn hash(&self) -> Option<&String> {
+        let pushed = self.direct_commit.as_ref().map(|commit| &commit.hash);
+        self.pull_request.as_ref().and_then(|row| row.commit.as_ref()).or(pushed)
+    }
+
+    fn landed(&self) -> Option<Time> {
         let pushed = self.direct_commit.as_ref().and_then(|commit| commit.time);
-        self.pull_request.as_ref().and_then(|row| row.merged_at).or(pushed).or(reported)
+        self.pull_request.as_ref().and_then(|row| row.merged_at).or(pushed)
+    }
+
+    /// The PR or the commit that reverted it, in words.
+    fn revert(&self) -> Option<String> {
+        let (pr, hash) = match (&self.pull_request, &self.direct_commit) {
+            (Some(row), _) => (row.reverted_by, row.revert_commit.as_ref()?),
+            (None, commit) => (None, commit.as_ref()?.revert_commit.as_ref()?),
+        };
+        Some(pr.map_or(format!("commit {}", short_commit(hash)), |pr| format!("#{pr}")))
+    }
+
+    fn is_relanded(&self) -> bool {
+        self.pull_request.as_ref().is_some_and(|row| row.reland_commit.is_some())
+            || self.direct_commit.as_ref().is_some_and(|commit| commit.reland_commit.is_some())
+    }
+
+    /// Whether the PR or the commit is an incident's culprit.
+    fn caused(&self, incident: &Incident) -> bool {
+        let pr = self.pull_request.as_ref().map(|row| row.pr);
+        (pr.is_some() && incident.pr == pr)
+            || (self.hash().is_some() && incident.commit.as_ref() == self.hash())
+    }
+
+    fn incident_of(&self, cause: &Group) -> Option<&Incident> {
+        self.incidents.iter().find(|own| Some(&own.incident_id) == cause.incident_id.as_ref())
+    }
+
+    fn outage_of(&self, cause: &Group) -> Option<&Outage> {
+        self.outages.iter().find(|own| Some(&own.outage_id) == cause.outage_id.as_ref())
     }
 }

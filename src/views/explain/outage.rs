@@ -3,8 +3,7 @@
 use crate::model::{Outage, OutageState};
 use crate::text::counted;
 use crate::views::page::{Page, when};
-
-use super::Sighting;
+use crate::views::past::Sighting;
 
 const FAILURES_SHOWN: usize = 10;
 

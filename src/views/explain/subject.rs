@@ -60,7 +60,7 @@ impl Subject {
             || (is_nothing && Path::new(text).is_file())
         {
             return Err(
-                "that is a comment or a log; `buildsift diagnose FILE` finds its cause, and `explain` takes its PR's number",
+                "that is a comment or a log; `buildsift explain - < FILE` takes a bot's comment, and `buildsift diagnose FILE` a log",
             );
         }
         if is_nothing {
@@ -69,6 +69,10 @@ impl Subject {
             );
         }
         Ok(subject)
+    }
+
+    pub fn of_build(url: &str) -> Self {
+        Subject { build: Some(url.to_owned()), ..Subject::default() }
     }
 
     /// As a shell takes it.

@@ -8,13 +8,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Source;
-use super::sections::with_known;
-use crate::model::row;
 use crate::model::time::earliest;
+use crate::stats::dates::Extent;
+use crate::stats::incidents::Choice;
 use crate::stats::keys::{FAILING_TARGET, TARGET, WEEK};
-use crate::stats::{self, RATE_MINIMUM, gaps, history, selections};
-use crate::tables::columns::to_rows;
-use crate::tables::export::{JsonRow, json_rows};
+use crate::stats::statistic::*;
+use crate::stats::{self, Key, Line, RATE_MINIMUM, Typed, gaps, history};
 use crate::text::counted;
 use crate::views::cells::percent;
 
@@ -22,34 +21,6 @@ use crate::views::cells::percent;
 const WEEK_LIMIT: usize = 520;
 /// The rows and columns of the matrix.
 const MATRIX_SIZE: usize = 12;
-
-row! {
-    #[derive(Default)]
-    pub struct Week {
-        pub week: Option<NaiveDate>,
-        pub failures: i64,
-        pub related: i64,
-        pub unknown: i64,
-        pub unrelated: i64,
-        pub merged_prs: i64,
-        pub notified_rate: Option<f64>,
-        pub rate_low: Option<f64>,
-        pub rate_high: Option<f64>,
-        pub builds_after_pass: Option<i64>,
-        pub flake_rate: Option<f64>,
-        pub flake_low: Option<f64>,
-        pub flake_high: Option<f64>,
-    }
-}
-
-row! {
-    pub struct Repairs {
-        pub week: Option<NaiveDate>,
-        pub median_hours: Option<f64>,
-        pub p90_hours: Option<f64>,
-        pub timed: i64,
-    }
-}
 
 /// A week's value on a chart, with its range and its words.
 #[derive(Serialize)]
@@ -62,9 +33,12 @@ struct Mark {
 }
 
 impl Mark {
-    /// `None` for a rate out of too few.
-    fn of_rate([low, rate, high]: [Option<f64>; 3], whole: i64, noun: &str) -> Option<Self> {
-        let rate = rate.filter(|_| whole >= RATE_MINIMUM)?;
+    /// `None` for a rate out of too few. `noun` is what its denominator counts.
+    fn of_rate(week: &Line, rate: Typed<Option<f64>>, noun: &str) -> Option<Self> {
+        let heading = rate.heading;
+        let rate = week.get(rate).filter(|_| !week.is_thin(heading))?;
+        let [low, high] = heading.interval()?.map(|end| week.read::<f64>(end));
+        let whole: i64 = week.read(heading.denominator()?)?;
         let long = format!("{} of {}", percent(rate), counted(whole, noun));
         Some(Mark {
             low: 100.0 * low?,
@@ -75,27 +49,23 @@ impl Mark {
         })
     }
 
-    fn of_repairs(repairs: &Repairs) -> Option<Self> {
-        let (median, high) = repairs.median_hours.zip(repairs.p90_hours)?;
-        let long = format!("{median:.1} hours, of {}", counted(repairs.timed, "repair"));
+    fn of_repairs(week: &Line) -> Option<Self> {
+        let (median, high) = week.get(MEDIAN_HOURS).zip(week.get(P90_HOURS))?;
+        let long = format!("{median:.1} hours, of {}", counted(week.get(TIMED), "repair"));
         Some(Mark { low: median, value: median, high, short: format!("{median:.1}"), long })
     }
 }
 
 /// Every week from the first to the last, so that missing ones don't close up.
 pub fn weeks(Source { tables, manifest, filters, .. }: Source<'_>) -> Result<Value> {
-    let rows: Vec<Week> = to_rows(&stats::by(tables, &[WEEK], filters)?)?;
-    let repairs: Vec<Repairs> = to_rows(&stats::incidents::by(
-        tables,
-        selections::incidents(tables, filters)?,
-        WEEK,
-        filters,
-    )?)?;
-    let undated =
-        rows.iter().find(|row| row.week.is_none() && row.failures > 0).map(|row| row.failures);
-    let used = rows.iter().filter(|row| row.failures > 0 || row.merged_prs > 0);
-    let by_week: BTreeMap<NaiveDate, &Week> =
-        used.filter_map(|row| Some((row.week?, row))).collect();
+    let rows = stats::by(tables, &[WEEK], filters)?.lines()?;
+    let extent = Extent::of(tables, manifest.mail_span())?;
+    let repairs = Choice { tables, filters, states: &[] }.by(WEEK, extent)?.lines()?;
+    let week_of = |row: &Line| row.read::<NaiveDate>(WEEK);
+    let undated = rows.iter().find(|row| week_of(row).is_none() && row.get(FAILURES) > 0);
+    let used = rows.iter().filter(|row| row.get(FAILURES) > 0 || row.get(MERGED_PRS) > 0);
+    let by_week: BTreeMap<NaiveDate, &Line> =
+        used.filter_map(|row| Some((week_of(row)?, row))).collect();
     // Mail that starts on a Monday or ends on a Sunday fills its week.
     let day = TimeDelta::days(1);
     let first = filters.since.max(manifest.totals.first_message.map(|first| first - day));
@@ -107,25 +77,25 @@ pub fn weeks(Source { tables, manifest, filters, .. }: Source<'_>) -> Result<Val
         .flat_map(|(first, last)| first.iter_weeks().take_while(move |week| week <= last))
         .collect();
     let (earlier, shown) = all.split_at(all.len().saturating_sub(WEEK_LIMIT));
-    let nothing = Week::default();
     let week = |week: &NaiveDate| {
-        let row = by_week.get(week).copied().unwrap_or(&nothing);
+        let row = by_week.get(week).copied();
+        let count = |column: Typed<i64>| row.map_or(0, |row| row.get(column));
         let (start, end) = gaps::span(*week);
-        let builds = row.builds_after_pass.filter(|_| history::applies_under(filters)).unwrap_or(0);
+        let with_history = row.filter(|_| history::applies_under(filters));
         json!({
             "week": week,
             "is_gap": gaps.contains(week),
             "is_partial": first > Some(start) || last.is_some_and(|last| last < end),
-            "verdicts": [row.related, row.unknown, row.unrelated],
-            "failures": row.failures,
-            "notified": Mark::of_rate([row.rate_low, row.notified_rate, row.rate_high], row.merged_prs, "merged PR"),
-            "flakes": Mark::of_rate([row.flake_low, row.flake_rate, row.flake_high], builds, "build"),
-            "repair": repairs.iter().find(|repairs| repairs.week == Some(*week)).and_then(Mark::of_repairs),
+            "verdicts": [count(RELATED), count(UNKNOWN), count(UNRELATED)],
+            "failures": count(FAILURES),
+            "notified": row.and_then(|row| Mark::of_rate(row, NOTIFIED_RATE, "merged PR")),
+            "flakes": with_history.and_then(|row| Mark::of_rate(row, FLAKE_RATE, "build")),
+            "repair": repairs.iter().find(|row| week_of(row) == Some(*week)).and_then(Mark::of_repairs),
         })
     };
     Ok(json!({
         "rows": shown.iter().map(week).collect::<Vec<_>>(),
-        "undated": undated.map(|count| counted(count, "undated failure")),
+        "undated": undated.map(|row| counted(row.get(FAILURES), "undated failure")),
         "left_out": (!earlier.is_empty()).then(|| format!("{} before these are left out.", counted(earlier.len(), "week"))),
         "rate_minimum": RATE_MINIMUM,
     }))
@@ -133,21 +103,20 @@ pub fn weeks(Source { tables, manifest, filters, .. }: Source<'_>) -> Result<Val
 
 /// The backends that PRs changed against those that failed, for the busiest of each.
 pub fn matrix(Source { tables, filters, .. }: Source<'_>) -> Result<Value> {
-    let pairs = json_rows(
-        &with_known(stats::by(tables, &[TARGET, FAILING_TARGET], filters)?, FAILING_TARGET)
-            .collect()?,
-    )?;
-    let failures = |pair: &JsonRow| pair["failures"].as_u64().unwrap_or(0);
-    let busiest_first = |column: &str| {
-        let mut totals: BTreeMap<&str, u64> = BTreeMap::new();
+    let pairs = stats::by(tables, &[TARGET, FAILING_TARGET], filters)?
+        .with_known(FAILING_TARGET)?
+        .lines()?;
+    let name = |pair: &Line, key: Key| pair.read::<String>(key).unwrap_or_default();
+    let busiest_first = |key: Key| {
+        let mut totals: BTreeMap<String, i64> = BTreeMap::new();
         for pair in &pairs {
-            *totals.entry(pair[column].as_str().unwrap_or_default()).or_default() += failures(pair);
+            *totals.entry(name(pair, key)).or_default() += pair.get(FAILURES);
         }
-        let mut names: Vec<&str> = totals.keys().copied().collect();
+        let mut names: Vec<String> = totals.keys().cloned().collect();
         names.sort_by_key(|name| std::cmp::Reverse(totals[name]));
         names
     };
-    let (mut targets, mut failing) = (busiest_first("target"), busiest_first("failing_target"));
+    let (mut targets, mut failing) = (busiest_first(TARGET), busiest_first(FAILING_TARGET));
     let left_out = (targets.len().max(failing.len()) > MATRIX_SIZE)
         .then(|| format!("Only the {MATRIX_SIZE} busiest backends of each side are shown."));
     targets.truncate(MATRIX_SIZE);
@@ -157,13 +126,11 @@ pub fn matrix(Source { tables, filters, .. }: Source<'_>) -> Result<Value> {
         failing.iter().position(|other| other == target).unwrap_or(MATRIX_SIZE)
     });
     let count = |target: &str, failing: &str| {
-        let is_it = |pair: &&JsonRow| {
-            pair["target"].as_str().unwrap_or_default() == target
-                && pair["failing_target"] == failing
-        };
-        pairs.iter().find(is_it).map_or(0, failures)
+        let is_it =
+            |pair: &&Line| name(pair, TARGET) == target && name(pair, FAILING_TARGET) == failing;
+        pairs.iter().find(is_it).map_or(0, |pair| pair.get(FAILURES))
     };
-    let counts: Vec<Vec<u64>> = targets
+    let counts: Vec<Vec<i64>> = targets
         .iter()
         .map(|target| failing.iter().map(|failing| count(target, failing)).collect())
         .collect();

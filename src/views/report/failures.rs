@@ -129,6 +129,7 @@ fn add(data: &mut PageData, failure: &Failure) {
         json!(failure.pr),
         json!(link_end),
         json!(u8::from(failure.flaky)),
+        json!(u8::from(failure.notified)),
     ];
     row.extend(texts.map(|text| json!(data.text(text))));
     data.failures.push(row.into());

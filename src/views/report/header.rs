@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{Source, tidy};
-use crate::model::Problem;
+use crate::model::{Problem, Verdict};
+use crate::stats::dates::{self, Extent};
 use crate::stats::keys::Scope;
 use crate::stats::totals::{Totals, totals};
 use crate::stats::{gaps, merges};
@@ -16,6 +17,7 @@ const PROBLEMS_SHOWN: usize = 20;
 pub fn of(source: Source<'_>) -> Result<Value> {
     let Source { tables, manifest, filters } = source;
     let totals = totals(tables, filters)?;
+    let extent = Extent::of(tables, manifest.mail_span())?;
     let problems: Vec<Problem> = tables.all()?;
     let problem_line = |Problem { input, reason, .. }: &Problem| {
         tidy(&if input.is_empty() { reason.clone() } else { format!("{input}: {reason}") })
@@ -26,6 +28,7 @@ pub fn of(source: Source<'_>) -> Result<Value> {
         "missing_lists": manifest.missing_lists().map(|words| words.replace('`', "\"")),
         "pseudonyms": tables.has_pseudonyms(),
         "nothing": (totals.failures == 0).then(|| why_nothing(source, &totals)),
+        "dates": (dates::bounds(filters) != (None, None)).then(|| extent.in_words(filters)),
         "gaps": gaps::notes(tables, filters)?,
         "tiles": if totals.failures == 0 { Vec::new() } else { tiles(source, &totals)? },
         "problems": counted(problems.len(), "problem"),
@@ -56,10 +59,10 @@ fn why_nothing(source: Source<'_>, totals: &Totals) -> String {
 
 fn tiles(source: Source<'_>, totals: &Totals) -> Result<Vec<Value>> {
     let tile = |figure: String, words: String, link: &str| json!({ "figure": figure, "words": words, "link": link });
-    let share = |part: i64, words: &str, link| {
+    let share = |part: i64, whole: i64, words: &str, link: &str| {
         tile(
-            percent(part as f64 / totals.failures as f64),
-            format!("of failures {words} ({})", thousands(part as u64)),
+            percent(part as f64 / whole as f64),
+            format!("of {words} ({})", thousands(part as u64)),
             link,
         )
     };
@@ -87,16 +90,17 @@ fn tiles(source: Source<'_>, totals: &Totals) -> Result<Vec<Value>> {
         );
         tile(percent(totals.notified_prs as f64 / totals.merged_prs as f64), words, "")
     };
-    Ok(vec![
-        tile(
-            thousands(totals.failures as u64),
-            format!(
-                "failures, on {} and {}",
-                counted(totals.builders, "builder"),
-                counted(totals.prs, "PR")
-            ),
-            "all",
-        ),
+    let (builders, prs) = (counted(totals.builders, "builder"), counted(totals.prs, "PR"));
+    let spread = if totals.reports < totals.failures {
+        format!(
+            "failures, on {builders}; {} were reported, on {prs}",
+            thousands(totals.reports as u64)
+        )
+    } else {
+        format!("failures, on {builders} and {prs}")
+    };
+    let mut tiles = vec![
+        tile(thousands(totals.failures as u64), spread, "all"),
         tile(
             thousands(totals.incidents as u64),
             if source.filters.on(Scope::PullRequest).matches.is_empty() {
@@ -105,24 +109,38 @@ fn tiles(source: Source<'_>, totals: &Totals) -> Result<Vec<Value>> {
                 "incidents, or real breakages, have one of these PRs as their culprit"
             }
             .to_owned(),
-            "section=incidents",
+            if totals.incidents > 0 { "section=incidents" } else { "" },
         ),
         notified,
-        share(
-            totals.related,
+    ];
+    // With logs, most failures can be of builds that nobody was told of.
+    let (noun, only) = if totals.reports < totals.failures {
+        ("reports", "&notified=yes")
+    } else {
+        ("failures", "")
+    };
+    let by_verdict = [
+        (
+            Verdict::Related,
+            totals.related_reports,
             "are related: the notified PR probably caused them",
-            "verdict=related",
         ),
-        share(
-            totals.unrelated,
+        (
+            Verdict::Unrelated,
+            totals.innocent_reports,
             "are unrelated: the notified PR probably didn't",
-            "verdict=unrelated",
         ),
-        share(
-            totals.unknown,
+        (
+            Verdict::Unknown,
+            totals.unknown_reports,
             "have the verdict unknown: the evidence is too thin",
-            "verdict=unknown",
         ),
-        share(totals.without_cause, "show no cause in their log excerpt", "kind=unknown"),
-    ])
+    ];
+    for (verdict, part, words) in by_verdict.into_iter().filter(|_| totals.reports > 0) {
+        let link = format!("verdict={verdict}{only}");
+        tiles.push(share(part, totals.reports, &format!("{noun} {words}"), &link));
+    }
+    let words = "failures show no cause in their log excerpt";
+    tiles.push(share(totals.without_cause, totals.failures, words, "kind=unknown"));
+    Ok(tiles)
 }

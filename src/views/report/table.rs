@@ -7,17 +7,26 @@ use serde_json::{Value, json};
 
 use super::incidents::ending;
 use super::tidy;
-use crate::model::{Incident, State};
-use crate::stats::statistic::Statistic;
-use crate::stats::{Key, RATE_MINIMUM, denominator_of};
+use crate::model::{Incident, Kind, Named, State};
+use crate::stats::keys::{AUTHOR, FAILING_TARGET, KIND, TARGET};
+use crate::stats::statistic::*;
+use crate::stats::{Format, Heading, Line, Sheet, headings};
 use crate::tables::columns::to_rows;
-use crate::tables::export::{JsonRow, json_rows};
+use crate::tables::export::to_json;
 use crate::text::thousands;
 use crate::views::cells::{cell, culprit_of, duration};
+use crate::views::lists::{self, BYSTANDER_LIST, CAUSE, CULPRIT};
 
 const ROW_LIMIT: usize = 10_000;
-/// These columns show as unknown, and not 0, where PRs drew reports but no merge was seen.
-const OF_MERGES: [&str; 4] = ["merged_prs", "notified_prs", "related_prs", "reverted_prs"];
+/// A bar that the page draws from three counts.
+pub const VERDICT_BAR: Heading = Heading::new("verdicts", Format::Words)
+    .described("Verdicts", "The row's failures by verdict: related, unknown, then unrelated.");
+const LASTED: Heading = Heading::new("hours_broken", Format::Hours)
+    .described("Lasted", "From the culprit's merge to its revert or fix.");
+const ENDING: Heading = Heading::new("ending", Format::Words).described(
+    "End",
+    "A revert or a fix that names the culprit, or builders going green. An incident may have ended without a sign of it in the input.",
+);
 
 #[derive(Serialize)]
 pub struct Table {
@@ -42,15 +51,15 @@ struct Row {
 
 impl Table {
     fn new(
-        columns: &[&str],
-        is_number: impl Fn(&str) -> bool,
+        columns: &[Heading],
+        is_number: impl Fn(Heading) -> bool,
         rows: Vec<Row>,
         total: usize,
     ) -> Self {
-        let heading = |name: &&str| {
-            let (label, meaning) = label_and_meaning(name);
+        let heading = |&heading: &Heading| {
+            let Heading { stem: name, label, meaning, .. } = in_full(heading);
             let label = label[..1].to_uppercase() + &label[1..];
-            json!({ "name": name, "label": label, "meaning": meaning, "is_number": is_number(name) })
+            json!({ "name": name, "label": label, "meaning": meaning, "is_number": is_number(heading) })
         };
         let left_out = (total > rows.len())
             .then(|| format!("{} more rows are left out.", thousands((total - rows.len()) as u64)));
@@ -63,38 +72,28 @@ impl Table {
 
     /// The first column is the key. `opens` are the fields that choose failures beside the key's
     /// value, or `None` where the rows count something else.
-    pub fn of_statistics(
-        stats: &DataFrame,
-        columns: &[&str],
-        opens: Option<Value>,
-    ) -> Result<Self> {
-        let row = |row: JsonRow| {
-            let mut opens = opens.clone().filter(|_| row["failures"] != 0);
+    pub fn of_statistics(sheet: &Sheet, columns: &[Heading], opens: Option<Value>) -> Result<Self> {
+        let row = |line: &Line| {
+            let mut opens = opens.clone().filter(|_| line.get(FAILURES) != 0);
             if let Some(opens) = &mut opens {
-                opens[columns[0]] = tidy(row[columns[0]].as_str().unwrap_or_default()).into();
+                let key: String = line.read(columns[0]).unwrap_or_default();
+                opens[columns[0].stem] = tidy(&key).into();
             }
-            let is_thin = |place: &usize| {
-                denominator_of(columns[*place]).is_some_and(|whole| {
-                    row.get(&whole).and_then(Value::as_i64) < Some(RATE_MINIMUM)
-                })
-            };
             Row {
                 opens,
                 state: None,
-                thin: (0..columns.len()).filter(is_thin).collect(),
-                cells: columns.iter().map(|column| statistic(&row, column)).collect(),
+                thin: (0..columns.len()).filter(|place| line.is_thin(columns[*place])).collect(),
+                cells: columns.iter().map(|column| statistic(line, *column)).collect(),
             }
         };
-        let rows = json_rows(&stats.head(Some(ROW_LIMIT)))?.into_iter().map(row).collect();
-        let is_number = |name: &str| {
-            stats.column(name).is_ok_and(|column| column.dtype().is_primitive_numeric())
-        };
-        Ok(Table::new(columns, is_number, rows, stats.height()))
+        let rows = sheet.head(ROW_LIMIT).lines()?.iter().map(row).collect();
+        Ok(Table::new(columns, |heading| sheet.is_number(heading), rows, sheet.height()))
     }
 
     pub fn of_incidents(incidents: &DataFrame) -> Result<Self> {
         let shown = incidents.head(Some(ROW_LIMIT));
-        let row = |(incident, values): (Incident, JsonRow)| {
+        let (sheet, _) = lists::incidents(&shown)?;
+        let row = |(incident, line): (Incident, Line)| {
             let author = incident
                 .author
                 .as_ref()
@@ -104,9 +103,11 @@ impl Table {
                 Some(culprit) => json!([format!("{culprit}{author}"), incident.pr]),
                 None => json!(["unknown", null]),
             };
-            let mut cells = vec![json!([tidy(&cell(&values, "cause"))]), culprit];
+            let mut cells = vec![json!([tidy(&line.get(CAUSE))]), culprit];
             cells.extend(
-                ["first_seen", "failures", "builders"].map(|column| statistic(&values, column)),
+                headings![FIRST_SEEN, FAILURES, BUILDERS]
+                    .into_iter()
+                    .map(|own| statistic(&line, own)),
             );
             cells.extend([
                 json!([incident.bystanders.len().to_string(), incident.bystanders.len()]),
@@ -123,75 +124,64 @@ impl Table {
                 ..Row::default()
             }
         };
-        let rows =
-            to_rows::<Incident>(&shown)?.into_iter().zip(json_rows(&shown)?).map(row).collect();
-        let columns = [
-            "cause",
-            "culprit",
-            "first_seen",
-            "failures",
-            "builders",
-            "bystanders",
-            "hours_broken",
-            "ending",
+        let rows = to_rows::<Incident>(&shown)?.into_iter().zip(sheet.lines()?).map(row).collect();
+        let columns = headings![
+            CAUSE,
+            CULPRIT,
+            FIRST_SEEN,
+            FAILURES,
+            BUILDERS,
+            BYSTANDER_LIST,
+            LASTED,
+            ENDING
         ];
-        Ok(Table::new(&columns, |name| columns[3..7].contains(&name), rows, incidents.height()))
+        Ok(Table::new(&columns, |heading| sheet.is_number(heading), rows, incidents.height()))
     }
 }
 
-fn label_and_meaning(column: &str) -> (&str, &'static str) {
-    match column {
-        "target" => (
+/// The page has room to tell the two kinds of backend apart.
+fn in_full(heading: Heading) -> Heading {
+    if heading == TARGET.into() {
+        heading.described(
             "Backend the PR changed",
             "The backend that the PR is about, wherever its failures are.",
-        ),
-        "failing_target" => (
+        )
+    } else if heading == FAILING_TARGET.into() {
+        heading.described(
             "Backend that failed",
             "The backend that holds the failing file or test, whatever the PR changed.",
-        ),
-        "verdicts" => {
-            ("Verdicts", "The row's failures by verdict: related, unknown, then unrelated.")
-        }
-        "cause" => ("Cause", "The failing test or file, and the error."),
-        "culprit" => (
-            "Culprit",
-            "The PR that caused the breakage, with its author, where the evidence names one.",
-        ),
-        "ending" => (
-            "End",
-            "A revert or a fix that names the culprit, or builders going green. An incident may have ended without a sign of it in the input.",
-        ),
-        _ => Statistic::named(column).map_or_else(
-            || (column, Key::named(column).map_or("", |key| key.help)),
-            |statistic| (statistic.label, statistic.meaning),
-        ),
+        )
+    } else {
+        heading
     }
 }
 
-fn statistic(row: &JsonRow, column: &str) -> Value {
-    let value = row.get(column).unwrap_or(&Value::Null);
-    match column {
-        "verdicts" => {
-            let share = row["unrelated"]
-                .as_f64()
-                .zip(row["failures"].as_f64())
-                .map(|(part, all)| part / all);
-            json!([[row["related"], row["unknown"], row["unrelated"]], share])
-        }
-        "related" | "unrelated" | "unknown" => {
-            json!([cell(row, column), value, { "verdict": column }])
-        }
-        "target" | "failing_target" if value.is_null() => json!(["(no backend)", null]),
-        "author" if value.is_null() => json!(["(unknown)", null]),
-        "kind" | "top_kind" if value == "unknown" => json!(["no cause shown"]),
-        _ if value.is_null()
-            || (OF_MERGES.contains(&column)
-                && row.get("merged_prs") == Some(&json!(0))
-                && row["failures"] != 0) =>
-        {
-            json!(["–", null])
-        }
-        _ if value.is_number() => json!([cell(row, column), value]),
-        _ => json!([tidy(&cell(row, column))]),
+fn statistic(line: &Line, heading: Heading) -> Value {
+    let (text, value) = (cell(line, heading), to_json(line.value(heading).clone()));
+    let is_among = |headings: Vec<Heading>| headings.contains(&heading);
+    // Where PRs drew reports and no merge was seen, the counts of merges are unknown, and not 0.
+    let lacks_merges = line.read(MERGED_PRS) == Some(0_i64) && line.get(FAILURES) != 0;
+    let is_of_merges = is_among(headings![MERGED_PRS, NOTIFIED_PRS, RELATED_PRS, REVERTED_PRS]);
+    if heading == VERDICT_BAR {
+        let share = line.get(UNRELATED) as f64 / line.get(FAILURES) as f64;
+        json!([[line.get(RELATED), line.get(UNKNOWN), line.get(UNRELATED)], share])
+    } else if is_among(headings![RELATED, UNRELATED, UNKNOWN]) {
+        json!([text, value, { "verdict": heading.stem }])
+    } else if heading == REPORTS.heading {
+        json!([text, value, { "notified": "yes" }])
+    } else if heading == INNOCENT_REPORTS.heading {
+        json!([text, value, { "notified": "yes", "verdict": "unrelated" }])
+    } else if is_among(headings![TARGET, FAILING_TARGET]) && value.is_null() {
+        json!(["(no backend)", null])
+    } else if heading == AUTHOR.into() && value.is_null() {
+        json!(["(unknown)", null])
+    } else if is_among(headings![KIND, TOP_KIND]) && value == Kind::Unknown.name() {
+        json!(["no cause shown"])
+    } else if value.is_null() || (is_of_merges && lacks_merges) {
+        json!(["–", null])
+    } else if value.is_number() {
+        json!([text, value])
+    } else {
+        json!([tidy(&text)])
     }
 }
