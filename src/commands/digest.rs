@@ -13,6 +13,7 @@ use crate::model::{Table, Time};
 use crate::pipeline::{self, Done, Inputs, Loaded};
 use crate::privacy::Audience;
 use crate::stats::Filters;
+use crate::stats::dates::end_of_whole_days;
 use crate::stats::keys::Scope;
 use crate::tables::export::json_text;
 use crate::ui;
@@ -20,8 +21,6 @@ use crate::views::digest::{Digest, Told};
 use crate::views::page::when;
 
 const DAY: TimeDelta = TimeDelta::days(1);
-/// A day counts as complete if it has mail within this time of its end.
-const LAST_HOUR: TimeDelta = TimeDelta::hours(1);
 
 /// Write a week's summary for a forum, in Markdown
 #[derive(Debug, clap::Args)]
@@ -132,7 +131,7 @@ fn period(
         loaded.span()?.context("no mail in the input has a date, so the digest has no period")?;
     // An incomplete last day would skew the comparison, so it is left out unless it is the only
     // day that there is, or that was asked for.
-    let last_whole = midnight((last + LAST_HOUR).date_naive());
+    let last_whole = end_of_whole_days(last);
     let is_needed = last_whole <= first || filters.since >= Some(last_whole);
     let newest = match loaded.extent()?.whole() {
         // News compares no totals, and shouldn't wait for the day to end.

@@ -43,6 +43,7 @@ pub fn run(Args { inputs, output, pseudonyms, mut filters }: Args) -> Result<Don
         tables: &loaded.tables,
         manifest: &loaded.manifest,
         filters: &filters,
+        extent: loaded.extent()?,
     })?;
     ui::deliver(page.as_bytes(), Some(&output))?;
     ui::note(&format!("wrote {}", name_of(&output)));

@@ -6,13 +6,15 @@ use polars_lazy::prelude::*;
 
 use super::Filters;
 use super::keys::Scope;
-use crate::model::time::{earliest, now};
+use crate::model::time::{earliest, midnight, now};
 use crate::model::{Table, Time};
 use crate::tables::Tables;
 use crate::tables::columns::cells;
 
 /// Mail arrives unevenly, so data that ends this close to the end of a period still fills it.
 const NEAR_ENOUGH: TimeDelta = TimeDelta::days(1);
+/// A day counts as whole if it has mail within this time of its end.
+const LAST_HOUR: TimeDelta = TimeDelta::hours(1);
 const SECOND: TimeDelta = TimeDelta::seconds(1);
 
 /// A first and a last moment.
@@ -106,6 +108,11 @@ impl Extent {
         let lacks = Vec::from_iter(sources.into_iter().filter_map(lack));
         (!lacks.is_empty()).then(|| lacks.join(", and "))
     }
+}
+
+/// The end of the last day that data up to `last` covers whole.
+pub fn end_of_whole_days(last: Time) -> Time {
+    midnight((last + LAST_HOUR).date_naive())
 }
 
 /// The filters' dates, narrowed by a filter such as `--month`. The second is exclusive.

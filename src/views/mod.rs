@@ -7,6 +7,7 @@ pub mod explain;
 pub mod layouts;
 pub mod lists;
 pub mod markdown;
+mod outage_words;
 pub mod page;
 mod past;
 pub mod report;

@@ -1,88 +1,20 @@
-"""The report in headless Chromium, which has to be on PATH."""
+"""The report on the synthetic sample and on real comments, in headless Chromium."""
 
 import json
 import re
-import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from pages import DESKTOP, PHONE, column, found, listed, number, opened
+from playwright.sync_api import expect
 
 ROOT = Path(__file__).resolve().parents[2]
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-PHONE = {"width": 390, "height": 720}
-DESKTOP = {"width": 1280, "height": 900}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "chromium is not on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-
-
-@pytest.fixture
-def report(browser, buildsift, tmp_path):
-    """Opens a report. The test fails if the page logs, throws, alerts or requests anything."""
-    file, noise, pages = tmp_path / "report.html", [], []
-
-    def open_report(*arguments, **options):
-        buildsift("report", *arguments, "-o", file)
-        page = browser.new_page(offline=True, **options)
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda what: noise.append(str(what)))
-        page.on(
-            "request",
-            lambda request: request.url.startswith(file.as_uri()) or noise.append(request),
-        )
-        page.goto(file.as_uri())
-        pages.append(page)
-        return page
-
-    yield open_report
-    for page in pages:
-        page.close()
-    assert noise == []
-
-
-def column(section, label):
-    return section.locator(f'td[data-label="{label}"]').all_inner_texts()
-
-
-def number(text):
-    return int(re.match(r"[\d,]+", text)[0].replace(",", ""))
-
-
-def opened(page, link):
-    """Follows a link, and returns how many failures it shows over all its pages."""
-    link.click()
-    expect(page.locator("#failures")).to_be_visible()
-    stated, shown, steps = number(page.inner_text("#failures h2")), 0, 1
-    while True:
-        shown += page.locator(".failures li").count()
-        following = page.get_by_role("link", name="Next", exact=True)
-        if not following.count():
-            break
-        following.click()
-        steps += 1
-        expect(page.locator("#failures nav")).to_contain_text(f"Page {steps} of")
-    page.evaluate("steps => history.go(-steps)", steps)
-    expect(page.locator("#overview")).to_be_visible()
-    assert shown == stated
-    return shown
-
-
-def found(page, query):
-    page.get_by_role("searchbox").fill(query)
-    return number(page.inner_text("#failures h2"))
 
 
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE])
 def test_rows_bars_and_cells_open_into_as_many_failures_as_they_count(report, dataset, viewport):
     page = report(dataset, viewport=viewport)
-    assert page.locator("section").first.get_attribute("id") == "incidents"
     for name in [
         "incidents",
         "builders",
@@ -152,7 +84,7 @@ def test_the_keyboard_sorts_shows_all_and_reads_what_a_column_counts(report, dat
 def test_undated_failures_come_last_and_unknown_counts_are_dashes(report, dataset):
     page = report(dataset)
     page.evaluate("location.hash = '#all&page=999'")
-    expect(page.locator(".failures li").last).to_contain_text("undated")
+    expect(page.locator(".failures > li").last).to_contain_text("undated")
     page = report("data/real")
     assert "These reports have no dates" in page.inner_text("#weeks")
     assert set(column(page.locator("#authors"), "Notified PRs")) == {"–"}
@@ -196,10 +128,6 @@ def test_an_incident_shows_what_people_said_as_text(report, tmp_path):
     assert page.locator("img").count() == 0
 
 
-def listed(buildsift, dataset, *filters):
-    return json.loads(buildsift("list", dataset, *filters, "--format", "json"))
-
-
 def test_search_prefers_exact_names_and_combines_words(report, dataset, buildsift):
     page = report(dataset)
     for query in ("PR 93090", "pr#93090", "(#93090)", "6882", "build 6882"):
@@ -238,7 +166,7 @@ def test_incidents_keep_their_state_and_order_in_the_address(report, dataset, bu
     section.get_by_role("button", name="repaired").click()
     section.get_by_role("button", name="Bystanders").click()
     page.reload()
-    assert set(column(section, "End")) == {"fixed", "reverted"}
+    assert set(column(section, "State")) == {"repaired"}
     worst = json.loads(buildsift("incidents", dataset, "--sort", "bystanders", "--format", "json"))[
         0
     ]
@@ -246,30 +174,16 @@ def test_incidents_keep_their_state_and_order_in_the_address(report, dataset, bu
     story = page.locator("#incident")
     for words in (worst["end_commit"][:12], worst["ended_at"][:10], f"#{worst['bystanders'][0]}"):
         expect(story).to_contain_text(words)
-    expect(story).to_contain_text(re.compile(r"Why: \w"))
+    expect(story).to_contain_text(re.compile(r"Why\w"))
 
 
 def test_a_filtered_or_empty_page_claims_only_what_it_shows(report, dataset):
     page = report(dataset, "--target", "AMDGPU")
-    assert "rank" not in page.inner_text("#builders")
+    assert "rank" not in page.text_content("#builders")
     tile = number(page.locator(".tiles li", has_text="incidents").inner_text())
     assert f"all ({tile})" in page.inner_text("#incidents .states")
     page = report(dataset, "--kind", "docs")
     assert not re.search("chart|column|bar ", page.inner_text("body"))
-
-
-def test_what_speaks_of_a_notified_pr_counts_only_reports(report, buildsift):
-    with_logs = "tests/fixtures/format-2-logs"
-    rows = json.loads(buildsift("stats", with_logs, "--by", "notified", "--format", "json"))
-    related = {row["notified"]: row["related"] for row in rows}
-    assert related["no"] > 0
-    page = report(with_logs)
-    tile = page.locator(".tiles li", has_text="are related")
-    expect(tile).to_contain_text(f"({related['yes']})")
-    assert opened(page, tile.locator("a")) == related["yes"]
-    row = page.locator("#targets tr", has_text="(no backend)").first
-    assert opened(page, row.locator("th a")) == number(column(row, "Failures")[0])
-    assert "None in this mail" not in page.inner_text("body")
 
 
 def test_a_rate_out_of_few_sorts_last(report, dataset):

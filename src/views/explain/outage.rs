@@ -2,18 +2,11 @@
 
 use crate::model::{Outage, OutageState};
 use crate::text::counted;
+use crate::views::outage_words::{culprit, reasons};
 use crate::views::page::{Page, when};
 use crate::views::past::Sighting;
 
 const FAILURES_SHOWN: usize = 10;
-
-/// `the bad worker w-2`, or `an outside cause`.
-fn culprit(outage: &Outage) -> String {
-    outage
-        .worker
-        .as_ref()
-        .map_or("an outside cause".to_owned(), |name| format!("the bad worker {name}"))
-}
 
 /// What it was, what shows that, how far it spread, and whether it is over.
 pub fn lines(outage: &Outage) -> Vec<String> {
@@ -46,20 +39,6 @@ pub fn describe(page: &mut Page, outage: &Outage, failures: &[Sighting], causes:
         format!("and {rest} more; `buildsift list --outage {}` shows all", outage.outage_id)
     });
     page.field("Failures", failures.iter().take(FAILURES_SHOWN).map(line).chain(more));
-}
-
-fn reasons(outage: &Outage) -> Vec<String> {
-    let mut reasons = vec![format!("{} ({})", outage.basis.in_words(), outage.basis)];
-    if let Some((failed, builds)) = outage.failed_builds.zip(outage.builds) {
-        let siblings = (outage.sibling_failed_builds.zip(outage.sibling_builds))
-            .map(|(failed, builds)| format!(", and the other workers {failed} of {builds}"));
-        reasons.push(format!(
-            "meanwhile it failed {failed} of {}{}",
-            counted(builds, "build"),
-            siblings.unwrap_or_default()
-        ));
-    }
-    reasons
 }
 
 fn spread(outage: &Outage) -> String {

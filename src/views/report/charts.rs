@@ -9,12 +9,11 @@ use serde_json::{Value, json};
 
 use super::Source;
 use crate::model::time::earliest;
-use crate::stats::dates::Extent;
 use crate::stats::incidents::Choice;
 use crate::stats::keys::{FAILING_TARGET, TARGET, WEEK};
 use crate::stats::statistic::*;
 use crate::stats::{self, Key, Line, RATE_MINIMUM, Typed, gaps, history};
-use crate::text::counted;
+use crate::text::{counted, printable};
 use crate::views::cells::percent;
 
 /// Ten years. One mail with a wild date would otherwise stretch the charts without end.
@@ -49,17 +48,22 @@ impl Mark {
         })
     }
 
+    fn of_broken_time(week: &Line) -> Option<Self> {
+        let share = week.get(BROKEN_SHARE)?;
+        let value = 100.0 * share;
+        Some(Mark { low: 0.0, value, high: value, short: percent(share), long: percent(share) })
+    }
+
     fn of_repairs(week: &Line) -> Option<Self> {
         let (median, high) = week.get(MEDIAN_HOURS).zip(week.get(P90_HOURS))?;
         let long = format!("{median:.1} hours, of {}", counted(week.get(TIMED), "repair"));
-        Some(Mark { low: median, value: median, high, short: format!("{median:.1}"), long })
+        Some(Mark { low: median, value: median, high, short: format!("{median:.1} h"), long })
     }
 }
 
 /// Every week from the first to the last, so that missing ones don't close up.
-pub fn weeks(Source { tables, manifest, filters, .. }: Source<'_>) -> Result<Value> {
+pub fn weeks(Source { tables, manifest, filters, extent }: Source<'_>) -> Result<Value> {
     let rows = stats::by(tables, &[WEEK], filters)?.lines()?;
-    let extent = Extent::of(tables, manifest.mail_span())?;
     let repairs = Choice { tables, filters, states: &[] }.by(WEEK, extent)?.lines()?;
     let week_of = |row: &Line| row.read::<NaiveDate>(WEEK);
     let undated = rows.iter().find(|row| week_of(row).is_none() && row.get(FAILURES) > 0);
@@ -81,6 +85,7 @@ pub fn weeks(Source { tables, manifest, filters, .. }: Source<'_>) -> Result<Val
         let row = by_week.get(week).copied();
         let count = |column: Typed<i64>| row.map_or(0, |row| row.get(column));
         let (start, end) = gaps::span(*week);
+        let of_incidents = repairs.iter().find(|row| week_of(row) == Some(*week));
         let with_history = row.filter(|_| history::applies_under(filters));
         json!({
             "week": week,
@@ -90,7 +95,8 @@ pub fn weeks(Source { tables, manifest, filters, .. }: Source<'_>) -> Result<Val
             "failures": count(FAILURES),
             "notified": row.and_then(|row| Mark::of_rate(row, NOTIFIED_RATE, "merged PR")),
             "flakes": with_history.and_then(|row| Mark::of_rate(row, FLAKE_RATE, "build")),
-            "repair": repairs.iter().find(|row| week_of(row) == Some(*week)).and_then(Mark::of_repairs),
+            "repair": of_incidents.and_then(Mark::of_repairs),
+            "broken": of_incidents.and_then(Mark::of_broken_time),
         })
     };
     Ok(json!({
@@ -106,7 +112,7 @@ pub fn matrix(Source { tables, filters, .. }: Source<'_>) -> Result<Value> {
     let pairs = stats::by(tables, &[TARGET, FAILING_TARGET], filters)?
         .with_known(FAILING_TARGET)?
         .lines()?;
-    let name = |pair: &Line, key: Key| pair.read::<String>(key).unwrap_or_default();
+    let name = |pair: &Line, key: Key| printable(&pair.read::<String>(key).unwrap_or_default());
     let busiest_first = |key: Key| {
         let mut totals: BTreeMap<String, i64> = BTreeMap::new();
         for pair in &pairs {

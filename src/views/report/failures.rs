@@ -1,142 +1,133 @@
 //! Each failure once, as compact data. `scripts/data.js` unpacks it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::{Value, json};
 
-use super::incidents::{Story, evidence_on_culprits};
-use super::{Source, tidy};
+use super::Source;
+use super::commits::Commits;
 use crate::model::time::monday;
-use crate::model::{Failure, Incident, Named};
-use crate::stats::{Query, merges, selections};
+use crate::model::{Failure, Named, PullRequest};
+use crate::stats::{Query, field, merges, selections};
 use crate::tables::columns::{cells, to_rows};
-use crate::text::thousands;
-
+use crate::text::{printable, thousands};
 use crate::views::page::place;
-use crate::views::said::{self, Said};
 
-/// Five years of LLVM's reports. A browser takes seconds to open more.
-const FAILURE_LIMIT: usize = 100_000;
+/// Over two years of LLVM's failures, with logs. A browser takes too long to open more.
+const FAILURE_LIMIT: usize = 300_000;
+/// Failures are unpacked this many at a time, so that they are never all in memory twice.
+const STRETCH: usize = 16_384;
+
+/// The minute, the PR, the end of the link, whether it is flaky and whether it was notified, the runs
+/// of suspects, and the places of its texts.
+type Packed =
+    (Option<i64>, Option<i64>, String, u8, u8, Option<Vec<(usize, usize)>>, [Option<usize>; 14]);
+/// The place of the author, the title and the targets.
+type PackedPr = (Option<usize>, Option<String>, Option<Vec<String>>);
 
 #[derive(Default, Serialize)]
-pub struct PageData {
-    /// Every text once. The rows hold positions in this.
+pub struct Failures {
+    /// Every text once. The rows hold places in this.
     texts: Vec<String>,
     /// Newest first, and the undated last.
-    failures: Vec<Value>,
-    /// Each notified PR's author, title and targets.
-    prs: BTreeMap<i64, Value>,
-    incidents: BTreeMap<String, Option<Story>>,
-    /// What people said of each incident.
-    said: BTreeMap<String, Vec<Said>>,
+    rows: Vec<Packed>,
+    /// Each notified PR.
+    pub prs: BTreeMap<i64, PackedPr>,
     /// The merged PRs that pass the filters, each as the step from the one before.
     merged_steps: Vec<i64>,
-    /// The start of each PR's link.
-    pr_link: Option<String>,
-    is_filtered: bool,
-    #[serde(skip)]
     pub left_out: Option<String>,
+    /// The ids of their incidents and outages.
     #[serde(skip)]
-    positions: HashMap<String, usize>,
+    pub troubles: BTreeSet<String>,
+    #[serde(skip)]
+    places: HashMap<String, usize>,
 }
 
-impl PageData {
+impl Failures {
+    pub fn of(Source { tables, filters, .. }: Source<'_>, commits: &mut Commits) -> Result<Self> {
+        let positions = selections::failures(tables, filters, None)?;
+        let (mut all, kept) = (Failures::default(), FAILURE_LIMIT.min(positions.len()));
+        for start in (0..kept).step_by(STRETCH) {
+            let stretch = positions.slice(start as i64, STRETCH.min(kept - start));
+            for failure in to_rows::<Failure>(&tables.take::<Failure>(&stretch)?)? {
+                all.add(&failure, commits);
+            }
+        }
+        let merged = merges::merged(Query { tables, by: &[], filters })?.collect()?;
+        let mut before = 0;
+        for pr in cells::<i64>(&merged, field!(PullRequest.pr).name())?.into_iter().flatten() {
+            all.merged_steps.push(pr - before);
+            before = pr;
+        }
+        all.left_out = (positions.len() > kept).then(|| {
+            format!(
+                "The figures count all {} failures, but only the newest {} can be opened or found here; `buildsift list` shows all.",
+                thousands(positions.len() as u64),
+                thousands(kept as u64)
+            )
+        });
+        Ok(all)
+    }
+
     fn text(&mut self, text: Option<&str>) -> Option<usize> {
         let text = text?;
-        if !self.positions.contains_key(text) {
-            self.positions.insert(text.to_owned(), self.texts.len());
-            self.texts.push(tidy(text));
+        if !self.places.contains_key(text) {
+            self.places.insert(text.to_owned(), self.texts.len());
+            self.texts.push(printable(text));
         }
-        self.positions.get(text).copied()
+        self.places.get(text).copied()
     }
-}
 
-pub fn page_data(source: Source<'_>) -> Result<PageData> {
-    let Source { tables, filters, .. } = source;
-    let positions = selections::failures(tables, filters, None)?;
-    let kept = positions.limit(FAILURE_LIMIT.min(positions.len()));
-    let frame = tables.take::<Failure>(&kept)?;
-    let mut data = PageData { is_filtered: !filters.in_words().is_empty(), ..PageData::default() };
-    for failure in to_rows::<Failure>(&frame)? {
-        add(&mut data, &failure);
-    }
-    let shown =
-        cells::<String>(&selections::incidents(tables, filters)?.collect()?, "incident_id")?;
-    data.incidents.extend(shown.iter().flatten().map(|id| (id.clone(), None)));
-    let repository = tables.repository()?;
-    data.pr_link = repository
-        .as_ref()
-        .and_then(|own| own.pull_request_url(0))
-        .map(|link| link.trim_end_matches('0').to_owned());
-    let evidence = evidence_on_culprits(tables)?;
-    for incident in tables.all::<Incident>()? {
-        if let Some(story) = data.incidents.get_mut(&incident.incident_id) {
-            *story = Some(Story::of(
-                &incident,
-                evidence.get(&incident.incident_id),
-                repository.as_ref(),
-            ));
+    fn add(&mut self, failure: &Failure, commits: &mut Commits) {
+        let mut reasons =
+            Vec::from_iter(failure.evidence.iter().map(|own| own.in_words(failure.pr)));
+        reasons.extend(failure.correction.clone());
+        let reason = if reasons.is_empty() {
+            "there is no evidence either way".to_owned()
+        } else {
+            reasons.join("; ")
+        };
+        let (link_start, link_end) = failure
+            .url
+            .split_at(failure.url.trim_end_matches('/').rfind('/').map_or(0, |at| at + 1));
+        let day = failure.time.map(|time| time.date_naive());
+        let [day, week] = [day, day.and_then(monday)].map(|day| day.map(|day| day.to_string()));
+        let file = place(failure.file.as_ref(), failure.line);
+        let texts = [
+            day.as_deref(),
+            week.as_deref(),
+            Some(&failure.builder),
+            failure.worker.as_deref(),
+            Some(failure.verdict.name()),
+            Some(&reason),
+            Some(failure.kind.name()),
+            failure.test.as_deref(),
+            file.as_deref(),
+            failure.message.as_deref(),
+            failure.failing_target.as_deref(),
+            failure.incident_id.as_deref(),
+            failure.outage_id.as_deref(),
+            Some(link_start),
+        ];
+        let texts = texts.map(|text| self.text(text));
+        // A comment's only suspect is its PR.
+        let suspects = failure.suspects.as_ref().filter(|_| failure.pr.is_none());
+        self.rows.push((
+            failure.time.map(|time| time.timestamp().div_euclid(60)),
+            failure.pr,
+            link_end.to_owned(),
+            failure.flaky.into(),
+            failure.notified.into(),
+            suspects.map(|hashes| commits.name_all(hashes)),
+            texts,
+        ));
+        self.troubles.extend(failure.incident_id.iter().chain(&failure.outage_id).cloned());
+        if let Some(pr) = failure.pr.filter(|pr| !self.prs.contains_key(pr)) {
+            let title = failure.pr_title.as_deref().map(printable);
+            let about =
+                (self.text(failure.pr_author.as_deref()), title, failure.pr_targets.clone());
+            self.prs.insert(pr, about);
         }
-    }
-    let mut all = said::by_incident(tables)?;
-    data.said = shown.into_iter().flatten().filter_map(|id| all.remove_entry(&id)).collect();
-    data.said.values_mut().flatten().for_each(|said| said.text = tidy(&said.text));
-    let merged =
-        cells::<i64>(&merges::merged(Query { tables, by: &[], filters })?.collect()?, "pr")?;
-    let mut before = 0;
-    data.merged_steps =
-        merged.into_iter().flatten().map(|pr| pr - std::mem::replace(&mut before, pr)).collect();
-    data.left_out = (positions.len() > FAILURE_LIMIT).then(|| {
-        format!(
-            "The figures count all {} failures, but only the newest {} can be opened or found here; `buildsift list` shows all.",
-            thousands(positions.len() as u64),
-            thousands(FAILURE_LIMIT as u64)
-        )
-    });
-    Ok(data)
-}
-
-fn add(data: &mut PageData, failure: &Failure) {
-    let mut reasons: Vec<String> =
-        failure.evidence.iter().map(|reason| reason.in_words(failure.pr)).collect();
-    reasons.extend(failure.correction.clone());
-    let reason = if reasons.is_empty() {
-        "the mail holds no evidence either way".to_owned()
-    } else {
-        reasons.join("; ")
-    };
-    let (link_start, link_end) =
-        failure.url.split_at(failure.url.trim_end_matches('/').rfind('/').map_or(0, |at| at + 1));
-    let week = failure.time.and_then(|time| monday(time.date_naive())).map(|week| week.to_string());
-    let file = place(failure.file.as_ref(), failure.line);
-    let texts = [
-        week.as_deref(),
-        Some(&failure.builder),
-        Some(failure.verdict.name()),
-        Some(&reason),
-        Some(failure.kind.name()),
-        failure.test.as_deref(),
-        file.as_deref(),
-        failure.message.as_deref(),
-        failure.failing_target.as_deref(),
-        failure.incident_id.as_deref(),
-        Some(link_start),
-    ];
-    let mut row = vec![
-        json!(failure.time.map(|time| time.timestamp() / 60)),
-        json!(failure.pr),
-        json!(link_end),
-        json!(u8::from(failure.flaky)),
-        json!(u8::from(failure.notified)),
-    ];
-    row.extend(texts.map(|text| json!(data.text(text))));
-    data.failures.push(row.into());
-    data.incidents.extend(failure.incident_id.clone().map(|id| (id, None)));
-    if let Some(pr) = failure.pr.filter(|pr| !data.prs.contains_key(pr)) {
-        let title = failure.pr_title.as_deref().map(tidy);
-        let about = json!([data.text(failure.pr_author.as_deref()), title, failure.pr_targets]);
-        data.prs.insert(pr, about);
     }
 }

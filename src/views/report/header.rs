@@ -1,40 +1,84 @@
-//! The top of the page: what was read, the warnings, and the tiles.
+//! The top of the page: what was read, the cautions, and the tiles.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::{Source, tidy};
-use crate::model::{Problem, Verdict};
-use crate::stats::dates::{self, Extent};
+use super::Source;
+use crate::model::{Named, Problem, Verdict};
 use crate::stats::keys::Scope;
 use crate::stats::totals::{Totals, totals};
-use crate::stats::{gaps, merges};
-use crate::text::{counted, thousands};
+use crate::stats::{dates, gaps, merges};
+use crate::text::{counted, printable, shorten, thousands};
 use crate::views::cells::percent;
 
 const PROBLEMS_SHOWN: usize = 20;
+const PROBLEM_LENGTH: usize = 300;
 
-pub fn of(source: Source<'_>) -> Result<Value> {
-    let Source { tables, manifest, filters } = source;
+#[derive(Serialize)]
+pub struct Header {
+    read: String,
+    filters: String,
+    /// Set if the filters have dates.
+    dates: Option<String>,
+    pseudonyms: bool,
+    /// Why there are no failures, if there are none.
+    nothing: Option<String>,
+    cautions: Vec<Caution>,
+    tiles: Vec<Tile>,
+}
+
+/// What can make the counts too low.
+#[derive(Serialize)]
+struct Caution {
+    gist: String,
+    lines: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+struct Tile {
+    figure: String,
+    link: String,
+    /// Its words, with one that the page defines between them.
+    before: String,
+    term: &'static str,
+    after: String,
+}
+
+pub fn of(source: Source<'_>) -> Result<Header> {
+    let Source { tables, manifest, filters, extent } = source;
     let totals = totals(tables, filters)?;
-    let extent = Extent::of(tables, manifest.mail_span())?;
+    Ok(Header {
+        read: printable(&manifest.what_was_read()),
+        filters: printable(&filters.in_words()),
+        dates: (dates::bounds(filters) != (None, None)).then(|| extent.in_words(filters)),
+        pseudonyms: tables.has_pseudonyms(),
+        nothing: (totals.failures == 0).then(|| printable(&why_nothing(source, &totals))),
+        cautions: cautions(source)?,
+        tiles: if totals.failures == 0 { Vec::new() } else { tiles(source, &totals)? },
+    })
+}
+
+fn cautions(Source { tables, manifest, filters, .. }: Source<'_>) -> Result<Vec<Caution>> {
     let problems: Vec<Problem> = tables.all()?;
-    let problem_line = |Problem { input, reason, .. }: &Problem| {
-        tidy(&if input.is_empty() { reason.clone() } else { format!("{input}: {reason}") })
+    let line = |Problem { input, reason, .. }: &Problem| {
+        let line = if input.is_empty() { reason.clone() } else { format!("{input}: {reason}") };
+        printable(&shorten(&line, PROBLEM_LENGTH))
     };
-    Ok(json!({
-        "read": manifest.what_was_read(),
-        "filters": tidy(&filters.in_words()),
-        "missing_lists": manifest.missing_lists().map(|words| words.replace('`', "\"")),
-        "pseudonyms": tables.has_pseudonyms(),
-        "nothing": (totals.failures == 0).then(|| why_nothing(source, &totals)),
-        "dates": (dates::bounds(filters) != (None, None)).then(|| extent.in_words(filters)),
-        "gaps": gaps::notes(tables, filters)?,
-        "tiles": if totals.failures == 0 { Vec::new() } else { tiles(source, &totals)? },
-        "problems": counted(problems.len(), "problem"),
-        "problem_lines": problems.iter().take(PROBLEMS_SHOWN).map(problem_line).collect::<Vec<_>>(),
-        "more_problems": problems.len().saturating_sub(PROBLEMS_SHOWN),
-    }))
+    let mut lines = Vec::from_iter(problems.iter().take(PROBLEMS_SHOWN).map(line));
+    if problems.len() > lines.len() {
+        lines.push(format!(
+            "and {} more, in the dataset's problems table",
+            problems.len() - lines.len()
+        ));
+    }
+    let missing = manifest.missing_lists().map(|words| words.replace('`', "\""));
+    let mut cautions = vec![
+        Caution { gist: "some lists were not read".to_owned(), lines: Vec::from_iter(missing) },
+        Caution { gist: "some weeks lack mail".to_owned(), lines: gaps::notes(tables, filters)? },
+        Caution { gist: format!("the input has {}", counted(problems.len(), "problem")), lines },
+    ];
+    cautions.retain(|caution| !caution.lines.is_empty());
+    Ok(cautions)
 }
 
 fn why_nothing(source: Source<'_>, totals: &Totals) -> String {
@@ -42,11 +86,11 @@ fn why_nothing(source: Source<'_>, totals: &Totals) -> String {
     if let Some(filter) =
         filters.matches.iter().find(|filter| !filter.is_negated && filter.finds_nothing())
     {
-        return tidy(&format!(
+        return format!(
             "No failure passes the filters: nothing in the input has the {} {}.",
             filter.key.name(),
             filter.wanted.join(" or ")
-        ));
+        );
     }
     if manifest.failures == 0 {
         manifest.what_was_there_instead()
@@ -57,90 +101,68 @@ fn why_nothing(source: Source<'_>, totals: &Totals) -> String {
     }
 }
 
-fn tiles(source: Source<'_>, totals: &Totals) -> Result<Vec<Value>> {
-    let tile = |figure: String, words: String, link: &str| json!({ "figure": figure, "words": words, "link": link });
-    let share = |part: i64, whole: i64, words: &str, link: &str| {
-        tile(
-            percent(part as f64 / whole as f64),
-            format!("of {words} ({})", thousands(part as u64)),
-            link,
-        )
+fn tiles(source: Source<'_>, totals: &Totals) -> Result<Vec<Tile>> {
+    let count = |count: i64, term: &'static str, after: String, link: &str| Tile {
+        figure: thousands(count as u64),
+        link: if count > 0 { link.to_owned() } else { String::new() },
+        term,
+        after,
+        ..Tile::default()
     };
-    let passing = if source.filters.on(Scope::Failure).matches.is_empty() {
+    let by_culprit = if source.filters.on(Scope::PullRequest).matches.is_empty() {
         ""
     } else {
-        " that passes the filters"
-    };
-    let notified = if totals.merged_prs == 0 || !merges::has_comments(source.tables)? {
-        let reason = if totals.merged_prs == 0 {
-            "no commit mail was read for these PRs"
-        } else {
-            "no comment on a PR was read"
-        };
-        tile(
-            "–".to_owned(),
-            format!("The share of merged PRs that drew a report is unknown: {reason}"),
-            "",
-        )
-    } else {
-        let words = format!(
-            "of {} drew a report{passing} ({})",
-            counted(totals.merged_prs, "merged PR"),
-            thousands(totals.notified_prs as u64)
-        );
-        tile(percent(totals.notified_prs as f64 / totals.merged_prs as f64), words, "")
-    };
-    let (builders, prs) = (counted(totals.builders, "builder"), counted(totals.prs, "PR"));
-    let spread = if totals.reports < totals.failures {
-        format!(
-            "failures, on {builders}; {} were reported, on {prs}",
-            thousands(totals.reports as u64)
-        )
-    } else {
-        format!("failures, on {builders} and {prs}")
+        " that these PRs caused"
     };
     let mut tiles = vec![
-        tile(thousands(totals.failures as u64), spread, "all"),
-        tile(
-            thousands(totals.incidents as u64),
-            if source.filters.on(Scope::PullRequest).matches.is_empty() {
-                "incidents, or real breakages, lie behind some of them"
-            } else {
-                "incidents, or real breakages, have one of these PRs as their culprit"
-            }
-            .to_owned(),
-            if totals.incidents > 0 { "section=incidents" } else { "" },
+        count(
+            totals.failures,
+            "failures",
+            format!(" on {}", counted(totals.builders, "builder")),
+            "all",
         ),
-        notified,
+        count(totals.incidents, "incidents", by_culprit.to_owned(), "section=incidents"),
+        count(
+            totals.reports,
+            "reports",
+            format!(" on {}", counted(totals.prs, "PR")),
+            "notified=yes",
+        ),
     ];
-    // With logs, most failures can be of builds that nobody was told of.
-    let (noun, only) = if totals.reports < totals.failures {
-        ("reports", "&notified=yes")
-    } else {
-        ("failures", "")
-    };
     let by_verdict = [
-        (
-            Verdict::Related,
-            totals.related_reports,
-            "are related: the notified PR probably caused them",
-        ),
-        (
-            Verdict::Unrelated,
-            totals.innocent_reports,
-            "are unrelated: the notified PR probably didn't",
-        ),
-        (
-            Verdict::Unknown,
-            totals.unknown_reports,
-            "have the verdict unknown: the evidence is too thin",
-        ),
+        (Verdict::Related, totals.related_reports),
+        (Verdict::Unrelated, totals.innocent_reports),
+        (Verdict::Unknown, totals.unknown_reports),
     ];
-    for (verdict, part, words) in by_verdict.into_iter().filter(|_| totals.reports > 0) {
-        let link = format!("verdict={verdict}{only}");
-        tiles.push(share(part, totals.reports, &format!("{noun} {words}"), &link));
+    for (verdict, part) in by_verdict.into_iter().filter(|_| totals.reports > 0) {
+        let share = format!(" ({})", percent(part as f64 / totals.reports as f64));
+        let tile = count(part, verdict.name(), share, &format!("notified=yes&verdict={verdict}"));
+        tiles.push(Tile { before: "reports are ".to_owned(), ..tile });
     }
-    let words = "failures show no cause in their log excerpt";
-    tiles.push(share(totals.without_cause, totals.failures, words, "kind=unknown"));
+    tiles.push(notified(source, totals)?);
     Ok(tiles)
+}
+
+fn notified(source: Source<'_>, totals: &Totals) -> Result<Tile> {
+    let unknown = |reason: &str| Tile {
+        figure: "–".to_owned(),
+        before: format!("The share of PRs that drew a report is unknown: {reason}"),
+        ..Tile::default()
+    };
+    if totals.merged_prs == 0 {
+        return Ok(unknown("no commit mail was read for them"));
+    }
+    if !merges::has_comments(source.tables)? {
+        return Ok(unknown("no comment was read"));
+    }
+    let which = if source.filters.on(Scope::Failure).matches.is_empty() {
+        "a report"
+    } else {
+        "one of these reports"
+    };
+    Ok(Tile {
+        figure: percent(totals.notified_prs as f64 / totals.merged_prs as f64),
+        before: format!("of {} drew {which}", counted(totals.merged_prs, "merged PR")),
+        ..Tile::default()
+    })
 }

@@ -1,33 +1,42 @@
-//! The page's sections: each a title, notes and a table.
+//! The page's sections: each a title, what that means, and mostly a table.
 
 use anyhow::Result;
+use polars::prelude::DataFrame;
 use serde::Serialize;
 use serde_json::json;
 
-use super::Source;
 use super::table::{Table, VERDICT_BAR};
+use super::{Source, incidents, outages};
 use crate::model;
-use crate::stats::expressions::sorted;
+use crate::stats::incidents::Choice;
 use crate::stats::keys::*;
 use crate::stats::statistic::*;
 use crate::stats::{
-    self, Filters, Heading, Query, Ranking, headings, merges, quiet_days, selections,
+    self, Filters, Heading, Query, Ranking, flaky_tests, headings, history, merges, quiet_days,
+    selections,
 };
 
 #[derive(Serialize)]
 pub struct Section {
-    pub id: &'static str,
-    pub title: &'static str,
-    #[serde(skip)]
-    pub notes: Vec<String>,
+    id: &'static str,
+    title: &'static str,
+    /// It is shown behind the title.
+    meaning: String,
+    /// What a reader has to see, in order not to be misled.
+    notes: Vec<String>,
     table: Option<Table>,
 }
 
-fn section(id: &'static str, title: &'static str, note: &str, table: Option<Table>) -> Section {
-    Section { id, title, notes: Vec::from_iter((!note.is_empty()).then(|| note.to_owned())), table }
+fn section(id: &'static str, title: &'static str, meaning: &str, table: Option<Table>) -> Section {
+    Section { id, title, meaning: meaning.to_owned(), notes: Vec::new(), table }
 }
 
 impl Section {
+    /// All but its table, which the scripts draw.
+    pub fn frame(&self) -> Section {
+        Section { meaning: self.meaning.clone(), notes: self.notes.clone(), table: None, ..*self }
+    }
+
     fn with(mut self, note: Option<String>) -> Self {
         self.notes.extend(note);
         self
@@ -37,27 +46,150 @@ impl Section {
     fn unless_empty(
         mut self,
         source: Source<'_>,
-        exists_unfiltered: impl FnOnce() -> Result<bool>,
+        exists_unfiltered: impl FnOnce(&Filters) -> Result<bool>,
     ) -> Result<Option<Self>> {
         if self.table.take_if(|table| table.is_empty()).is_none() {
             return Ok(Some(self));
         }
         self.notes = vec!["The filters leave them all out.".to_owned()];
-        Ok((!source.filters.in_words().is_empty() && exists_unfiltered()?).then_some(self))
+        let is_filtered = !source.filters.in_words().is_empty();
+        Ok((is_filtered && exists_unfiltered(&Filters::default())?).then_some(self))
     }
 }
 
-pub fn all(source: Source<'_>) -> Result<Vec<Section>> {
+/// `incidents` and `outages` are those that pass the filters.
+pub fn all(source: Source<'_>, incidents: &DataFrame, outages: &DataFrame) -> Result<Vec<Section>> {
     let Source { tables, filters, .. } = source;
-    let everything = Filters::default();
-    let table = |key: Key, columns: &[Heading]| {
-        let columns = [&[key.into()], columns].concat();
-        Table::of_statistics(&stats::by(tables, &[key], filters)?, &columns, Some(json!({})))
-            .map(Some)
+    let has_failures = !selections::failures(tables, filters, None)?.is_empty();
+    let mut sections = Vec::new();
+    if has_failures || incidents.height() > 0 {
+        let meaning = "Shaded weeks lack mail, or lie partly outside the data.";
+        sections.push(
+            section("weeks", "Week by week", meaning, None)
+                .with(quiet_days::note(tables, filters)?),
+        );
+        let meaning = "An incident is one real breakage, however many builds it failed. Those with the most failures come first.";
+        let exist = |all: &Filters| Ok(selections::incidents(tables, all)?.collect()?.height() > 0);
+        let table = incidents::table(source, incidents)?;
+        sections.extend(
+            section("incidents", "Incidents", meaning, Some(table)).unless_empty(source, exist)?,
+        );
+    }
+    let meaning = "An outage is a trouble that no commit caused: a bad worker, or an outside cause. The newest come first.";
+    let table = outages::table(source, outages)?;
+    sections.extend(
+        section("outages", "Outages", meaning, Some(table)).unless_empty(source, |_| Ok(false))?,
+    );
+    if has_failures {
+        sections.extend(noise(source)?);
+        sections.extend(flaky(source)?);
+    }
+    sections.extend(machines(source)?);
+    if has_failures {
+        sections.extend(causes_and_people(source)?);
+    }
+    sections.extend(premerge(source)?);
+    Ok(sections)
+}
+
+fn table(
+    Source { tables, filters, .. }: Source<'_>,
+    by: &[Key],
+    columns: &[Heading],
+) -> Result<Table> {
+    Table::of_statistics(&stats::by(tables, by, filters)?, by, columns, Some(json!({})))
+}
+
+fn with_verdicts(others: Vec<Heading>) -> Vec<Heading> {
+    [headings![FAILURES, VERDICT_BAR, RELATED, UNRELATED, UNKNOWN], others].concat()
+}
+
+fn noise(Source { tables, filters, extent, .. }: Source<'_>) -> Result<Option<Section>> {
+    let mut columns = headings![INNOCENT_REPORTS, REPORTS];
+    // A key of the PR chooses incidents by their culprits, which are other PRs than the notified.
+    let sheet = if filters.on(Scope::PullRequest).matches.is_empty() {
+        columns.extend(headings![INCIDENTS, CAUGHT_FIRST, CAUGHT_ALONE]);
+        Choice { tables, filters, states: &[] }.by(BUILDER, extent)?
+    } else {
+        stats::by(tables, &[BUILDER], filters)?
     };
-    let with_verdicts = |others: Vec<Heading>| {
-        [headings![FAILURES, VERDICT_BAR, RELATED, UNRELATED, UNKNOWN], others].concat()
-    };
+    let sheet = sheet.with_known(BUILDER)?.sorted_by(INNOCENT_REPORTS)?;
+    if sheet.cells(REPORTS)?.iter().all(|reports| *reports == 0) {
+        return Ok(None);
+    }
+    let meaning = "Builders rank by their innocent reports: those that went to a PR that didn't cause the failure. Beside them stand the breakages that each caught. Without logs, a builder catches only what it commented on.";
+    let table = Table::of_statistics(&sheet, &[BUILDER], &columns, Some(json!({})))?;
+    Ok(Some(section(
+        "noise",
+        "Innocent reports and catches",
+        meaning,
+        Some(table),
+    )))
+}
+
+fn flaky(source: Source<'_>) -> Result<Option<Section>> {
+    let by_test = |filters: &Filters| stats::by(source.tables, &[TEST], &filters.flakes());
+    let columns = headings![RECENT, FAILURES, SHARE, CUMULATIVE_SHARE, PRS, BUILDERS, LAST_SEEN];
+    let table = Table::of_statistics(
+        &by_test(source.filters)?,
+        &[TEST],
+        &columns,
+        Some(json!({ "flake": "yes" })),
+    )?;
+    let meaning = "Tests that fail and pass with no change to explain it. Those that failed most in the last 14 days come first, and the cumulative share says how much fixing them would gain.";
+    section("flaky", "Flaky tests", meaning, Some(table))
+        .unless_empty(source, |all| Ok(by_test(all)?.height() > 0))
+}
+
+/// Whether build history can stand beside the failures that pass the filters.
+fn has_history(Source { tables, filters, .. }: Source<'_>) -> Result<bool> {
+    Ok(history::is_present(tables)? && history::applies_under(filters))
+}
+
+fn worker_columns(source: Source<'_>) -> Result<Vec<Heading>> {
+    Ok(if has_history(source)? {
+        headings![BUILDS, FAILURE_RATE, FLAKE_RATE, FAILURES, VERDICT_BAR]
+    } else {
+        with_verdicts(headings![LAST_SEEN])
+    })
+}
+
+/// A row for each builder and worker, which the page shows where one of them is opened.
+pub fn pairs(source: Source<'_>) -> Result<Table> {
+    table(source, &[BUILDER, WORKER], &worker_columns(source)?)
+}
+
+fn machines(source: Source<'_>) -> Result<Vec<Section>> {
+    let Source { tables, filters, .. } = source;
+    let mut columns = with_verdicts(headings![FALSE_ALARMS, PRS, LAST_SEEN]);
+    if has_history(source)? {
+        columns = headings![BUILDS, FLAKE_RATE, FAILURE_RATE, RED_HOURS, REPORTED_SHARE];
+        columns.extend(flaky_tests::has_logs(tables)?.then_some(EXPLAINED_SHARE.heading));
+        columns.extend(headings![FAILURES, VERDICT_BAR, FALSE_ALARMS]);
+    }
+    let builders = table(source, &[BUILDER], &columns)?;
+    if builders.is_empty() {
+        return Ok(Vec::new());
+    }
+    let order = Ranking::of(Query { tables, by: &[BUILDER], filters })?.map_or(
+        "Builders are ordered by the failures that pass the filters. That order says nothing about their health.".to_owned(),
+        Ranking::in_words,
+    );
+    let timeline = "Each builder's latest days. Open a builder for all of them, or a day for its failures. Passes need build history, and no filter on failures applies to them.";
+    let workers = "The machines that ran the builds, with the most failures first. Open one for its builders and its bad spells.";
+    Ok(vec![
+        section("builders", "Builders", &order, Some(builders)),
+        section("timeline", "Day by day", timeline, None),
+        section(
+            "workers",
+            "Workers",
+            workers,
+            Some(table(source, &[WORKER], &worker_columns(source)?)?),
+        ),
+    ])
+}
+
+fn causes_and_people(source: Source<'_>) -> Result<Vec<Section>> {
     let of_merges = headings![
         FAILURES,
         VERDICT_BAR,
@@ -68,52 +200,43 @@ pub fn all(source: Source<'_>) -> Result<Vec<Section>> {
         RELATED_PRS,
         REVERTED_PRS
     ];
-    let ranking = Ranking::of(Query { tables, by: &[BUILDER], filters })?;
-    let mut columns = with_verdicts(headings![FALSE_ALARMS, PRS, LAST_SEEN]);
-    if ranking == Some(Ranking::FlakeRate) {
-        columns = headings![BUILDS, FLAKE_RATE, FAILURE_RATE, RED_HOURS, REPORTED_SHARE];
-        columns.extend(stats::flaky_tests::has_logs(tables)?.then_some(EXPLAINED_SHARE.heading));
-        columns.extend(headings![FAILURES, VERDICT_BAR, INNOCENT_REPORTS, FALSE_ALARMS]);
-    }
-    let note = ranking.map_or(
-        "Builders are ordered by the failures that pass the filters. That order says nothing about their health."
-            .to_owned(),
-        Ranking::in_words,
-    );
-    let builders = section("builders", "Builders", &note, table(BUILDER, &columns)?);
-    let incidents =
-        sorted(selections::incidents(tables, filters)?, &[(FAILURES.name(), true)]).collect()?;
-    if selections::failures(tables, filters, None)?.is_empty() && incidents.height() == 0 {
-        let has_rows = builders.table.as_ref().is_some_and(|table| !table.is_empty());
-        return Ok(has_rows.then_some(builders).into_iter().chain(premerge(source)?).collect());
-    }
-
-    let is_filtered = !filters.in_words().is_empty();
-    let flaky = |filters: &Filters| stats::by(tables, &[TEST], &filters.flakes())?.with_known(TEST);
-    let flaky_columns = headings![TEST, RECENT, FAILURES, PRS, BUILDERS, FIRST_SEEN, LAST_SEEN];
-    let unseen = merges::unseen_note(tables, filters)?;
-    let mut sections = Vec::new();
-    sections.extend(
-        section("incidents", "Incidents", "An incident is one real breakage, however many PRs it was reported on. Those with the most failures come first.", Some(Table::of_incidents(&incidents)?))
-            .with(is_filtered.then(|| "Each row counts its whole incident, but opens only the failures that pass the filters.".to_owned()))
-            .unless_empty(source, || Ok(selections::incidents(tables, &everything)?.collect()?.height() > 0))?,
-    );
-    sections
-        .push(section("weeks", "Week by week", "", None).with(quiet_days::note(tables, filters)?));
-    sections.push(builders);
-    sections.extend(
-        section("flaky", "Flaky tests", "Tests that fail and pass with no change to explain it. Those that failed most in the last 14 days come first.", Some(Table::of_statistics(&flaky(filters)?, &flaky_columns, Some(json!({ "flake": "yes" })))?))
-            .unless_empty(source, || Ok(flaky(&everything)?.height() > 0))?,
-    );
-    sections.extend([
-        section("failing-targets", "Where it failed", "By the backend that holds the failing file or test. This shows what broke a backend.", table(FAILING_TARGET, &with_verdicts(headings![PRS, BUILDERS, TOP_KIND]))?),
-        section("targets", "What the PR changed", "By the backend that the notified PR is about, wherever it failed. A PR with two counts under both.", table(TARGET, &of_merges)?).with(unseen.clone()),
-        section("kinds", "Kinds of cause", "", table(KIND, &with_verdicts(headings![PRS, BUILDERS]))?),
-        section("verdicts", "Verdicts, reverts and fixes", "What became of the PRs under each verdict. Repairs are part of the evidence, so this table can't be used to check the verdicts.", table(VERDICT, &headings![FAILURES, JUDGED_PRS, REVERTED_RATE, FIXED_RATE])?),
-        section("authors", "Authors", "Whoever merges most is notified most, so read each count beside its merged PRs. A dash there means that no merge was seen.", table(AUTHOR, &of_merges)?).with(unseen),
-    ]);
-    sections.extend(premerge(source)?);
-    Ok(sections)
+    let unseen = merges::unseen_note(source.tables, source.filters)?;
+    let by = |key: Key, columns: &[Heading]| table(source, &[key], columns).map(Some);
+    Ok(vec![
+        section(
+            "failing-targets",
+            "Where it failed",
+            "By the backend that holds the failing file or test. This shows what broke a backend.",
+            by(FAILING_TARGET, &with_verdicts(headings![PRS, BUILDERS, TOP_KIND]))?,
+        ),
+        section(
+            "targets",
+            "What the PR changed",
+            "Reports, by the backend that the notified PR is about, wherever it failed. A PR with two counts under both.",
+            by(TARGET, &of_merges)?,
+        )
+        .with(unseen.clone()),
+        section(
+            "kinds",
+            "Kinds of cause",
+            "By the kind of the first cause in each failure's log.",
+            by(KIND, &with_verdicts(headings![PRS, BUILDERS]))?,
+        ),
+        section(
+            "verdicts",
+            "Verdicts, reverts and fixes",
+            "What became of the PRs under each verdict. Repairs are part of the evidence, so this table can't be used to check the verdicts.",
+            by(VERDICT, &headings![FAILURES, JUDGED_PRS, REVERTED_RATE, FIXED_RATE])?,
+        ),
+        section(
+            "authors",
+            "Authors",
+            "Reports, by the author of the notified PR. A dash for merged PRs means that no merge was seen.",
+            by(AUTHOR, &of_merges)?,
+        )
+        .with(Some("Whoever merges most is notified most, so read each count beside its merged PRs.".to_owned()))
+        .with(unseen),
+    ])
 }
 
 fn premerge(source: Source<'_>) -> Result<Vec<Section>> {
@@ -123,28 +246,25 @@ fn premerge(source: Source<'_>) -> Result<Vec<Section>> {
     }
     let table = |keys: &[Key], columns: Vec<Heading>| {
         let sheet = stats::premerge::by(tables, keys, filters)?.with_known(keys[0])?;
-        Table::of_statistics(&sheet, &columns, None).map(Some)
+        Table::of_statistics(&sheet, keys, &columns, None).map(Some)
     };
     let ignored: Vec<String> = (filters.matches.iter())
         .filter(|filter| filter.key.source(model::Table::Premerge).is_none())
         .map(|filter| filter.key.name())
         .collect();
-    let note = format!(
+    let meaning = format!(
         "{} They are not Buildbot failures, so they aren't counted above and their rows don't open.",
         stats::premerge::CAVEAT
     );
-    let checks = table(
-        &[CHECK, PLATFORM],
-        headings![CHECK, PLATFORM, RESULTS, FAILED_RESULTS, PRS, FAILED_PRS],
-    )?;
-    let checks = section("premerge", "Premerge checks", &note, checks)
+    let checks = table(&[CHECK, PLATFORM], headings![RESULTS, FAILED_RESULTS, PRS, FAILED_PRS])?;
+    let checks = section("premerge", "Premerge checks", &meaning, checks)
         .with(
             (!ignored.is_empty())
                 .then(|| format!("These filters don't apply here: {}.", ignored.join(", "))),
         )
-        .unless_empty(source, || Ok(true))?;
-    let tests = table(&[TEST], headings![TEST, FAILED_RESULTS, PRS, FIRST_SEEN, LAST_SEEN])?;
-    let tests = section("premerge-tests", "Tests that failed before the merge", "", tests)
-        .unless_empty(source, || Ok(true))?;
+        .unless_empty(source, |_| Ok(true))?;
+    let tests = table(&[TEST], headings![FAILED_RESULTS, PRS, FIRST_SEEN, LAST_SEEN])?;
+    let tests = section("premerge-tests", "Tests that failed before the merge", &meaning, tests)
+        .unless_empty(source, |_| Ok(true))?;
     Ok(checks.into_iter().chain(tests).collect())
 }

@@ -1,83 +1,111 @@
-//! Statistics as the page's tables, whose rows and counts link to their failures.
+//! Sheets as the page's tables, whose rows and counts link to their failures.
+
+use std::collections::HashMap;
 
 use anyhow::Result;
-use polars::prelude::DataFrame;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::incidents::ending;
-use super::tidy;
-use crate::model::{Incident, Kind, Named, State};
-use crate::stats::keys::{AUTHOR, FAILING_TARGET, KIND, TARGET};
+use super::Source;
+use crate::model::{Kind, Named};
+use crate::stats::keys::{AUTHOR, BUILDER, FAILING_TARGET, KIND, TARGET, TEST, WORKER};
 use crate::stats::statistic::*;
-use crate::stats::{Format, Heading, Line, Sheet, headings};
-use crate::tables::columns::to_rows;
+use crate::stats::{self, Format, Heading, Key, Line, Sheet, headings};
 use crate::tables::export::to_json;
-use crate::text::thousands;
-use crate::views::cells::{cell, culprit_of, duration};
-use crate::views::lists::{self, BYSTANDER_LIST, CAUSE, CULPRIT};
+use crate::text::{printable, thousands};
+use crate::views::cells::cell;
 
-const ROW_LIMIT: usize = 10_000;
+pub const ROW_LIMIT: usize = 10_000;
 /// A bar that the page draws from three counts.
 pub const VERDICT_BAR: Heading = Heading::new("verdicts", Format::Words)
     .described("Verdicts", "The row's failures by verdict: related, unknown, then unrelated.");
-const LASTED: Heading = Heading::new("hours_broken", Format::Hours)
-    .described("Lasted", "From the culprit's merge to its revert or fix.");
-const ENDING: Heading = Heading::new("ending", Format::Words).described(
-    "End",
-    "A revert or a fix that names the culprit, or builders going green. An incident may have ended without a sign of it in the input.",
-);
+/// The columns whose values are also drawn as lengths.
+const WITH_METERS: &[Heading] = &[
+    INNOCENT_REPORTS.heading,
+    CAUGHT_FIRST.heading,
+    CUMULATIVE_SHARE.heading,
+    FLAKE_RATE.heading,
+    FAILURE_RATE.heading,
+];
 
 #[derive(Serialize)]
 pub struct Table {
-    columns: Vec<Value>,
+    columns: Vec<Column>,
     rows: Vec<Row>,
     left_out: Option<String>,
 }
 
+#[derive(Serialize)]
+struct Column {
+    name: &'static str,
+    label: String,
+    meaning: &'static str,
+    is_number: bool,
+    has_meter: bool,
+    /// Whether its values hold only in the order in which the rows are given.
+    is_running: bool,
+}
+
 #[derive(Default, Serialize)]
-struct Row {
+pub struct Row {
     /// The positions of its rates that are based on too few cases.
-    thin: Vec<usize>,
-    /// Of an incident.
+    pub thin: Vec<usize>,
+    /// Of an incident or an outage.
     #[serde(skip_serializing_if = "Option::is_none")]
-    state: Option<State>,
-    /// The fields and values that choose its failures. Null for a row that has none to open.
-    opens: Option<Value>,
-    /// Each cell is a list of its text, its sort value, and any extra filters that a click on it
-    /// applies.
-    cells: Vec<Value>,
+    pub state: Option<&'static str>,
+    /// The fields and values that choose its failures. Null for a row that has nothing to open.
+    pub opens: Option<Value>,
+    /// Each cell is a list of its text, its sort value, and the fields of its link. A count adds
+    /// those to the row's, and a name has them alone.
+    pub cells: Vec<Value>,
 }
 
 impl Table {
-    fn new(
+    pub fn new(
         columns: &[Heading],
         is_number: impl Fn(Heading) -> bool,
         rows: Vec<Row>,
         total: usize,
     ) -> Self {
-        let heading = |&heading: &Heading| {
+        let column = |&heading: &Heading| {
             let Heading { stem: name, label, meaning, .. } = in_full(heading);
-            let label = label[..1].to_uppercase() + &label[1..];
-            json!({ "name": name, "label": label, "meaning": meaning, "is_number": is_number(heading) })
+            Column {
+                name,
+                label: label[..1].to_uppercase() + &label[1..],
+                meaning,
+                is_number: is_number(heading),
+                has_meter: WITH_METERS.contains(&heading),
+                is_running: heading == CUMULATIVE_SHARE.heading,
+            }
         };
         let left_out = (total > rows.len())
             .then(|| format!("{} more rows are left out.", thousands((total - rows.len()) as u64)));
-        Table { columns: columns.iter().map(heading).collect(), rows, left_out }
+        Table { columns: columns.iter().map(column).collect(), rows, left_out }
     }
 
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
     }
 
-    /// The first column is the key. `opens` are the fields that choose failures beside the key's
-    /// value, or `None` where the rows count something else.
-    pub fn of_statistics(sheet: &Sheet, columns: &[Heading], opens: Option<Value>) -> Result<Self> {
+    /// `opens` are the fields that choose a row's failures beside its keys' values, or `None` where
+    /// the rows count something else.
+    pub fn of_statistics(
+        sheet: &Sheet,
+        by: &[Key],
+        columns: &[Heading],
+        opens: Option<Value>,
+    ) -> Result<Self> {
+        let columns =
+            Vec::from_iter(by.iter().copied().map(Heading::from).chain(columns.iter().copied()));
+        // A machine has its builds to show, even where none failed.
+        let is_of_machines = by.contains(&BUILDER) || by.contains(&WORKER);
         let row = |line: &Line| {
-            let mut opens = opens.clone().filter(|_| line.get(FAILURES) != 0);
+            let mut opens = opens.clone().filter(|_| is_of_machines || line.get(FAILURES) != 0);
             if let Some(opens) = &mut opens {
-                let key: String = line.read(columns[0]).unwrap_or_default();
-                opens[columns[0].stem] = tidy(&key).into();
+                for key in by {
+                    opens[key.column] =
+                        printable(&line.read::<String>(*key).unwrap_or_default()).into();
+                }
             }
             Row {
                 opens,
@@ -87,55 +115,25 @@ impl Table {
             }
         };
         let rows = sheet.head(ROW_LIMIT).lines()?.iter().map(row).collect();
-        Ok(Table::new(columns, |heading| sheet.is_number(heading), rows, sheet.height()))
+        Ok(Table::new(&columns, |heading| sheet.is_number(heading), rows, sheet.height()))
+    }
+}
+
+/// How many failures of each incident or outage pass the filters, by its id.
+pub struct Passing(HashMap<String, i64>);
+
+impl Passing {
+    pub fn by(key: Key, Source { tables, filters, .. }: Source<'_>) -> Result<Self> {
+        let count = |line: &Line| Some((line.read(key)?, line.get(FAILURES)));
+        Ok(Passing(stats::by(tables, &[key], filters)?.lines()?.iter().filter_map(count).collect()))
     }
 
-    pub fn of_incidents(incidents: &DataFrame) -> Result<Self> {
-        let shown = incidents.head(Some(ROW_LIMIT));
-        let (sheet, _) = lists::incidents(&shown)?;
-        let row = |(incident, line): (Incident, Line)| {
-            let author = incident
-                .author
-                .as_ref()
-                .map(|author| format!(" by {}", tidy(author)))
-                .unwrap_or_default();
-            let culprit = match culprit_of(&incident) {
-                Some(culprit) => json!([format!("{culprit}{author}"), incident.pr]),
-                None => json!(["unknown", null]),
-            };
-            let mut cells = vec![json!([tidy(&line.get(CAUSE))]), culprit];
-            cells.extend(
-                headings![FIRST_SEEN, FAILURES, BUILDERS]
-                    .into_iter()
-                    .map(|own| statistic(&line, own)),
-            );
-            cells.extend([
-                json!([incident.bystanders.len().to_string(), incident.bystanders.len()]),
-                json!([
-                    incident.hours_broken.map_or("–".to_owned(), duration),
-                    incident.hours_broken
-                ]),
-                json!([ending(&incident)]),
-            ]);
-            Row {
-                opens: Some(json!({ "incident": incident.incident_id })),
-                cells,
-                state: Some(incident.state),
-                ..Row::default()
-            }
-        };
-        let rows = to_rows::<Incident>(&shown)?.into_iter().zip(sheet.lines()?).map(row).collect();
-        let columns = headings![
-            CAUSE,
-            CULPRIT,
-            FIRST_SEEN,
-            FAILURES,
-            BUILDERS,
-            BYSTANDER_LIST,
-            LASTED,
-            ENDING
-        ];
-        Ok(Table::new(&columns, |heading| sheet.is_number(heading), rows, incidents.height()))
+    /// The count comes first that the cell opens.
+    pub fn cell(&self, id: &str, all: i64) -> Value {
+        let passing = self.0.get(id).copied().unwrap_or(0);
+        let of_all =
+            if passing < all { format!(" of {}", thousands(all as u64)) } else { String::new() };
+        json!([thousands(passing as u64) + &of_all, passing, {}])
     }
 }
 
@@ -156,7 +154,21 @@ fn in_full(heading: Heading) -> Heading {
     }
 }
 
-fn statistic(line: &Line, heading: Heading) -> Value {
+/// The fields that narrow a row's failures to those that a column counts, if it counts failures.
+pub fn fields_of(heading: Heading) -> Option<Value> {
+    let counts = [
+        (FAILURES, json!({})),
+        (RELATED, json!({ "verdict": "related" })),
+        (UNRELATED, json!({ "verdict": "unrelated" })),
+        (UNKNOWN, json!({ "verdict": "unknown" })),
+        (REPORTS, json!({ "notified": "yes" })),
+        (INNOCENT_REPORTS, json!({ "notified": "yes", "verdict": "unrelated" })),
+        (FALSE_ALARMS, json!({ "notified": "yes", "verdict": "unrelated", "incident": "" })),
+    ];
+    counts.into_iter().find(|(count, _)| count.heading == heading).map(|(_, fields)| fields)
+}
+
+pub fn statistic(line: &Line, heading: Heading) -> Value {
     let (text, value) = (cell(line, heading), to_json(line.value(heading).clone()));
     let is_among = |headings: Vec<Heading>| headings.contains(&heading);
     // Where PRs drew reports and no merge was seen, the counts of merges are unknown, and not 0.
@@ -165,23 +177,19 @@ fn statistic(line: &Line, heading: Heading) -> Value {
     if heading == VERDICT_BAR {
         let share = line.get(UNRELATED) as f64 / line.get(FAILURES) as f64;
         json!([[line.get(RELATED), line.get(UNKNOWN), line.get(UNRELATED)], share])
-    } else if is_among(headings![RELATED, UNRELATED, UNKNOWN]) {
-        json!([text, value, { "verdict": heading.stem }])
-    } else if heading == REPORTS.heading {
-        json!([text, value, { "notified": "yes" }])
-    } else if heading == INNOCENT_REPORTS.heading {
-        json!([text, value, { "notified": "yes", "verdict": "unrelated" }])
     } else if is_among(headings![TARGET, FAILING_TARGET]) && value.is_null() {
         json!(["(no backend)", null])
-    } else if heading == AUTHOR.into() && value.is_null() {
+    } else if is_among(headings![AUTHOR, WORKER, TEST]) && value.is_null() {
         json!(["(unknown)", null])
     } else if is_among(headings![KIND, TOP_KIND]) && value == Kind::Unknown.name() {
         json!(["no cause shown"])
     } else if value.is_null() || (is_of_merges && lacks_merges) {
         json!(["–", null])
-    } else if value.is_number() {
-        json!([text, value])
+    } else if !value.is_number() {
+        json!([printable(&text)])
+    } else if let Some(fields) = fields_of(heading) {
+        json!([text, value, fields])
     } else {
-        json!([tidy(&text)])
+        json!([text, value])
     }
 }

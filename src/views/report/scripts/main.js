@@ -6,12 +6,21 @@ let departure = null;
 const tables = new Map();
 
 function drawOverview() {
+  document.getElementById("lead").append(...drawLead());
   for (const { id, table } of DATA.sections) {
     const section = document.getElementById(id);
     if (table) section.append(tables.set(id, drawTable(table, id)).get(id));
     if (id === "weeks") section.append(...drawWeeks());
+    if (id === "timeline") section.append(...drawTimelines());
     if (id === "targets") section.append(...drawMatrix());
   }
+}
+
+// The keyboard goes on from the section, as the eye does.
+function goToSection(id) {
+  const section = DATA.sections.some((own) => own.id === id) && document.getElementById(id);
+  if (section) section.querySelector("h2").focus({ preventScroll: true });
+  (section || document.body).scrollIntoView();
 }
 
 function showView() {
@@ -23,11 +32,13 @@ function showView() {
   results.replaceChildren(...(isOpen ? drawResults(view) : []));
   if (!isOpen) tables.forEach((table) => table.followAddress());
   [results.hidden, overview.hidden] = [!isOpen, isOpen];
+  // A timeline opens at its newest day.
+  results.querySelectorAll(".timeline").forEach((timeline) => (timeline.scrollLeft = timeline.scrollWidth));
   if (isTyping) return;
   (isOpen ? results.querySelector("#failures h2") : departure)?.focus({ preventScroll: true });
   if (history.state?.top !== undefined) scrollTo(0, history.state.top);
   else if (isOpen) searchBox.scrollIntoView();
-  else (tables.has(view.section) || view.section === "weeks" ? document.getElementById(view.section) : document.body).scrollIntoView();
+  else goToSection(view.section);
 }
 
 // Saves the scroll position in the history entry, so that Back restores it.
@@ -51,10 +62,9 @@ addEventListener("click", (event) => {
   // A link to a section keeps the order and the choice of the rows.
   const section = link.dataset.section;
   if (section) link.href = addressOf({ ...currentView(), section });
-  if (section && section === currentView().section) document.getElementById(section).scrollIntoView();
+  if (section && section === currentView().section) goToSection(section);
 });
 addEventListener("hashchange", showView);
 history.scrollRestoration = "manual";
 drawOverview();
 showView();
-setTimeout(() => FAILURES.forEach(searchable));

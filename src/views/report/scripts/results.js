@@ -2,50 +2,15 @@
 
 const PAGE_LENGTH = 25;
 const COMMONEST = 5;
-
-function drawFailure(failure) {
-  const { minute, pr, author, title, builder, url, kind, test, file, message, verdict, reason, incident } = failure;
-  const time = minute === null ? "undated" : `${new Date(minute * 60000).toISOString().slice(0, 16).replace("T", " ")} UTC`;
-  return element("li", {},
-    element("p", { class: "facts" },
-      element("span", {}, time),
-      viewLink({ builder }, {}, builder),
-      webLink(url, "Open the build")),
-    element("p", {},
-      pr === null ? "No PR was notified" : webLink(DATA.held.pr_link && DATA.held.pr_link + pr, `#${pr}`),
-      title && ` ${title}`,
-      author && [" by ", viewLink({ author }, {}, author)]),
-    (test || file) && element("b", {}, `${kind}: ${test || file}`),
-    element("code", {}, message || "The excerpt shows no cause."),
-    element("p", {}, element("strong", { class: `swatch ${verdict}` }, verdict), `: ${reason}.`),
-    incident && element("p", {}, viewLink({ incident }, {}, DATA.held.incidents[incident].summary)));
-}
-
-function drawSaid(incident) {
-  const all = Object.hasOwn(DATA.held.said, incident) ? DATA.held.said[incident] : [];
-  const item = ({ time, text, url, source }) => element("li", {},
-    element("p", { class: "facts" }, webLink(source, time ? `${time.slice(0, 16).replace("T", " ")} UTC` : "undated"), webLink(url, "The build")),
-    element("q", {}, text));
-  return all.length ? [element("div", { id: "said" }, element("h3", {}, "What people said"), element("ul", { class: "said" }, all.map(item)))] : [];
-}
-
-function drawIncident(id) {
-  if (!Object.hasOwn(DATA.held.incidents, id)) return [];
-  const { culprit, push, reason, end, commit, bystanders } = DATA.held.incidents[id];
-  const prLink = (pr) => [viewLink({ q: `#${pr}` }, {}, `#${pr}`), " "];
-  const line = (name, ...value) => [element("dt", {}, name), element("dd", {}, ...value)];
-  return [element("dl", { id: "incident" },
-    line("Culprit", culprit ? prLink(culprit) : push ? [webLink(push[1], push[0]), ", pushed with no PR. "] : "unknown. ", reason),
-    line("End", end, commit && [", by ", webLink(commit, commit.split("/").at(-1).slice(0, 12))]),
-    line("Bystanders", bystanders.length ? bystanders.map(prLink) : "none"))];
-}
+// The tables in which a search looks for rows.
+const SEARCHED_TABLES = ["incidents", "outages", "builders", "workers", "authors"];
 
 // The commonest tests, errors and builders among some failures, each a link that narrows the view.
 function drawCommonest(view, failures) {
   const list = ([field, title]) => {
     const groups = [...Map.groupBy(failures.filter((failure) => failure[field]), (failure) => failure[field])];
     const top = groups.sort(([, one], [, other]) => other.length - one.length).slice(0, COMMONEST);
-    const item = ([value, all]) => element("li", {}, `${all.length.toLocaleString("en")} × `, viewLink({ ...view, page: 1, [field]: value }, {}, value));
+    const item = ([value, all]) => element("li", {}, viewLink({ ...view, page: 1, [field]: value }, {}, `${all.length.toLocaleString("en")} × ${value}`));
     return groups.length > 1 && element("div", {}, element("h3", {}, title), element("ul", {}, top.map(item)));
   };
   const lists = [["test", "Commonest tests"], ["message", "Commonest causes"], ["builder", "Commonest builders"]];
@@ -59,28 +24,44 @@ function pager(view, page, pages) {
 
 // The rows that were opened or that the search names, which may have no failure of their own.
 function matchingRows(view, words, failures) {
-  const isOfPr = words.some((word) => word.field === "pr");
-  const met = new Set(isOfPr ? failures.map((failure) => failure.incident) : []);
-  const isWanted = (row) => {
-    if (words.length) return met.has(row.opens?.incident) || words.every((word) => rowMatches(row, word));
-    return row.opens && Object.entries(row.opens).every(([name, value]) => view[name] === value);
+  const isOfChange = words.some(({ field }) => field === "pr" || field === "commit");
+  const met = new Set(isOfChange ? failures.flatMap(({ incident, outage }) => [incident, outage]) : []);
+  const fields = fieldsOf(view);
+  const isWanted = ({ opens, ...row }) => {
+    if (!opens) return words.length > 0 && words.every((word) => rowMatches(row, word));
+    if (words.length) return met.has(opens.incident ?? opens.outage) || words.every((word) => rowMatches({ opens, ...row }, word));
+    return Object.keys(opens).length === fields.length && fields.every(([name, value]) => opens[name] === value);
   };
-  const sections = DATA.sections.filter(({ id, table }) => table && (!words.length || ["incidents", "builders", "authors"].includes(id)));
+  const sections = DATA.sections.filter(({ id, table }) => table && (!words.length || SEARCHED_TABLES.includes(id)));
   return sections.flatMap(({ title, table }) => {
     const rows = table.rows.filter(isWanted);
     return rows.length ? [element("h3", {}, title), drawTable({ columns: table.columns, rows })] : [];
   });
 }
 
+function drawCommits(words) {
+  const commits = words.flatMap((word) => word.commits ?? []);
+  return commits.length > 0 && facts({ id: "commit" }, ...commits.map((commit) => ["Commit", drawCommit(commit)]));
+}
+
+// A search narrows the open view, which can hide what it finds.
+function drawHidden(q, shown, all) {
+  return all > shown && element("p", { class: "warning", id: "hidden" },
+    `This view's filter hides ${counted(all - shown, "matching failure")}. Without it there ${all === 1 ? "is" : "are"} `,
+    searchLink(q, counted(all, "failure")), ".");
+}
+
 function whyNone(words) {
-  const merged = words.length === 1 && words[0].field === "pr" && MERGED.has(Number(words[0].text));
-  const filtered = DATA.held.is_filtered ? " This page holds only what passes its filters." : "";
-  return `No failure matches.${merged ? ` #${words[0].text} was merged, and drew none of these reports.` : ""}${filtered}`;
+  const isWhole = !DATA.header.filters && !DATA.failures.left_out;
+  const isMerged = words.length === 1 && words[0].field === "pr" && MERGED.has(Number(words[0].text));
+  if (!isWhole) return `No failure matches, but this page holds only ${DATA.header.filters ? "what passes its filters" : "the newest"}.`;
+  return `No failure matches.${isMerged ? ` #${words[0].text} was merged, and drew no report.` : ""}`;
 }
 
 function drawResults(view) {
   const words = wordsOf(view.q ?? "");
-  const failures = chosenBy(view).filter((failure) => words.every((word) => failureMatches(failure, word)));
+  const failures = matching(chosenBy(view), words);
+  const anywhere = words.length && fieldsOf(view).length ? matching(FAILURES, words).length : failures.length;
   const pages = Math.ceil(failures.length / PAGE_LENGTH);
   const page = Math.max(1, Math.min(pages, parseInt(view.page) || 1));
   const conditions = fieldsOf(view).map(([name, value]) => FIELDS.get(name)[0] + (value === "yes" ? "" : ` ${value || "(none)"}`));
@@ -91,8 +72,12 @@ function drawResults(view) {
     element("p", {}, element("a", { href: "#" }, "← Overview")),
     element("section", { id: "failures" },
       element("h2", { tabindex: -1, "aria-live": "polite" }, heading),
-      page === 1 && [drawIncident(view.incident), drawSaid(view.incident), drawCommonest(view, failures), matchingRows(view, words, failures)],
-      failures.length ? element("ol", { class: "failures" }, shown.map(drawFailure)) : note(whyNone(words)),
+      drawHidden(view.q, failures.length, anywhere),
+      page === 1 && [
+        drawCommits(words), drawIncident(view.incident), drawOutage(view.outage), !words.length && drawMachine(view),
+        matchingRows(view, words, failures), drawCommonest(view, failures),
+      ],
+      failures.length ? element("ol", { class: "failures" }, shown.map(drawFailure)) : !anywhere && note(whyNone(words)),
       pager(view, page, pages)),
   ];
 }

@@ -11,14 +11,17 @@ function verdictBar(counts, opens, attributes = {}) {
   return element("span", { class: "bar", ...attributes }, VERDICTS.map(part));
 }
 
-function drawCell(row, column, index) {
-  const [text, value, more] = row.cells[index];
+// `most` is the largest value of a column with meters. A running total holds only in the order that was given.
+function drawCell(row, column, index, { most, isSorted }) {
+  const [text, value, fields] = column.is_running && isSorted ? ["–", null] : row.cells[index];
   let content = text;
   if (column.name === "verdicts") content = row.opens && verdictBar(text, row.opens);
-  else if (column.name === "culprit" && value) content = viewLink({ q: `#${value}` }, {}, text);
-  else if (row.opens && (index === 0 || column.name === "failures" || (more && value))) content = viewLink({ ...row.opens, ...more }, {}, text);
-  const attributes = { class: column.is_number ? "n" : column.name, "data-label": column.label };
-  return index === 0 ? element("th", { scope: "row", tabindex: -1 }, content) : element("td", attributes, content);
+  else if (row.opens && index === 0) content = viewLink(fields ?? row.opens, {}, text);
+  else if (fields && !column.is_number) content = viewLink(fields, {}, text);
+  else if (fields && row.opens && value) content = viewLink({ ...row.opens, ...fields }, {}, text);
+  if (index === 0) return element("th", { scope: "row", tabindex: -1 }, content);
+  const bar = most > 0 && value !== null && !row.thin.includes(index) && meter(value / most);
+  return element("td", { class: column.is_number ? "n" : column.name, "data-label": column.label }, content, bar);
 }
 
 // Rates out of too few go after the others, and unknown values last, either way.
@@ -49,12 +52,14 @@ function drawTable({ columns, rows: given, left_out: leftOut }, id) {
   const body = element("tbody");
   const more = element("button", { class: "more" });
   const hasStates = id && given.some((row) => row.state);
+  const stateName = id === "incidents" ? "state" : `state.${id}`;
+  const most = columns.map((column, index) => column.has_meter && given.length > 1 && Math.max(0, ...given.map((row) => (row.thin.includes(index) ? 0 : row.cells[index][1]))));
   const choice = { sort: "", state: "" };
   let showsAll = false;
 
   function choose(name, value) {
     choice[name] = value;
-    if (id) rememberInAddress(name === "sort" ? `sort.${id}` : name, value);
+    if (id) rememberInAddress(name === "sort" ? `sort.${id}` : stateName, value);
     show();
   }
 
@@ -64,7 +69,8 @@ function drawTable({ columns, rows: given, left_out: leftOut }, id) {
     const chosen = given.filter((row) => !choice.state || row.state === choice.state);
     const rows = index < 0 ? chosen : sortRows(chosen, index, descending);
     const shown = showsAll ? rows : rows.slice(0, ROWS_AT_FIRST);
-    body.replaceChildren(...shown.map((row) => element("tr", {}, columns.map((column, place) => drawCell(row, column, place)))));
+    const cell = (row, column, place) => drawCell(row, column, place, { most: most[place], isSorted: index >= 0 && index !== place });
+    body.replaceChildren(...shown.map((row) => element("tr", {}, columns.map((column, place) => cell(row, column, place)))));
     headings.forEach((heading, place) => (heading.ariaSort = place === index ? (descending ? "descending" : "ascending") : null));
     states.forEach((button) => (button.ariaPressed = button.dataset.state === choice.state));
     more.hidden = rows.length <= ROWS_AT_FIRST;
@@ -85,7 +91,7 @@ function drawTable({ columns, rows: given, left_out: leftOut }, id) {
   // The rows are redrawn only if the order or state changed, since redrawing loses the keyboard
   // focus.
   function followAddress() {
-    const { [`sort.${id}`]: sort = "", state = "" } = currentView();
+    const { [`sort.${id}`]: sort = "", [stateName]: state = "" } = currentView();
     if (sort === choice.sort && (!hasStates || state === choice.state)) return;
     Object.assign(choice, { sort, state: hasStates ? state : "" });
     show();

@@ -1,0 +1,89 @@
+// One commit, failure, incident or outage, as the page tells it.
+
+const SUSPECTS_AT_FIRST = 3;
+
+function prLink(pr) {
+  return webLink(DATA.pr_link && DATA.pr_link + pr, `#${pr}`);
+}
+
+function searchLink(q, text = q) {
+  return viewLink({ q }, {}, text);
+}
+
+function drawCommit({ hash, pr, author, title }) {
+  return [
+    webLink(DATA.commit_link && DATA.commit_link + hash, hash.slice(0, 12)),
+    pr === null ? " (no PR)" : [" (", prLink(pr), ")"],
+    title && ` ${title}`,
+    author && ` by ${author}`,
+  ];
+}
+
+// The culprit comes first, if it is among them.
+function drawSuspects(failure) {
+  const suspects = suspectsOf(failure);
+  if (!suspects) return element("p", {}, "Its ", term("suspects"), " are unknown, or too many to list.");
+  if (!suspects.length) return element("p", {}, "No commit came since its builder last passed.");
+  const isCulprit = (commit) => commit.place === INCIDENTS.get(failure.incident)?.commit;
+  const item = (commit) => element("li", {}, isCulprit(commit) && element("strong", {}, "Culprit: "), drawCommit(commit));
+  const ordered = suspects.toSorted((one, other) => isCulprit(other) - isCulprit(one));
+  const rest = ordered.slice(SUSPECTS_AT_FIRST);
+  return element("div", { class: "suspects" },
+    element("p", {}, `${suspects.length} `, term("suspects", suspects.length === 1 ? "suspect" : "suspects"), ":"),
+    element("ul", {}, ordered.slice(0, SUSPECTS_AT_FIRST).map(item)),
+    rest.length > 0 && element("details", {}, element("summary", {}, `${rest.length} more`), element("ul", {}, rest.map(item))));
+}
+
+function drawFailure(failure) {
+  const { minute, pr, isNotified, author, title, builder, worker, url, kind, test, file, message, verdict, reason, incident, outage } = failure;
+  const time = minute === null ? "undated" : `${new Date(minute * 60000).toISOString().slice(0, 16).replace("T", " ")} UTC`;
+  const told = pr !== null ? [prLink(pr), title && ` ${title}`, author && [" by ", viewLink({ author }, {}, author)]]
+    : isNotified ? "No PR was notified." : "Nobody was notified.";
+  return element("li", {},
+    element("p", { class: "facts" },
+      element("span", {}, time),
+      viewLink({ builder }, {}, builder),
+      worker && element("span", {}, "on ", viewLink({ worker }, {}, worker)),
+      webLink(url, "Open the build")),
+    element("p", {}, told),
+    (test || file) && element("b", {}, `${kind}: ${test || file}`),
+    element("code", {}, message || "The excerpt shows no cause."),
+    element("p", {}, element("strong", { class: `swatch ${verdict}` }, term(verdict)), `: ${reason}.`),
+    (!isNotified || failure.suspectRuns) && drawSuspects(failure),
+    incident && element("p", {}, viewLink({ incident }, {}, INCIDENTS.get(incident).summary)),
+    outage && element("p", {}, viewLink({ outage }, {}, OUTAGES.get(outage).summary)));
+}
+
+function drawSaid(all) {
+  const item = ({ time, text, url, source }) => element("li", {},
+    element("p", { class: "facts" }, webLink(source, time ? `${time.slice(0, 16).replace("T", " ")} UTC` : "undated"), webLink(url, "The build")),
+    element("q", {}, text));
+  return all.length > 0 && element("div", { id: "said" }, element("h3", {}, "What people said"), element("ul", { class: "said" }, all.map(item)));
+}
+
+function drawIncident(id) {
+  if (!INCIDENTS.has(id)) return [];
+  const { pr, commit, author, reason, state, end, repair, lasted, bystanders, said } = INCIDENTS.get(id);
+  const culprit = COMMITS.has(commit) ? drawCommit(COMMITS.get(commit)) : pr === null ? "unknown" : [prLink(pr), author && ` by ${author}`];
+  return [
+    facts({ id: "incident" },
+      ["Culprit", culprit],
+      ["Why", reason],
+      ["State", state, end],
+      ["Repair", COMMITS.has(repair) && drawCommit(COMMITS.get(repair))],
+      ["Lasted", lasted],
+      [term("bystanders", "Bystanders"), bystanders.length ? bystanders.map((own) => [searchLink(`#${own}`), " "]) : "none"]),
+    drawSaid(said),
+  ];
+}
+
+function drawOutage(id) {
+  if (!OUTAGES.has(id)) return [];
+  const { worker, builders, reason, state, period, url } = OUTAGES.get(id);
+  return facts({ id: "outage" },
+    ["Cause", worker ? ["the bad worker ", viewLink({ worker }, {}, worker)] : "an outside cause"],
+    ["Why", reason],
+    ["State", state],
+    ["When", period, ", ", webLink(url, "as in this build")],
+    ["Builders", builders.map((builder, index) => [index > 0 && ", ", viewLink({ builder }, {}, builder)])]);
+}
