@@ -7,6 +7,7 @@ mod fetching;
 mod fresh;
 mod judging;
 mod measure;
+mod page;
 mod patches;
 mod queries;
 mod sizes;
@@ -53,6 +54,9 @@ fn main() -> io::Result<()> {
     let archives = LazyCell::new(|| Archives::simulate(&folder).expect("a simulated year"));
     if is_wanted("patches") {
         patches::measure(&archives);
+    }
+    if is_wanted("page") {
+        page::measure(&archives);
     }
     // These groups need the year's files, which take long to write.
     type Group = fn(&Archives);

@@ -44,20 +44,23 @@ fn silent_builds(archives: &Archives) -> usize {
     BUILDS.saturating_sub(archives.world.builds.len())
 }
 
-fn history(archives: &Archives) -> PathBuf {
+pub fn history(archives: &Archives) -> PathBuf {
     made(archives, "history", |archives, folder| {
         synth::history::write(&archives.world, silent_builds(archives), &folder)
     })
 }
 
-pub fn with_logs(archives: &Archives) {
-    let logs = made(archives, "logs", |archives, folder| {
+pub fn logs(archives: &Archives) -> PathBuf {
+    made(archives, "logs", |archives, folder| {
         let count = synth::history::write_logs(&archives.world, silent_builds(archives), &folder)?;
         eprintln!("wrote {count} logs");
         Ok(())
-    });
+    })
+}
+
+pub fn with_logs(archives: &Archives) {
     let without = [archives.files("txt.gz", 0..WEEKS), vec![history(archives)]].concat();
-    let with = [without.clone(), vec![logs]].concat();
+    let with = [without.clone(), vec![logs(archives)]].concat();
     let commands = || [mine(archives, &with, "year-with-logs"), mine(archives, &without, "out")];
     let [with, without] = in_turns([&|| run(&mut commands()[0]), &|| run(&mut commands()[1])]);
     let times = format!("{with:.2} s / {without:.2} s");

@@ -341,7 +341,7 @@ row! {
         pub fixed_by: Option<i64>,
         /// From the merge to that fix.
         pub hours_to_fix: Option<f64>,
-        /// Whether only build history tells of it, so that its reports weren't read.
+        /// Whether only build history tells of it, or it merged after the mail ends, so that its reports weren't read.
         pub only_in_history: bool,
         /// How many failures were reported on it.
         pub reports: i64,

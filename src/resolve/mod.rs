@@ -73,7 +73,7 @@ pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Resul
     let incidents =
         Vec::from_iter(blame.incidents.iter().map(|own| rows::incidents::row(own, now)));
     let outages = Vec::from_iter(blame.outages.iter().map(|own| rows::outages::row(own, now)));
-    let pull_requests = rows::commits::pull_requests(&main, &blame, &failed);
+    let pull_requests = rows::commits::pull_requests(&main, &blame, &failed, tally.last_message);
     let commits = rows::commits::all(&main, &blame);
     let (builder_days, worker_days) =
         builds::days(&history, mail, &coverage, |build| blame.is_flake(build));

@@ -149,3 +149,19 @@ fn generated_history_joins_its_mail_and_judges_more_of_it() {
     let own = &sandbox.stats("out --by evidence --evidence passed-next-build")[0];
     assert!(field(own, "agreement_rate").is_null());
 }
+
+#[test]
+fn merges_after_the_mail_ends_count_in_no_rate() {
+    let world = synth::generate(&synth::Config { prs_a_week: 400, ..synth::Config::small(5) });
+    let sandbox = Sandbox::new();
+    let early = world.until("2025-03-17T00:00:00Z".parse().unwrap());
+    synth::containers::write_archive(&early, &sandbox.path("mail")).unwrap();
+    synth::history::write(&world, 0, &sandbox.path("saved")).unwrap();
+    sandbox.ok("mine mail saved");
+    let is_late = |pr: &&serde_json::Value| pr["merged_at"].as_str() > Some("2025-03-17");
+    let prs = sandbox.table("buildsift-out/pull_requests");
+    assert!(prs.iter().filter(is_late).any(|pr| pr["author_source"] == "created"));
+    let after = &sandbox.stats("--since 2025-03-17")[0];
+    assert_eq!(pick(after, &["merged_prs", "notified_rate"]), json!([0, null]));
+    assert!(!sandbox.ok("stats --by day --since 2025-03-17").out.contains("probably down"));
+}

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::facts::make_set;
 use crate::model::time::{dated_first, hours_between};
-use crate::model::{CommitRow, PullRequest};
+use crate::model::{CommitRow, PullRequest, Time};
 use crate::resolve::blame::Blame;
 use crate::resolve::builds::FailedBuild;
 use crate::resolve::repository::{Commit, CommitId, Main, Pr};
@@ -74,7 +74,13 @@ pub fn all(main: &Main, blame: &Blame<'_>) -> Vec<CommitRow> {
     commits.into_par_iter().filter_map(row).collect()
 }
 
-pub fn pull_requests(main: &Main, blame: &Blame<'_>, failed: &[&FailedBuild]) -> Vec<PullRequest> {
+/// `last_mail` is where the mail ends.
+pub fn pull_requests(
+    main: &Main,
+    blame: &Blame<'_>,
+    failed: &[&FailedBuild],
+    last_mail: Option<Time>,
+) -> Vec<PullRequest> {
     let mut reports: HashMap<i64, i64> = HashMap::default();
     for pr in failed.iter().filter_map(|build| build.report.pr) {
         *reports.entry(pr).or_default() += 1;
@@ -85,6 +91,8 @@ pub fn pull_requests(main: &Main, blame: &Blame<'_>, failed: &[&FailedBuild]) ->
     let row = |(pr, commit): (&Pr, &Commit)| {
         let Fate { revert, reland, fix, reverts, relands } = Fate::of(commit, main, blame);
         let time = |other: Option<&Commit>| other?.time;
+        // The mail may hold its review, but can't hold the reports on its merge.
+        let is_after_the_mail = last_mail.is_some() && commit.time > last_mail;
         PullRequest {
             pr: pr.number,
             title: pr.title.clone(),
@@ -112,7 +120,8 @@ pub fn pull_requests(main: &Main, blame: &Blame<'_>, failed: &[&FailedBuild]) ->
             fix_commit: hash(fix),
             fixed_by: fix.and_then(Commit::pr_number),
             hours_to_fix: hours_between(commit.time, time(fix)),
-            only_in_history: pr.only_in_history && !reports.contains_key(&pr.number),
+            only_in_history: (pr.only_in_history || is_after_the_mail)
+                && !reports.contains_key(&pr.number),
             reports: reports.get(&pr.number).copied().unwrap_or_default(),
             is_culprit: culprits.contains(&commit.id),
             earlier_merges: earlier_merges.get(&commit.id).copied(),

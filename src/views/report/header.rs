@@ -41,6 +41,8 @@ struct Tile {
     /// Its words, with one that the page defines between them.
     before: String,
     term: &'static str,
+    /// The term as it reads here.
+    word: &'static str,
     after: String,
 }
 
@@ -106,6 +108,7 @@ fn tiles(source: Source<'_>, totals: &Totals) -> Result<Vec<Tile>> {
         figure: thousands(count as u64),
         link: if count > 0 { link.to_owned() } else { String::new() },
         term,
+        word: if count == 1 { term.trim_end_matches('s') } else { term },
         after,
         ..Tile::default()
     };
@@ -137,7 +140,8 @@ fn tiles(source: Source<'_>, totals: &Totals) -> Result<Vec<Tile>> {
     for (verdict, part) in by_verdict.into_iter().filter(|_| totals.reports > 0) {
         let share = format!(" ({})", percent(part as f64 / totals.reports as f64));
         let tile = count(part, verdict.name(), share, &format!("notified=yes&verdict={verdict}"));
-        tiles.push(Tile { before: "reports are ".to_owned(), ..tile });
+        let before = if part == 1 { "report is " } else { "reports are " };
+        tiles.push(Tile { before: before.to_owned(), ..tile });
     }
     tiles.push(notified(source, totals)?);
     Ok(tiles)

@@ -40,7 +40,7 @@ pub struct Story {
 pub fn stories(tables: &Tables, ids: &BTreeSet<String>) -> Result<BTreeMap<String, Story>> {
     let story = |outage: Outage| {
         let story = Story {
-            summary: printable(&format!("The outage of {}: {}", culprit(&outage), outage.state)),
+            summary: printable(&format!("An outage from {}: {}", culprit(&outage), outage.state)),
             worker: outage.worker.as_deref().map(printable),
             builders: outage.builder_names.iter().map(|name| printable(name)).collect(),
             reason: reasons(&outage).join("; "),

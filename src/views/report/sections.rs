@@ -62,12 +62,14 @@ pub fn all(source: Source<'_>, incidents: &DataFrame, outages: &DataFrame) -> Re
     let Source { tables, filters, .. } = source;
     let has_failures = !selections::failures(tables, filters, None)?.is_empty();
     let mut sections = Vec::new();
-    if has_failures || incidents.height() > 0 {
+    if has_failures {
         let meaning = "Shaded weeks lack mail, or lie partly outside the data.";
         sections.push(
             section("weeks", "Week by week", meaning, None)
                 .with(quiet_days::note(tables, filters)?),
         );
+    }
+    if has_failures || incidents.height() > 0 {
         let meaning = "An incident is one real breakage, however many builds it failed. Those with the most failures come first.";
         let exist = |all: &Filters| Ok(selections::incidents(tables, all)?.collect()?.height() > 0);
         let table = incidents::table(source, incidents)?;
@@ -119,12 +121,7 @@ fn noise(Source { tables, filters, extent, .. }: Source<'_>) -> Result<Option<Se
     }
     let meaning = "Builders rank by their innocent reports: those that went to a PR that didn't cause the failure. Beside them stand the breakages that each caught. Without logs, a builder catches only what it commented on.";
     let table = Table::of_statistics(&sheet, &[BUILDER], &columns, Some(json!({})))?;
-    Ok(Some(section(
-        "noise",
-        "Innocent reports and catches",
-        meaning,
-        Some(table),
-    )))
+    Ok(Some(section("noise", "Innocent reports and catches", meaning, Some(table))))
 }
 
 fn flaky(source: Source<'_>) -> Result<Option<Section>> {
@@ -177,16 +174,16 @@ fn machines(source: Source<'_>) -> Result<Vec<Section>> {
     );
     let timeline = "Each builder's latest days. Open a builder for all of them, or a day for its failures. Passes need build history, and no filter on failures applies to them.";
     let workers = "The machines that ran the builds, with the most failures first. Open one for its builders and its bad spells.";
-    Ok(vec![
-        section("builders", "Builders", &order, Some(builders)),
-        section("timeline", "Day by day", timeline, None),
-        section(
-            "workers",
-            "Workers",
-            workers,
-            Some(table(source, &[WORKER], &worker_columns(source)?)?),
-        ),
-    ])
+    let mut sections = vec![section("builders", "Builders", &order, Some(builders))];
+    sections
+        .extend(source.extent.whole().map(|_| section("timeline", "Day by day", timeline, None)));
+    sections.push(section(
+        "workers",
+        "Workers",
+        workers,
+        Some(table(source, &[WORKER], &worker_columns(source)?)?),
+    ));
+    Ok(sections)
 }
 
 fn causes_and_people(source: Source<'_>) -> Result<Vec<Section>> {

@@ -37,8 +37,9 @@ function drawChange({ name, label: title, meaning, before, now }) {
 }
 
 function drawLead() {
-  const open = DATA.timeline.days.length > 0 && (FAILURES.length > 0 || OUTAGES.size > 0 || INCIDENTS.size > 0)
-    && element("div", { class: "pair open" }, drawOpen("incidents", "state"), drawOpen("outages", "state.outages"));
+  // Only a report or a log can show an open incident, so without any, none can be ruled out.
+  const cards = [FAILURES.length > 0 && drawOpen("incidents", "state"), drawOpen("outages", "state.outages")];
+  const open = DATA.timeline.days.length > 0 && (FAILURES.length > 0 || OUTAGES.size > 0) && element("div", { class: "pair open" }, cards);
   const changes = DATA.changes && DATA.header.tiles.length > 0 && element("section", { id: "changes" },
     element("h2", {}, "What changed"), note(DATA.changes.period), element("ul", {}, DATA.changes.items.map(drawChange)));
   return [open, changes].filter(Boolean);

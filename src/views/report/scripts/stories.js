@@ -1,6 +1,7 @@
 // One commit, failure, incident or outage, as the page tells it.
 
 const SUSPECTS_AT_FIRST = 3;
+const REASONS_AT_FIRST = 2;
 
 function prLink(pr) {
   return webLink(DATA.pr_link && DATA.pr_link + pr, `#${pr}`);
@@ -17,6 +18,14 @@ function drawCommit({ hash, pr, author, title }) {
     title && ` ${title}`,
     author && ` by ${author}`,
   ];
+}
+
+// The strongest evidence comes first, so the rest can wait behind a link.
+function drawReasons(reason) {
+  const all = reason.split("; ");
+  if (all.length <= REASONS_AT_FIRST + 1) return `${reason}.`;
+  const rest = all.slice(REASONS_AT_FIRST);
+  return [`${all.slice(0, REASONS_AT_FIRST).join("; ")}. `, element("details", {}, element("summary", {}, `${rest.length} more reasons`), `${rest.join("; ")}.`)];
 }
 
 // The culprit comes first, if it is among them.
@@ -48,7 +57,7 @@ function drawFailure(failure) {
     element("p", {}, told),
     (test || file) && element("b", {}, `${kind}: ${test || file}`),
     element("code", {}, message || "The excerpt shows no cause."),
-    element("p", {}, element("strong", { class: `swatch ${verdict}` }, term(verdict)), `: ${reason}.`),
+    element("div", { class: "reasons" }, element("strong", { class: `swatch ${verdict}` }, term(verdict)), ": ", drawReasons(reason)),
     (!isNotified || failure.suspectRuns) && drawSuspects(failure),
     incident && element("p", {}, viewLink({ incident }, {}, INCIDENTS.get(incident).summary)),
     outage && element("p", {}, viewLink({ outage }, {}, OUTAGES.get(outage).summary)));
@@ -68,7 +77,7 @@ function drawIncident(id) {
   return [
     facts({ id: "incident" },
       ["Culprit", culprit],
-      ["Why", reason],
+      ["Why", element("div", { class: "reasons" }, drawReasons(reason))],
       ["State", state, end],
       ["Repair", COMMITS.has(repair) && drawCommit(COMMITS.get(repair))],
       ["Lasted", lasted],

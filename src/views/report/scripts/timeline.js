@@ -63,7 +63,7 @@ function drawTimeline(builder) {
 
 function drawTimelines() {
   const days = DATA.timeline.days.slice(-LATEST_DAYS);
-  if (!days.length) return [note("These reports have no dates.")];
+  if (!days.length) return [note("No day of the data lies within the dates.")];
   const builders = TABLES.get("builders").rows.map((row) => row.opens.builder);
   const line = (builder) => [viewLink({ builder }, {}, builder), drawDays(builder, daysOf(builder).slice(-LATEST_DAYS))];
   const lines = element("div", { class: "timelines" }, builders.slice(0, ROWS_AT_FIRST).map(line));
