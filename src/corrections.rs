@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::bots::{build_address, build_url, links};
+use crate::bots::{build_address, links};
 use crate::model::Verdict;
 use crate::text::regex;
 
@@ -134,12 +134,11 @@ impl Corrections {
 
     fn add_verdict(&mut self, line: usize, value: Ruled) -> Result<()> {
         let failure = value.failure.trim();
-        let key =
-            match links::find(failure).next().map(|(url, _)| url).or_else(|| build_url(failure)) {
-                Some(url) => build_address(&url),
-                None if regex!("^[0-9a-fA-F]{16}$").is_match(failure) => failure.to_lowercase(),
-                None => bail!("line {line}: `failure` has to be a failure_id or a build's URL"),
-            };
+        let key = match links::typed_build_url(failure) {
+            Some(url) => build_address(&url),
+            None if regex!("^[0-9a-fA-F]{16}$").is_match(failure) => failure.to_lowercase(),
+            None => bail!("line {line}: `failure` has to be a failure_id or a build's URL"),
+        };
         if value.verdict == Verdict::Unknown && value.culprit.is_some() {
             bail!("line {line}: a verdict can't be unknown and have a culprit");
         }

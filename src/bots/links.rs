@@ -106,6 +106,11 @@ pub fn build_url(text: &str) -> Option<String> {
     Some(found.as_str().to_owned())
 }
 
+/// The build that a person links, as [`find`] spells it where it knows the link's form.
+pub fn typed_build_url(text: &str) -> Option<String> {
+    find(text).next().map(|(url, _)| url).or_else(|| build_url(text))
+}
+
 /// The PR whose link closes a comment, with its repository.
 pub fn closing_pull_request(text: &str) -> Option<(Repository, i64)> {
     text.lines().rev().find_map(|line| {

@@ -8,7 +8,7 @@ pub mod pasted;
 pub mod premerge;
 mod report;
 
-pub use links::{build_address, build_url};
+pub use links::build_address;
 pub use report::{NEW_FAILURE, Report};
 
 use crate::model::named_enum;

@@ -35,7 +35,7 @@ impl Pasted {
         let openings = Vec::from_iter(text.match_indices(OPENING).map(|(at, _)| at));
         let start = openings.first().copied().unwrap_or(0);
         let own = &text[start..openings.get(1).copied().unwrap_or(text.len())];
-        let url = links::find(own).next().map(|(url, _)| url).or_else(|| links::build_url(own))?;
+        let url = links::typed_build_url(own)?;
         let subject = regex!(r"(?m)^(?:Subject:)? *(.*\(PR +#([0-9]+)\))").captures(&text[..start]);
         let subject = subject.and_then(|found| Some((found[2].parse().ok()?, squeeze(&found[1]))));
         Some(Pasted {

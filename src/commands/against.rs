@@ -41,8 +41,10 @@ impl Against {
         if !self.is_given() {
             return Ok(None);
         }
-        let (first, last) =
-            loaded.span()?.context("nothing in the input has a date to compare by")?;
+        let (first, last) = loaded
+            .extent()?
+            .mail_or_builds()
+            .context("nothing in the input has a date to compare by")?;
         let since = filters.since.unwrap_or(first);
         // Days that the input doesn't reach would make this period the shorter.
         let end = filters.until.map_or(last, |until| until.min(last));

@@ -10,10 +10,10 @@ use super::output::{HEADING, check_destination};
 use crate::files::name_of;
 use crate::model::time::{midnight, now};
 use crate::model::{Table, Time};
-use crate::pipeline::{self, Done, Inputs, Loaded};
+use crate::pipeline::{self, Done, Inputs};
 use crate::privacy::Audience;
 use crate::stats::Filters;
-use crate::stats::dates::end_of_whole_days;
+use crate::stats::dates::{Extent, end_of_whole_days};
 use crate::stats::keys::Scope;
 use crate::tables::export::json_text;
 use crate::ui;
@@ -80,13 +80,14 @@ pub fn run(
         return Ok(Done::Nothing);
     };
     let days = TimeDelta::days(days.into());
-    let Range { start: since, end: until } = period(&loaded, &filters, days, told.as_ref())?;
+    let extent = loaded.extent()?;
+    let Range { start: since, end: until } = period(extent, &filters, days, told.as_ref())?;
     warn_of_gaps(
         &loaded,
         &Filters { since: Some(since - (until - since)), until: Some(until), ..Filters::default() },
     )?;
 
-    let mut digest = Digest::new(&loaded.tables, &loaded.manifest, &filters, since..until)?;
+    let mut digest = Digest::new(&loaded.tables, &loaded.manifest, extent, &filters, since..until)?;
     if let Some(told) = &mut told {
         digest.keep_news(told, &loaded.tables, &filters, until)?;
     }
@@ -122,18 +123,19 @@ fn read_told(path: &Path, output: Option<&Path>) -> Result<Told> {
 
 /// `told` is what earlier digests told, where only news is wanted.
 fn period(
-    loaded: &Loaded,
+    extent: Extent,
     filters: &Filters,
     days: TimeDelta,
     told: Option<&Told>,
 ) -> Result<Range<Time>> {
-    let (first, last) =
-        loaded.span()?.context("no mail in the input has a date, so the digest has no period")?;
+    let (first, last) = extent
+        .mail_or_builds()
+        .context("no mail in the input has a date, so the digest has no period")?;
     // An incomplete last day would skew the comparison, so it is left out unless it is the only
     // day that there is, or that was asked for.
     let last_whole = end_of_whole_days(last);
     let is_needed = last_whole <= first || filters.since >= Some(last_whole);
-    let newest = match loaded.extent()?.whole() {
+    let newest = match extent.whole() {
         // News compares no totals, and shouldn't wait for the day to end.
         Some((_, last)) if told.is_some() => midnight(last.date_naive()) + DAY,
         _ if is_needed => last_whole + DAY,

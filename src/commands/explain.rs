@@ -13,7 +13,7 @@ use crate::text::{counted, decode_lines};
 use crate::views::explain::{self, Subject};
 use crate::{input, ui};
 
-/// GitHub's comments end at 64 KB, so more than this is no pasted comment.
+/// GitHub's comments end at 64 KB, so this has room for a whole thread, but not for an archive.
 const PASTE_LIMIT: u64 = 4 << 20;
 
 /// Say whether a PR or a commit caused a failure, and what to do next

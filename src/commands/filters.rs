@@ -61,7 +61,7 @@ impl ValueParser {
             KIND => of::<Kind>(None),
             VERDICT => of::<Verdict>(None),
             CONFIDENCE => of::<Confidence>(Some("-")),
-            FLAKY | NOTIFIED => Some(PossibleValuesParser::new(["yes", "no"])),
+            key if key.is_flag() => Some(PossibleValuesParser::new(["yes", "no"])),
             EVIDENCE => of::<Evidence>(Some("-")),
             _ => None,
         }

@@ -105,9 +105,11 @@ impl Output {
     /// The note that states the dates. Beside a file for programs, only dates that were asked for
     /// are worth a line on stderr.
     pub fn dates(&self, loaded: &Loaded, filters: &Filters) -> Result<Option<Note>> {
-        let is_wanted = self.is_for_people() || dates::bounds(filters) != (None, None);
+        if !self.is_for_people() && dates::bounds(filters) == (None, None) {
+            return Ok(None);
+        }
         let extent = loaded.extent()?;
-        Ok((is_wanted && extent.whole().is_some()).then(|| extent.in_words(filters).into()))
+        Ok(extent.whole().map(|_| extent.in_words(filters).into()))
     }
 
     fn is_for_people(&self) -> bool {

@@ -6,7 +6,6 @@ mod rules;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use chrono::TimeDelta;
 
 pub use mine::{Mined, mine};
 pub use rules::{note_unused_rules, read_rules, read_text};
@@ -14,9 +13,7 @@ pub use rules::{note_unused_rules, read_rules, read_text};
 use crate::dataset::{self, Dataset, Manifest};
 use crate::files::name_of;
 use crate::input::discover::{Archive, Discovered, discover};
-use crate::model::Time;
-use crate::stats::dates::{Extent, Span};
-use crate::stats::keys::Period;
+use crate::stats::dates::Extent;
 use crate::tables::Tables;
 use crate::text::counted;
 use crate::ui;
@@ -56,14 +53,6 @@ pub struct Loaded {
 impl Loaded {
     pub fn extent(&self) -> Result<Extent> {
         Ok(Extent::of(&self.tables, self.manifest.mail_span())?)
-    }
-
-    /// The first and the last time of the mail, or else the days of build history.
-    pub fn span(&self) -> Result<Option<Span>> {
-        let Extent { mail, builds } = self.extent()?;
-        let end_of_day =
-            |time: Time| Period::Day.span(time.date_naive()).end - TimeDelta::seconds(1);
-        Ok(mail.or(builds.map(|(first, last)| (first, end_of_day(last)))))
     }
 }
 

@@ -99,7 +99,7 @@ fn watched_days(
         (day, whole.start.max(start)..whole.end.min(end))
     };
     let days = first_day.iter_days().take_while(|day| *day <= end.date_naive());
-    let days = days.filter(|day| filters.matches.iter().all(|filter| filter.lets_through(*day)));
+    let days = days.filter(|day| filters.lets_through(*day));
     Ok(days.map(part).filter(|(_, time)| !time.is_empty()).collect())
 }
 

@@ -7,7 +7,7 @@ use polars::prelude::*;
 use polars_lazy::prelude::*;
 
 use super::expressions::{cols_named, count_all, is_from, join, only_if, ratio, sorted};
-use super::keys::{BUILDER, Key, columns};
+use super::keys::{BUILDER, Key, Period, columns};
 use super::statistic::{BUILD_SPAN, PER_1000_BUILDS};
 use super::{Query, ROW, gaps};
 use crate::bots::NEW_FAILURE;
@@ -35,7 +35,8 @@ pub fn add_columns(
         .and(col("builder_id").eq_missing(before("builder_id")));
     let mut is_covered = lit(true);
     for run in gaps::missing_reports(tables, filters)?.chunk_by(|a, b| (*b - *a).num_weeks() == 1) {
-        let (start, end) = (gaps::span(run[0]).0, gaps::span(run[run.len() - 1]).1);
+        let (start, end) =
+            (Period::Week.span(run[0]).start, Period::Week.span(run[run.len() - 1]).end);
         is_covered = is_covered.and(is_from("time", start).not().or(is_from("began", end)));
     }
     let stretches = sorted(reports, &[("builder", false), ("builder_id", false), ("build", false)])

@@ -5,7 +5,7 @@ use polars::prelude::*;
 use polars_lazy::prelude::*;
 
 use super::Filters;
-use super::keys::Scope;
+use super::keys::{Period, Scope};
 use crate::model::time::{earliest, midnight, now};
 use crate::model::{Table, Time};
 use crate::tables::Tables;
@@ -15,7 +15,7 @@ use crate::tables::columns::cells;
 const NEAR_ENOUGH: TimeDelta = TimeDelta::days(1);
 /// A day counts as whole if it has mail within this time of its end.
 const LAST_HOUR: TimeDelta = TimeDelta::hours(1);
-const SECOND: TimeDelta = TimeDelta::seconds(1);
+pub const SECOND: TimeDelta = TimeDelta::seconds(1);
 
 /// A first and a last moment.
 pub type Span = (Time, Time);
@@ -51,6 +51,12 @@ impl Extent {
         spans().map(|(first, _)| first).min().zip(spans().map(|(_, last)| last).max())
     }
 
+    /// The first and the last time of the mail, or else the days of build history.
+    pub fn mail_or_builds(self) -> Option<Span> {
+        let end_of_day = |time: Time| Period::Day.span(time.date_naive()).end - SECOND;
+        self.mail.or(self.builds.map(|(first, last)| (first, end_of_day(last))))
+    }
+
     /// The period that the filters ask for. Where they leave an end open, it is the data's.
     pub fn period(self, filters: &Filters) -> Option<Span> {
         let (first, last) = self.whole()?;
@@ -84,15 +90,11 @@ impl Extent {
         format!("This covers {period}, in UTC{lack}.")
     }
 
-    /// Whether some of the period lies outside all the data.
-    pub fn is_exceeded_by(self, period: Span) -> bool {
-        self.whole().is_some_and(|whole| !covers(whole, period))
-    }
-
     /// What the data lacks of a period, if it lacks anything.
     pub fn lack(self, period: Span) -> Option<String> {
-        if self.is_exceeded_by(period) {
-            let whole = days(self.whole()?);
+        let whole = self.whole()?;
+        if !covers(whole, period) {
+            let whole = days(whole);
             return Some(format!("the period reaches past the data, which runs from {whole}"));
         }
         let sources = [("the mail", self.mail), ("the build history", self.builds)];

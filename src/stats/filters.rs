@@ -1,6 +1,7 @@
 //! Filters, and the rows that pass them.
 
 use anyhow::{Result, ensure};
+use chrono::NaiveDate;
 use polars::prelude::*;
 use polars_lazy::prelude::*;
 
@@ -108,6 +109,11 @@ impl Filters {
             )
         });
         dates.chain(matches).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Whether a day passes the filters on a day, week, month or quarter.
+    pub fn lets_through(&self, day: NaiveDate) -> bool {
+        self.matches.iter().all(|filter| filter.lets_through(day))
     }
 
     /// Whether a time lies within the dates. An unknown time lies within none.

@@ -4,9 +4,9 @@ use chrono::{NaiveDate, TimeDelta};
 use polars::prelude::PolarsResult;
 
 use super::Filters;
+use super::keys::Period;
 use crate::llvm::lists::BRANCHES;
-use crate::model::time::midnight;
-use crate::model::{Coverage, Time};
+use crate::model::Coverage;
 use crate::tables::Tables;
 
 const RUNS_NAMED: usize = 12;
@@ -17,10 +17,10 @@ const WEEKS_NAMED: usize = 6;
 pub fn within(tables: &Tables, filters: &Filters) -> PolarsResult<Vec<Coverage>> {
     let mut weeks: Vec<Coverage> = tables.all()?;
     weeks.retain(|row| {
-        let (start, end) = span(row.week);
+        let week = Period::Week.span(row.week);
         row.is_gap
-            && filters.since.is_none_or(|since| since < end)
-            && filters.until.is_none_or(|until| start < until)
+            && filters.since.is_none_or(|since| since < week.end)
+            && filters.until.is_none_or(|until| week.start < until)
     });
     Ok(weeks)
 }
@@ -33,10 +33,6 @@ pub fn missing_reports(tables: &Tables, filters: &Filters) -> PolarsResult<Vec<N
     weeks.sort_unstable();
     weeks.dedup();
     Ok(weeks)
-}
-
-pub fn span(week: NaiveDate) -> (Time, Time) {
-    (midnight(week), midnight(week) + TimeDelta::weeks(1))
 }
 
 /// A sentence for each list with gaps within the dates.

@@ -10,7 +10,8 @@ use super::expressions::sorted;
 use super::heading::{Format, Heading, Typed};
 use super::keys::Key;
 use super::statistic;
-use crate::model::{Cell, Row, Value};
+use crate::model::{Cell, Row, Table, Value};
+use crate::tables::Tables;
 use crate::tables::columns::{column_of, to_values};
 use crate::tables::export::to_json;
 use crate::text::closest;
@@ -36,6 +37,12 @@ impl Sheet {
     pub fn new(rows: LazyFrame, headings: Vec<Heading>) -> PolarsResult<Self> {
         let frame = rows.select(Vec::from_iter(headings.iter().copied().map(col))).collect()?;
         Ok(Sheet { frame, headings })
+    }
+
+    /// The columns of a stored table that the headings name.
+    pub fn read(tables: &Tables, table: Table, headings: Vec<Heading>) -> PolarsResult<Self> {
+        let names = Vec::from_iter(headings.iter().map(|heading| heading.stem));
+        Sheet::new(tables.lazy(table, &names)?, headings)
     }
 
     /// Each column has to be one of the keys, or a declared statistic.

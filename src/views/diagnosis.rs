@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::page::{Page, log_line, place, when};
+use super::page::{Page, first_lines, log_line, place, when};
 use super::past::{self, Past, Sighting, Sought};
 use crate::diagnose::Diagnosis;
 use crate::model::{Kind, Named, Verdict};
@@ -146,7 +146,6 @@ fn describe(page: &mut Page, sightings: &[Sighting], history: &Past) {
         let pr = seen.pr.map_or("no PR".to_owned(), |pr| format!("#{pr}"));
         format!("{}  {pr}  {}  {}  {}", when(seen.time), seen.verdict, seen.builder, seen.url)
     };
-    let rest = sightings.len().saturating_sub(SIGHTINGS_SHOWN);
-    let more = (rest > 0).then(|| format!("and {rest} more; --format json lists them"));
-    page.field("Latest", sightings.iter().take(SIGHTINGS_SHOWN).map(line).chain(more));
+    let more = |rest| format!("and {rest} more; --format json lists them");
+    page.field("Latest", first_lines(sightings.iter(), SIGHTINGS_SHOWN, line, more));
 }

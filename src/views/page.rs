@@ -32,6 +32,17 @@ impl Page {
     }
 }
 
+/// A line for each of the first items, and one that counts the rest in the words of `more`.
+pub fn first_lines<T>(
+    items: impl ExactSizeIterator<Item = T>,
+    limit: usize,
+    line: impl Fn(T) -> String,
+    more: impl Fn(usize) -> String,
+) -> Vec<String> {
+    let rest = items.len().saturating_sub(limit);
+    items.take(limit).map(line).chain((rest > 0).then(|| more(rest))).collect()
+}
+
 pub fn when(time: Option<Time>) -> String {
     time.map_or("(date unknown)".to_owned(), |time| time.format("%Y-%m-%d %H:%M UTC").to_string())
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use polars_lazy::prelude::col;
 use serde::Serialize;
 
-use super::page::when;
+use super::page::{first_lines, when};
 use crate::llvm::suites::without_platform;
 use crate::model::{Cause, Cell, CommitRow, Failure, PullRequest, Table, Time, Verdict};
 use crate::stats::{Sheet, Typed, field, headings};
@@ -30,15 +30,20 @@ impl Sought {
         let by_signature = || signature.map(|signature| Sought::Signature(signature.to_owned()));
         test.map(|test| Sought::Test(without_platform(test))).or_else(by_signature)
     }
+
+    /// By the first cause in its log.
+    pub fn of_failure(failure: &Failure) -> Option<Self> {
+        Sought::of(failure.test.as_deref(), failure.signature.as_deref())
+    }
 }
 
 /// The failures whose logs show each of `sought`, first or not, in time order.
 pub fn find(tables: &Tables, sought: &HashSet<Sought>) -> Result<HashMap<Sought, Vec<Failure>>> {
     let (test, signature) = (field!(Cause.test).name(), field!(Cause.signature).name());
-    let causes =
-        tables.lazy(Table::Diagnostics, &[field!(Cause.failure_id).name(), test, signature])?;
+    let columns = headings![field!(Cause.failure_id), field!(Cause.test), field!(Cause.signature)];
+    let causes = Sheet::read(tables, Table::Diagnostics, columns)?;
     // There are far fewer names of tests than errors, so each name is compared once.
-    let names = cells::<String>(&causes.clone().select([col(test).unique()]).collect()?, test)?;
+    let names = cells::<String>(&causes.lazy().select([col(test).unique()]).collect()?, test)?;
     let is_sought = |name: &String| sought.contains(&Sought::Test(without_platform(name)));
     let names = Vec::from_iter(names.into_iter().flatten().filter(is_sought));
     let signatures = Vec::from_iter(sought.iter().filter_map(|own| match own {
@@ -46,10 +51,9 @@ pub fn find(tables: &Tables, sought: &HashSet<Sought>) -> Result<HashMap<Sought,
         Sought::Test(_) => None,
     }));
     let causes =
-        causes.filter(is_among(col(test), &names).or(is_among(col(signature), &signatures)));
-    let columns = headings![field!(Cause.failure_id), field!(Cause.test), field!(Cause.signature)];
+        causes.filter(is_among(col(test), &names).or(is_among(col(signature), &signatures)))?;
     let mut shown: HashMap<String, HashSet<Sought>> = HashMap::new();
-    for line in Sheet::new(causes, columns)?.lines()? {
+    for line in causes.lines()? {
         let (test, signature) = (line.get(field!(Cause.test)), line.get(field!(Cause.signature)));
         let own = Sought::of(test.as_deref(), signature.as_deref());
         shown.entry(line.get(field!(Cause.failure_id))).or_default().extend(own);
@@ -111,9 +115,8 @@ fn times_of<K: Cell + Default + Eq + Hash>(
     (key, wanted): (Typed<K>, &[K]),
     time: Typed<Option<Time>>,
 ) -> Result<HashMap<K, Option<Time>>> {
-    let rows =
-        tables.lazy(table, &[key.name(), time.name()])?.filter(is_among(col(key.heading), wanted));
-    let sheet = Sheet::new(rows, vec![key.heading, time.heading])?;
+    let sheet = Sheet::read(tables, table, vec![key.heading, time.heading])?
+        .filter(is_among(col(key.heading), wanted))?;
     Ok(sheet.cells(key)?.into_iter().zip(sheet.cells(time)?).collect())
 }
 
@@ -153,11 +156,8 @@ impl Past {
                 failures.iter().filter(|own| landings.is_built_before(own, time)).count()
             };
             // `flaky` is about a log's first cause, which may be another test.
-            let is_flake = |own: &&&Failure| {
-                own.flaky
-                    && Sought::of(own.test.as_deref(), own.signature.as_deref()).as_ref()
-                        == Some(sought)
-            };
+            let is_flake =
+                |own: &&&Failure| own.flaky && Sought::of_failure(own).as_ref() == Some(sought);
             Tally {
                 failures: failures.len(),
                 flaky: failures.iter().filter(is_flake).count(),
@@ -209,8 +209,8 @@ impl Past {
 
     /// A line for each builder, with its columns aligned.
     pub fn by_builder(&self) -> Vec<String> {
-        let shown = &self.builders[..self.builders.len().min(BUILDERS_SHOWN)];
-        let width = shown.iter().map(|own| own.builder.chars().count()).max().unwrap_or(0);
+        let shown = self.builders.iter().take(BUILDERS_SHOWN);
+        let width = shown.map(|own| own.builder.chars().count()).max().unwrap_or(0);
         let line = |OnBuilder { builder, tally }: &OnBuilder| {
             let days = match tally.first_seen.zip(tally.last_seen) {
                 Some((first, last)) if first.date_naive() == last.date_naive() => {
@@ -229,10 +229,9 @@ impl Past {
                 before.unwrap_or_default()
             )
         };
-        let rest = self.builders.len() - shown.len();
-        let more = (rest > 0)
-            .then(|| format!("and {}; --format json lists them", counted(rest, "more builder")));
-        shown.iter().map(line).chain(more).collect()
+        let more =
+            |rest| format!("and {}; --format json lists them", counted(rest, "more builder"));
+        first_lines(self.builders.iter(), BUILDERS_SHOWN, line, more)
     }
 }
 

@@ -17,7 +17,7 @@ pub use news::Told;
 use crate::dataset::Manifest;
 use crate::model::time::now;
 use crate::model::{Outage, OutageState, State, Time, Verdict};
-use crate::stats::dates::Extent;
+use crate::stats::dates::{Extent, SECOND};
 use crate::stats::keys::{AUTHOR, BUILDER, VERDICT};
 use crate::stats::statistic::*;
 use crate::stats::totals::{Totals, totals};
@@ -26,8 +26,6 @@ use crate::tables::Tables;
 use crate::tables::columns::to_rows;
 use counts::FlakyTests;
 use incidents::IncidentLine;
-
-const SECOND: TimeDelta = TimeDelta::seconds(1);
 
 #[derive(Serialize)]
 pub struct Digest {
@@ -75,6 +73,7 @@ impl Digest {
     pub fn new(
         tables: &Tables,
         manifest: &Manifest,
+        extent: Extent,
         filters: &Filters,
         Range { start, end }: Range<Time>,
     ) -> Result<Self> {
@@ -95,7 +94,7 @@ impl Digest {
         // `--since 7d` asks for the days up to now, though the digest stops where the data does.
         let asked_end =
             if filters.is_up_to_now && filters.until.is_none() { now() } else { end - SECOND };
-        warnings.extend(Extent::of(tables, manifest.mail_span())?.lack((start, asked_end)));
+        warnings.extend(extent.lack((start, asked_end)));
 
         let mut described = Filters { since: None, until: None, ..filters.clone() };
         for filter in described.matches.iter_mut().filter(|filter| filter.key == AUTHOR) {

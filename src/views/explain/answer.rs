@@ -49,7 +49,6 @@ pub fn of(explanation: &Explanation) -> Answer {
         return answer(Some(Verdict::Unrelated), words, after_outage(outage, builder));
     }
     let with = |verdict| explanation.causes.iter().find(move |cause| cause.verdict == verdict);
-    let incident_of = |cause: &Group| explanation.incident_of(cause);
     let is_about_change = explanation.change().is_some();
     let is_about_incident = !is_about_change && !explanation.is_selection;
     let caused = explanation.incidents.iter().find(|incident| explanation.caused(incident));
@@ -61,7 +60,7 @@ pub fn of(explanation: &Explanation) -> Answer {
     } else if let Some(incident) = explanation.incidents.first().filter(|_| is_about_incident) {
         without_culprit(incident)
     } else if let Some(cause) = with(Verdict::Related) {
-        guilty(explanation, Some(cause), incident_of(cause))
+        guilty(explanation, Some(cause), explanation.incident_of(cause))
     } else if caused.is_some() {
         guilty(explanation, None, caused)
     } else if let Some(cause) = with(Verdict::Unknown) {

@@ -5,7 +5,7 @@ use crate::model::{CommitRow, CulpritSource, Ending, Evidence, Incident, Kind, S
 use crate::resolve::Class;
 use crate::text::{counted, shorten};
 use crate::views::cells::{culprit_of, duration, short_commit};
-use crate::views::page::{Page, log_line, place, when};
+use crate::views::page::{Page, first_lines, log_line, place, when};
 use crate::views::past::Sighting;
 
 /// `--log` shows all of a command.
@@ -205,11 +205,9 @@ fn describe_evidence(page: &mut Page, cause: &Group) {
 
 /// The nearest in time, and a count of the rest.
 fn sightings<'a>(nearest_first: impl ExactSizeIterator<Item = &'a Sighting>) -> Vec<String> {
-    let rest = nearest_first.len().saturating_sub(SIGHTINGS_SHOWN);
     let line = |other: &Sighting| {
         format!("#{}  {}  {}", other.pr.unwrap_or_default(), when(other.time), other.builder)
     };
-    let more =
-        (rest > 0).then(|| format!("and {}; --format json lists them", counted(rest, "more PR")));
-    nearest_first.take(SIGHTINGS_SHOWN).map(line).chain(more).collect()
+    let more = |rest| format!("and {}; --format json lists them", counted(rest, "more PR"));
+    first_lines(nearest_first, SIGHTINGS_SHOWN, line, more)
 }

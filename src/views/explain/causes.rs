@@ -82,7 +82,7 @@ pub fn of(
         .chunk_by(|a, b| a.failure_id == b.failure_id)
         .map(|log| (&log[0].failure_id, log))
         .collect();
-    let alike = past::find(tables, &own.iter().filter_map(sought).collect())?;
+    let alike = past::find(tables, &own.iter().filter_map(Sought::of_failure).collect())?;
     let landings = Landings::of(tables, alike.values().flatten())?;
 
     let mut causes = Vec::new();
@@ -93,7 +93,9 @@ pub fn of(
             Group::new(&reports, log.and_then(|log| log.command.as_ref()).map(Excerpt::text));
         let is_later =
             |other: &Sighting| other.time.zip(first.time).is_some_and(|(other, own)| other > own);
-        if let Some((sought, alike)) = sought(first).and_then(|own| alike.get_key_value(&own)) {
+        if let Some((sought, alike)) =
+            Sought::of_failure(first).and_then(|own| alike.get_key_value(&own))
+        {
             (cause.later_sightings, cause.earlier_sightings) =
                 sightings(first, alike).into_iter().partition(is_later);
             let landed = landings.of_first_suspect(first).zip(Some(&landings));
@@ -153,10 +155,6 @@ fn by_cause(reports: &[Failure]) -> Vec<Vec<&Failure>> {
         groups[position].push(report);
     }
     groups
-}
-
-fn sought(failure: &Failure) -> Option<Sought> {
-    Sought::of(failure.test.as_deref(), failure.signature.as_deref())
 }
 
 /// The first report on each other PR.

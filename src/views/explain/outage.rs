@@ -3,7 +3,7 @@
 use crate::model::{Outage, OutageState};
 use crate::text::counted;
 use crate::views::outage_words::{culprit, reasons};
-use crate::views::page::{Page, when};
+use crate::views::page::{Page, first_lines, when};
 use crate::views::past::Sighting;
 
 const FAILURES_SHOWN: usize = 10;
@@ -34,11 +34,9 @@ pub fn describe(page: &mut Page, outage: &Outage, failures: &[Sighting], causes:
         let pr = failure.pr.map(|pr| format!("  #{pr}")).unwrap_or_default();
         format!("{}  {}  {}{pr}", failure.builder, when(failure.time), failure.url)
     };
-    let rest = failures.len().saturating_sub(FAILURES_SHOWN);
-    let more = (rest > 0).then(|| {
-        format!("and {rest} more; `buildsift list --outage {}` shows all", outage.outage_id)
-    });
-    page.field("Failures", failures.iter().take(FAILURES_SHOWN).map(line).chain(more));
+    let more =
+        |rest| format!("and {rest} more; `buildsift list --outage {}` shows all", outage.outage_id);
+    page.field("Failures", first_lines(failures.iter(), FAILURES_SHOWN, line, more));
 }
 
 fn spread(outage: &Outage) -> String {

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use polars_lazy::prelude::{Expr, col, lit};
 
-use crate::bots::{build_address, build_url, links};
+use crate::bots::{build_address, links};
 use crate::model::{CommitRow, Failure, Incident, Mention, Outage, PullRequest, Table, row};
 use crate::tables::columns::{cells, to_rows};
 use crate::tables::{Tables, is_among};
@@ -50,7 +50,7 @@ impl Subject {
         let subject = Subject {
             pr,
             repository: of_pr.flatten().or(of_commit.map(str::to_owned)),
-            build: links::find(text).next().map(|(url, _)| url).or_else(|| build_url(text)),
+            build: links::typed_build_url(text),
             hash: hash.or_else(alone).map(str::to_owned),
         };
         let is_nothing = subject.pr.is_none() && subject.build.is_none() && subject.hash.is_none();

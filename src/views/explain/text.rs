@@ -9,7 +9,7 @@ use crate::stats::keys::BUILDER;
 use crate::stats::statistic::{FAILURE_RATE, RATED_BUILDS, RED_HOURS};
 use crate::text::counted;
 use crate::views::cells::{cell, short_commit};
-use crate::views::page::{Page, when};
+use crate::views::page::{Page, first_lines, when};
 use crate::views::past::Sighting;
 use crate::views::said::source_of;
 
@@ -124,9 +124,8 @@ pub fn render(explanation: &Explanation) -> String {
 }
 
 fn first_of(builds: &[Sighting], line: impl Fn(&Sighting) -> String) -> Vec<String> {
-    let rest = builds.len().saturating_sub(BUILDS_SHOWN);
-    let more = (rest > 0).then(|| format!("and {rest} more; --format json lists them"));
-    builds.iter().take(BUILDS_SHOWN).map(line).chain(more).collect()
+    let more = |rest| format!("and {rest} more; --format json lists them");
+    first_lines(builds.iter(), BUILDS_SHOWN, line, more)
 }
 
 /// `mentions` are the builds that one message links.

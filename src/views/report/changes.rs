@@ -23,7 +23,7 @@ const WEEK: TimeDelta = TimeDelta::weeks(1);
 
 #[derive(Serialize)]
 pub struct Changes {
-    pub period: String,
+    period: String,
     items: Vec<Change>,
 }
 
@@ -53,9 +53,11 @@ pub fn of(source: Source<'_>) -> Result<Option<Changes>> {
         .map_or(Time::MAX_UTC, |until| midnight(until.date_naive()))
         .min(end_of_whole_days(last));
     let start = end - WEEK - WEEK;
-    let passes = |day| filters.matches.iter().all(|filter| filter.lets_through(day));
-    let has_every_day =
-        start.date_naive().iter_days().take_while(|day| midnight(*day) < end).all(passes);
+    let has_every_day = start
+        .date_naive()
+        .iter_days()
+        .take_while(|day| midnight(*day) < end)
+        .all(|day| filters.lets_through(day));
     if first.date_naive() > start.date_naive() || since > Some(start) || !has_every_day {
         return Ok(None);
     }
@@ -80,11 +82,10 @@ pub fn of(source: Source<'_>) -> Result<Option<Changes>> {
         })
     };
     let headings = count.into_iter().chain([INCIDENTS.heading, broken]).chain(flakes);
-    let days = |end: Time| {
-        format!("{} to {}", (end - WEEK).date_naive(), (end - TimeDelta::days(1)).date_naive())
-    };
+    let (first_day, last_day) =
+        ((end - WEEK).date_naive(), (end - TimeDelta::days(1)).date_naive());
     Ok(Some(Changes {
-        period: format!("{}, against the week before", days(end)),
+        period: format!("{first_day} to {last_day}, against the week before"),
         items: headings.filter_map(change).collect(),
     }))
 }

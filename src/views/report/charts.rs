@@ -1,6 +1,7 @@
 //! The figures behind the weekly charts and the matrix of backends.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use anyhow::Result;
 use chrono::{NaiveDate, TimeDelta};
@@ -10,7 +11,7 @@ use serde_json::{Value, json};
 use super::Source;
 use crate::model::time::earliest;
 use crate::stats::incidents::Choice;
-use crate::stats::keys::{FAILING_TARGET, TARGET, WEEK};
+use crate::stats::keys::{FAILING_TARGET, Period, TARGET, WEEK};
 use crate::stats::statistic::*;
 use crate::stats::{self, Key, Line, RATE_MINIMUM, Typed, gaps, history};
 use crate::text::{counted, printable};
@@ -84,7 +85,7 @@ pub fn weeks(Source { tables, manifest, filters, extent }: Source<'_>) -> Result
     let week = |week: &NaiveDate| {
         let row = by_week.get(week).copied();
         let count = |column: Typed<i64>| row.map_or(0, |row| row.get(column));
-        let (start, end) = gaps::span(*week);
+        let Range { start, end } = Period::Week.span(*week);
         let of_incidents = repairs.iter().find(|row| week_of(row) == Some(*week));
         let with_history = row.filter(|_| history::applies_under(filters));
         json!({

@@ -28,8 +28,7 @@ impl Commits {
             field!(CommitRow.title),
             field!(CommitRow.on_main),
         ];
-        let names = Vec::from_iter(columns.iter().map(|heading| heading.stem));
-        let sheet = Sheet::new(tables.lazy(Table::Commits, &names)?, columns)?;
+        let sheet = Sheet::read(tables, Table::Commits, columns)?;
         let places = sheet.cells(field!(CommitRow.hash))?.into_iter().zip(0..).collect();
         Ok(Commits { sheet, places, named: HashSet::new() })
     }

@@ -45,6 +45,10 @@ pub struct Failures {
 }
 
 impl Failures {
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
     pub fn of(Source { tables, filters, .. }: Source<'_>, commits: &mut Commits) -> Result<Self> {
         let positions = selections::failures(tables, filters, None)?;
         let (mut all, kept) = (Failures::default(), FAILURE_LIMIT.min(positions.len()));

@@ -12,6 +12,7 @@ use super::commits::Commits;
 use super::table::{Passing, ROW_LIMIT, Row, Table, statistic};
 use crate::model::time::hours_between;
 use crate::model::{self, CulpritSource, Evidence, Failure, Incident, Named, State, Verdict};
+use crate::stats::expressions::is;
 use crate::stats::keys::{INCIDENT, STATE};
 use crate::stats::statistic::{BUILDERS, FAILURES, FIRST_SEEN};
 use crate::stats::{Format, Heading, Line, Sheet, field, headings};
@@ -90,12 +91,10 @@ pub fn stories(
 fn evidence_on_culprits(tables: &Tables) -> Result<HashMap<String, BTreeSet<Evidence>>> {
     let columns =
         headings![field!(Failure.incident_id), field!(Failure.verdict), field!(Failure.evidence)];
-    let names = Vec::from_iter(columns.iter().map(|heading| heading.stem));
-    let rows = tables.lazy(model::Table::Failures, &names)?;
-    let related = rows
-        .filter(crate::stats::expressions::is(field!(Failure.verdict).name(), Verdict::Related));
+    let related = Sheet::read(tables, model::Table::Failures, columns)?
+        .filter(is(field!(Failure.verdict).name(), Verdict::Related))?;
     let mut all: HashMap<String, BTreeSet<Evidence>> = HashMap::new();
-    for line in Sheet::new(related, columns)?.lines()? {
+    for line in related.lines()? {
         if let Some(id) = line.get(field!(Failure.incident_id)) {
             all.entry(id).or_default().extend(line.get(field!(Failure.evidence)));
         }

@@ -92,6 +92,7 @@ impl Data {
         troubles.extend(
             cells::<String>(&outages, field!(Outage.outage_id).name())?.into_iter().flatten(),
         );
+        let sections = sections::all(source, &failures, &incidents, &outages)?;
         let repository = tables.repository()?;
         let pr_link = repository.as_ref().and_then(|own| own.pull_request_url(0));
         Ok(Data {
@@ -103,7 +104,7 @@ impl Data {
             pr_link: pr_link.map(|link| link.trim_end_matches('0').to_owned()),
             commit_link: repository.and_then(|own| own.commit_url("")),
             changes: changes::of(source)?,
-            sections: sections::all(source, &incidents, &outages)?,
+            sections,
             pairs: sections::pairs(source)?,
             timeline: timeline::of(source)?,
             weeks: charts::weeks(source)?,

@@ -5,6 +5,7 @@ use polars::prelude::DataFrame;
 use serde::Serialize;
 use serde_json::json;
 
+use super::failures::Failures;
 use super::table::{Table, VERDICT_BAR};
 use super::{Source, incidents, outages};
 use crate::model;
@@ -57,10 +58,15 @@ impl Section {
     }
 }
 
-/// `incidents` and `outages` are those that pass the filters.
-pub fn all(source: Source<'_>, incidents: &DataFrame, outages: &DataFrame) -> Result<Vec<Section>> {
+/// The failures, incidents and outages are those that pass the filters.
+pub fn all(
+    source: Source<'_>,
+    failures: &Failures,
+    incidents: &DataFrame,
+    outages: &DataFrame,
+) -> Result<Vec<Section>> {
     let Source { tables, filters, .. } = source;
-    let has_failures = !selections::failures(tables, filters, None)?.is_empty();
+    let has_failures = !failures.is_empty();
     let mut sections = Vec::new();
     if has_failures {
         let meaning = "Shaded weeks lack mail, or lie partly outside the data.";

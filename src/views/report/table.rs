@@ -156,16 +156,17 @@ fn in_full(heading: Heading) -> Heading {
 
 /// The fields that narrow a row's failures to those that a column counts, if it counts failures.
 pub fn fields_of(heading: Heading) -> Option<Value> {
-    let counts = [
-        (FAILURES, json!({})),
-        (RELATED, json!({ "verdict": "related" })),
-        (UNRELATED, json!({ "verdict": "unrelated" })),
-        (UNKNOWN, json!({ "verdict": "unknown" })),
-        (REPORTS, json!({ "notified": "yes" })),
-        (INNOCENT_REPORTS, json!({ "notified": "yes", "verdict": "unrelated" })),
-        (FALSE_ALARMS, json!({ "notified": "yes", "verdict": "unrelated", "incident": "" })),
+    let counts: [(_, &[(&str, &str)]); 7] = [
+        (FAILURES, &[]),
+        (RELATED, &[("verdict", "related")]),
+        (UNRELATED, &[("verdict", "unrelated")]),
+        (UNKNOWN, &[("verdict", "unknown")]),
+        (REPORTS, &[("notified", "yes")]),
+        (INNOCENT_REPORTS, &[("notified", "yes"), ("verdict", "unrelated")]),
+        (FALSE_ALARMS, &[("notified", "yes"), ("verdict", "unrelated"), ("incident", "")]),
     ];
-    counts.into_iter().find(|(count, _)| count.heading == heading).map(|(_, fields)| fields)
+    let (_, fields) = counts.into_iter().find(|(count, _)| count.heading == heading)?;
+    Some(fields.iter().copied().collect())
 }
 
 pub fn statistic(line: &Line, heading: Heading) -> Value {

@@ -20,7 +20,7 @@ function drawOpen(id, state) {
   const open = rows.filter((row) => row.state === "open");
   const noun = open.length === 1 ? id.slice(0, -1) : id;
   return element("section", { id: `open-${id}`, class: open.length ? "alarm" : null },
-    element("h2", {}, `${open.length.toLocaleString("en").replace(/^0$/, "No")} open `, term(id, noun)),
+    element("h2", {}, `${open.length ? open.length.toLocaleString("en") : "No"} open `, term(id, noun)),
     open.length > 0 && element("ul", {}, open.slice(0, OPEN_SHOWN).map(item)),
     open.length > OPEN_SHOWN && viewLink({ section: id, [state]: "open" }, { class: "more" }, "Show them all"));
 }

@@ -24,7 +24,7 @@ function drawDay(builder, day) {
   const found = daysOf(builder).find((own) => own.day === day);
   const words = found ? buildsInWords(found) : [];
   const unlisted = found?.failed > found?.failures ? " Only failures with a report or a saved log are listed." : "";
-  const isThen = (outage) => outage.builders.includes(builder) && outage.first_day <= day && day <= outage.last_day;
+  const isThen = (outage) => outage.builders.includes(builder) && lastsOver(outage, day);
   return [
     note(words.length > 0 && `That day ${words.join(", and ")}.${unlisted} `, viewLink({ builder }, {}, "All its days")),
     drawOutagesOf("Outages", isThen),

@@ -27,9 +27,10 @@ function matchingRows(view, words, failures) {
   const isOfChange = words.some(({ field }) => field === "pr" || field === "commit");
   const met = new Set(isOfChange ? failures.flatMap(({ incident, outage }) => [incident, outage]) : []);
   const fields = fieldsOf(view);
-  const isWanted = ({ opens, ...row }) => {
+  const isWanted = (row) => {
+    const { opens } = row;
     if (!opens) return words.length > 0 && words.every((word) => rowMatches(row, word));
-    if (words.length) return met.has(opens.incident ?? opens.outage) || words.every((word) => rowMatches({ opens, ...row }, word));
+    if (words.length) return met.has(opens.incident ?? opens.outage) || words.every((word) => rowMatches(row, word));
     return Object.keys(opens).length === fields.length && fields.every(([name, value]) => opens[name] === value);
   };
   const sections = DATA.sections.filter(({ id, table }) => table && (!words.length || SEARCHED_TABLES.includes(id)));

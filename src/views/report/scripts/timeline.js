@@ -8,13 +8,17 @@ function outagesOf(builder) {
   return [...OUTAGES.values()].filter((outage) => outage.builders.includes(builder));
 }
 
+function lastsOver(outage, day) {
+  return outage.first_day <= day && day <= outage.last_day;
+}
+
 // `passed` and `failed` are null without build history.
 function daysOf(builder) {
   const listed = Map.groupBy(BY_BUILDER.get(builder) ?? [], (failure) => failure.day);
   const outages = outagesOf(builder);
   return DATA.timeline.days.map((day, index) => {
     const [passed, failed] = TIMELINES.get(builder)?.[index] ?? [null, null];
-    const isInOutage = outages.some((outage) => outage.first_day <= day && day <= outage.last_day);
+    const isInOutage = outages.some((outage) => lastsOver(outage, day));
     return { day, passed, failed, isInOutage, failures: listed.get(day)?.length ?? 0 };
   });
 }
