@@ -134,7 +134,8 @@ impl Corrections {
 
     fn add_verdict(&mut self, line: usize, value: Ruled) -> Result<()> {
         let failure = value.failure.trim();
-        let key = match links::typed_build_url(failure) {
+        let key = match links::typed_build_url(failure).or_else(|| links::other_build_url(failure))
+        {
             Some(url) => build_address(&url),
             None if regex!("^[0-9a-fA-F]{16}$").is_match(failure) => failure.to_lowercase(),
             None => bail!("line {line}: `failure` has to be a failure_id or a build's URL"),

@@ -154,6 +154,23 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// The error names the line.
+pub fn parse_toml<T: serde::de::DeserializeOwned>(text: &str) -> anyhow::Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let line = error
+            .span()
+            .and_then(|span| text.get(..span.start))
+            .map_or(0, |before| before.matches('\n').count());
+        let is_too_deep = error.message().contains("recursion");
+        let reason = if is_too_deep {
+            "it nests deeper than the limit of 80 levels"
+        } else {
+            error.message()
+        };
+        anyhow::anyhow!("line {}: {reason}", line + 1)
+    })
+}
+
 /// The id of an incident that began with this failure.
 pub fn incident_id(failure_id: &str) -> String {
     short_hash(&[failure_id])[..10].to_owned()

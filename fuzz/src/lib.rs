@@ -29,11 +29,15 @@ mod text;
 use std::io::Read;
 use std::sync::LazyLock;
 
+use bots::entries::{Entries, Mail, Reading};
 use diagnose::Rules;
 use mail::split::Splitter;
 
 /// A few bytes can unpack to gigabytes, which is slow and finds nothing new.
 const TEXT_LIMIT: u64 = 1 << 20;
+
+static ENTRIES: LazyLock<Entries> = LazyLock::new(|| Entries::new(&[]).unwrap());
+static RULES: LazyLock<Rules> = LazyLock::new(|| Rules::new(&[]).unwrap());
 
 /// The records cover the input exactly, whatever the buffer size and the limit.
 pub fn splitter(data: &[u8]) {
@@ -61,7 +65,7 @@ pub fn splitter(data: &[u8]) {
 pub fn messages(data: &[u8]) {
     let Ok(mut opened) = decompress::open(data) else { return };
     let mut text = opened.text.by_ref().take(TEXT_LIMIT);
-    let facts = scan::whole(&mut text, opened.container).finish();
+    let facts = scan::whole(&mut text, opened.container, &ENTRIES).finish();
     assert!(facts.bot_messages.len() as u64 <= facts.tally.messages());
 
     let stored = facts.bot_messages.iter().map(|message| message.text.unpack().unwrap());
@@ -70,11 +74,18 @@ pub fn messages(data: &[u8]) {
         for report in comment.into_iter().chain(bots::buildbot_mail::parse(&text).ok().flatten()) {
             assert!(text.get(report.log.clone()).is_some() && !report.builder.is_empty());
             assert_eq!(report.failure_id().len(), 16);
-            let (builder, build) = bots::links::numbers(&report.url);
+            let (builder, build) = bots::links::numbers(report.url.as_ref().unwrap());
             assert!(build.or(builder).is_none_or(|number| number >= 0));
-            llvm::platforms::of(&report.builder, report.worker.as_deref(), &[]);
+            llvm::platforms::of(&report.builder, report.worker.as_deref(), &[], &[]);
         }
         bots::premerge::parse(&text).ok();
+        let subject = "Build failed in Jenkins: lanes #1";
+        for from in ["<lkp@intel.com>", "<ci@example.org>"] {
+            let mail = Mail { from, to: &text, subject, message_id: None, sent: None, body: &text };
+            if let Some((entry, Reading::Failure(report))) = ENTRIES.read(&mail) {
+                entry.diagnose(&text[report.log], &RULES);
+            }
+        }
     }
     for title in &facts.changes.titles {
         llvm::backends::in_title(&title.title);
@@ -83,7 +94,6 @@ pub fn messages(data: &[u8]) {
 
 /// A diagnosis has no empty text in place of a null, and its message is one line.
 pub fn logs(data: &[u8]) {
-    static RULES: LazyLock<Rules> = LazyLock::new(|| Rules::new(&[]).unwrap());
     let log = text::decode_lines(data);
     let in_test = diagnose::diagnose_test("Suite :: test", &log, &RULES);
     for finding in diagnose::diagnose(&log, &RULES).causes.into_iter().chain(in_test) {

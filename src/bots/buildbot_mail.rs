@@ -1,13 +1,11 @@
 //! The mail that Buildbot itself sends, from 0.7 to 4.x, in LLVM's wording and the stock ones.
 
 use super::links::build_url;
-use super::report::{Report, comma_list};
+use super::report::{BUILDBOT, FAILED_BUILD, Report, comma_list};
 use crate::diagnose::step_heading;
 use crate::mail::Message;
 use crate::text::{non_empty, regex, squeeze};
 
-/// The status of a failure whose mail doesn't say whether the previous build passed.
-const FAILED_BUILD: &str = "failed build";
 const FAILED: &[&str] = &["new failure", FAILED_BUILD, "failure", "build exception", "exception"];
 const NOT_FAILED: &[&str] = &[
     "restored build",
@@ -82,10 +80,11 @@ pub fn parse(text: &str) -> Result<Option<Report>, &'static str> {
         };
     let log_start = step_block.map(|(at, ..)| at).or(result_end).unwrap_or(signed);
     Ok(Some(Report {
+        bot: Some(BUILDBOT.to_owned()),
         status,
         builder: announced.builder,
         worker: field(regex!(r"(?m)^[ \t]*(?:Worker|Buildslave)(?: for this Build)?:(.*)$")),
-        url: build_url(head).ok_or("it has no link to the build")?,
+        url: Some(build_url(head).ok_or("it has no link to the build")?),
         projects: announced.projects,
         step_number,
         step,

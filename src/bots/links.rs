@@ -111,6 +111,15 @@ pub fn typed_build_url(text: &str) -> Option<String> {
     find(text).next().map(|(url, _)| url).or_else(|| build_url(text))
 }
 
+/// A link to a build on another server than Buildbot, without what Jenkins adds to it.
+pub fn other_build_url(text: &str) -> Option<String> {
+    let page =
+        regex!(r"^<?(https?://[^\s<>]+?)(?:/(?:display/redirect|console|changes)[^\s/>]*)?>?$");
+    let url = page.captures(text.trim())?.get(1)?.as_str();
+    // The other pages of GitHub are no builds, unless they are those of its Actions.
+    (!url.contains("://github.com/") || url.contains("/actions/")).then(|| url.to_owned())
+}
+
 /// The PR whose link closes a comment, with its repository.
 pub fn closing_pull_request(text: &str) -> Option<(Repository, i64)> {
     text.lines().rev().find_map(|line| {

@@ -41,10 +41,11 @@ pub fn parse(text: &str, subject_pr: Option<i64>) -> Result<Report, &'static str
         None => text.len()..text.len(),
     };
     Ok(Report {
+        bot: Some(REPORTER.to_owned()),
         status: NEW_FAILURE.to_owned(),
         builder: non_empty(builder).ok_or("it names no builder")?,
         worker: non_empty(worker),
-        url: build_url(rest).ok_or("it has no link to the build")?,
+        url: Some(build_url(rest).ok_or("it has no link to the build")?),
         projects: comma_list(projects),
         step_number,
         step,
@@ -89,7 +90,10 @@ mod tests {
             let text = comment("5 \"test (stage 2)\"", lead_in, "Step 5\n```\ninner");
             let report = parse(&text, None).unwrap();
             assert_eq!((report.builder.as_str(), report.worker.as_deref()), ("b", Some("w")));
-            assert_eq!(crate::bots::links::numbers(&report.url), (Some(3), Some(44)));
+            assert_eq!(
+                crate::bots::links::numbers(report.url.as_ref().unwrap()),
+                (Some(3), Some(44))
+            );
             assert_eq!(report.pr, Some(9));
             assert_eq!(
                 (report.step_number, report.step.as_deref()),

@@ -122,7 +122,7 @@ fn heading_of(key: Key) -> &'static str {
         _ if COMMON.contains(&key) => COMMON_HEADING,
         _ if key.is_time() => "Filters by period",
         _ if key.source(Table::Failures).is_none() => "Filters on premerge results",
-        PROJECT | PR | ORIGIN | NOTIFIED | SOURCE | STATUS => "Filters by PR and report",
+        PROJECT | PR | ORIGIN | NOTIFIED | BOT | SOURCE | STATUS => "Filters by PR and report",
         WORKER | ARCH | OS | STEP => "Filters by machine and step",
         INCIDENT | OUTAGE | CONFIDENCE | EVIDENCE | MAIL_VERDICT | HISTORY_VERDICT => {
             "Filters by verdict"

@@ -16,6 +16,7 @@ mod outages;
 mod output;
 mod report;
 mod stats;
+mod try_bot;
 
 use std::num::NonZeroUsize;
 
@@ -27,7 +28,7 @@ use crate::pipeline::Done;
 /// More threads than this would only cost memory.
 const THREAD_LIMIT: usize = 256;
 
-/// Failure statistics from the Buildbot reports in LLVM's commit mail
+/// Failure statistics from CI mail: LLVM's Buildbot, the kernel test robot, Jenkins or your own bot
 #[derive(Debug, Parser)]
 #[command(
     name = "buildsift",
@@ -59,6 +60,7 @@ enum Command {
     List(list::Args),
     Explain(explain::Args),
     Diagnose(diagnose::Args),
+    Try(try_bot::Args),
     Digest(digest::Args),
     Report(report::Args),
     Export(export::Args),
@@ -73,6 +75,7 @@ pub fn run(cli: Cli) -> Result<Done> {
         Command::Stats(args) => stats::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Diagnose(args) => diagnose::run(args),
+        Command::Try(args) => try_bot::run(args),
         Command::Incidents(args) => incidents::run(args),
         Command::Outages(args) => outages::run(args),
         Command::List(args) => list::run(args),

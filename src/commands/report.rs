@@ -8,7 +8,7 @@ use crate::files::name_of;
 use crate::model::Table;
 use crate::pipeline::{Done, Inputs};
 use crate::privacy::Audience;
-use crate::stats::Filters;
+use crate::stats::{Filters, Sources};
 use crate::ui;
 use crate::views::report;
 
@@ -44,6 +44,7 @@ pub fn run(Args { inputs, output, pseudonyms, mut filters }: Args) -> Result<Don
         manifest: &loaded.manifest,
         filters: &filters,
         extent: loaded.extent()?,
+        sources: &Sources::of(&loaded.tables)?,
     })?;
     ui::deliver(page.as_bytes(), Some(&output))?;
     ui::note(&format!("wrote {}", name_of(&output)));

@@ -102,7 +102,7 @@ pub fn run(
     }
     let alarms = limits.passed_by(&rows)?;
     let top = if by.iter().any(Key::is_time) { TOP_BY_TIME } else { TOP };
-    let layout = layouts::of_statistics(&rows, query, output.sorted_by);
+    let layout = layouts::of_statistics(&rows, query, output.sorted_by)?;
     output.write_top(&rows, top, layout, &notes)?;
     Ok(conclude(&alarms, loaded.done))
 }

@@ -54,6 +54,7 @@ row! {
         /// An earlier release kept other digests in a column `contents`, which is not read.
         pub digests: Option<Contents>,
         pub text_length: Option<i64>,
+        pub bots: Vec<String>,
     }
 }
 
@@ -240,6 +241,7 @@ impl InputRow {
             unlisted_problems: input.unlisted_problems as i64,
             digests: input.contents.clone(),
             text_length: Some(input.text_length as i64),
+            bots: input.bots.clone(),
         }
     }
 
@@ -253,6 +255,7 @@ impl InputRow {
             is_outdated: self.is_outdated || !dataset.manifest.has_this_reader(),
             is_damaged: self.is_damaged,
             pool: self.pool,
+            bots: self.bots,
             tally: Tally::new(counts, self.lists, self.first_message, self.last_message),
             contents: self.digests,
             text_length: self.text_length.unwrap_or_default() as u64,

@@ -48,6 +48,9 @@ pub struct Manifest {
     /// Those of them whose release read no mentions.
     #[serde(default)]
     pub inputs_without_mentions: usize,
+    /// Inputs that were read before the user's bots changed.
+    #[serde(default)]
+    pub inputs_with_other_bots: usize,
     #[serde(default)]
     pub unlisted_inputs: usize,
     pub inputs: Vec<ListedInput>,
@@ -62,6 +65,8 @@ pub struct ListedInput {
     pub path: String,
     pub bytes: u64,
     pub hash: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_other_bots: bool,
     #[serde(flatten)]
     pub totals: Totals,
 }
@@ -111,6 +116,7 @@ impl Manifest {
             path: input.origin.path.clone(),
             bytes: input.bytes,
             hash: input.hash.clone(),
+            has_other_bots: input.has_other_bots,
             totals: Totals::of(&input.tally),
         });
         Manifest {
@@ -130,6 +136,7 @@ impl Manifest {
                 .iter()
                 .filter(|input| input.contents.is_none() && input.tally.messages() > 0)
                 .count(),
+            inputs_with_other_bots: inputs.iter().filter(|input| input.has_other_bots).count(),
             unlisted_inputs: inputs.len().saturating_sub(LISTED_INPUT_LIMIT),
             inputs: listed.collect(),
             user_rules,
@@ -201,9 +208,15 @@ impl Manifest {
             .iter()
             .map(|(kind, count)| format!("{} {kind}", thousands(*count)));
         let too_early = self.totals.last_message.is_some_and(|last| last < crate::llvm::BOT_BEGAN);
-        let why = if too_early { crate::llvm::WHEN_BOT_BEGAN } else { "" };
+        let is_read = |list: &str| self.totals.lists.iter().any(|read| read == list);
+        let is_llvms = PROJECTS_OF_LISTS.iter().any(|(list, _)| is_read(list));
+        let why = match (is_llvms, too_early) {
+            (true, true) => crate::llvm::WHEN_BOT_BEGAN,
+            (true, false) => "",
+            (false, _) => "To add a bot, see `buildsift try --help`.",
+        };
         format!(
-            "No Buildbot failure reports were found. The messages, by kind: {}. {why}",
+            "No failure reports were found. The messages, by kind: {}. {why}",
             kinds.collect::<Vec<_>>().join(", ")
         )
         .trim_end()

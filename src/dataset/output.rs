@@ -8,6 +8,7 @@ use anyhow::{Result, anyhow, bail};
 
 use super::manifest::{ListedInput, NewerFormat};
 use super::{Dataset, MANIFEST, Manifest, is_dataset, own_files, swap};
+use crate::bots::entries::Entries;
 use crate::facts::Facts;
 use crate::files::{Lock, WORK_PREFIX, cause, copy_permissions, is_write_protected};
 use crate::input::copies;
@@ -75,9 +76,10 @@ impl Output {
         if earlier.unlisted_inputs == 0 && earlier.inputs.iter().all(is_here) {
             return Ok(());
         }
+        let entries = Entries::new(&earlier.user_rules)?;
         let earlier = Dataset::open(&self.folder).and_then(|dataset| dataset.facts());
         let earlier = earlier.map_err(|error| anyhow!("{error:#}; --replace overwrites it"))?;
-        let lost = copies::lost(&earlier, facts);
+        let lost = copies::lost(&earlier, facts, &entries);
         match lost.iter().map(|input| &input.origin.path).min() {
             None => Ok(()),
             Some(first) => bail!(

@@ -9,6 +9,7 @@ mod cut;
 mod endings;
 mod excerpt;
 mod kind;
+mod marked;
 mod markers;
 mod notes;
 mod paths;
@@ -22,6 +23,7 @@ mod tools;
 
 pub use excerpt::{Excerpter, GAP};
 pub use markers::without_exit_code;
+pub use pattern::{OneOrMore, Pattern};
 pub use reader::LogReader;
 pub use rules::{RuleClass, Rules};
 pub use tools::script::step_heading;
@@ -49,6 +51,11 @@ pub fn diagnose(log: &str, rules: &Rules) -> Diagnosis {
     let mut reader = LogReader::new(rules);
     log.lines().for_each(|line| reader.push(line));
     reader.finish()
+}
+
+/// `lines` are those that the log's sender has marked as new, with their numbers.
+pub fn of_marked<'l>(lines: impl Iterator<Item = (i64, &'l str)>, rules: &Rules) -> Diagnosis {
+    Diagnosis { causes: marked::causes(lines, rules), ..Diagnosis::default() }
 }
 
 /// The cause in the whole output of one test, given without lit's banner.

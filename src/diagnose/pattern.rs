@@ -3,13 +3,52 @@
 //! One scan for the words of all patterns shows which patterns can match a block. Most are
 //! therefore never run, and many are never compiled.
 
+use std::ops::Deref;
 use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow};
-use regex::{Regex, RegexBuilder};
+use regex::{Captures, Regex, RegexBuilder};
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Hir, HirKind};
+use serde::Deserialize;
 
+/// A field that takes one string or a list of them.
+#[derive(Deserialize)]
+#[serde(from = "Strings", bound = "T: From<String>")]
+pub struct OneOrMore<T>(pub Vec<T>);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a string or a list of strings")]
+enum Strings {
+    One(String),
+    More(Vec<String>),
+}
+
+impl<T: From<String>> From<Strings> for OneOrMore<T> {
+    fn from(strings: Strings) -> Self {
+        OneOrMore(match strings {
+            Strings::One(one) => vec![one.into()],
+            Strings::More(more) => more.into_iter().map(T::from).collect(),
+        })
+    }
+}
+
+impl<T> Default for OneOrMore<T> {
+    fn default() -> Self {
+        OneOrMore(Vec::new())
+    }
+}
+
+impl<T> Deref for OneOrMore<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(from = "String")]
 pub struct Pattern {
     source: String,
     /// Empty where a match needs no particular word.
@@ -17,11 +56,17 @@ pub struct Pattern {
     compiled: OnceLock<Result<Regex, regex::Error>>,
 }
 
-impl Pattern {
-    pub fn new(source: String) -> Self {
+impl From<String> for Pattern {
+    fn from(source: String) -> Self {
         let syntax = ParserBuilder::new().multi_line(true).build().parse(&source);
         let words = syntax.ok().as_ref().and_then(needed_words).unwrap_or_default();
         Pattern { source, words, compiled: OnceLock::new() }
+    }
+}
+
+impl Pattern {
+    pub fn source(&self) -> &str {
+        &self.source
     }
 
     pub fn regex(&self) -> Result<&Regex> {
@@ -39,6 +84,10 @@ impl Pattern {
 
     pub fn is_match(&self, text: &str) -> bool {
         self.regex().is_ok_and(|regex| regex.is_match(text))
+    }
+
+    pub fn captures<'t>(&self, text: &'t str) -> Option<Captures<'t>> {
+        self.regex().ok()?.captures(text)
     }
 }
 
@@ -67,7 +116,7 @@ mod tests {
     #[test]
     fn only_words_that_no_match_can_do_without_are_needed() {
         let words = |source: &str| -> Vec<String> {
-            Pattern::new(source.into())
+            Pattern::from(source.to_owned())
                 .words
                 .into_iter()
                 .map(|word| String::from_utf8(word).unwrap())

@@ -9,10 +9,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::block::{Block, Scope};
-use super::pattern::Pattern;
+use super::pattern::{OneOrMore, Pattern};
 use crate::llvm::platforms::KnownBuilder;
 use crate::model::{Cause, Kind};
-use crate::text::{regex, squeeze};
+use crate::text::{parse_toml, regex, squeeze};
 
 const BUILT_IN: &str = include_str!("rules.toml");
 /// Stands for a rule where a target failed and none matched.
@@ -106,7 +106,9 @@ struct RuleFile {
     rule: Vec<toml::Table>,
     #[serde(default)]
     builder: Vec<KnownBuilder>,
-    /// These three are corrections, which are read elsewhere.
+    /// The bots and the corrections are read elsewhere.
+    #[serde(default, rename = "bot")]
+    _bot: IgnoredAny,
     #[serde(default, rename = "verdict")]
     _verdict: IgnoredAny,
     #[serde(default, rename = "person")]
@@ -122,12 +124,13 @@ struct RuleSpec {
     kind: Kind,
     #[serde(rename = "in")]
     scopes: Option<Vec<Scope>>,
-    pattern: OneOrMore,
-    unless: Option<String>,
+    pattern: OneOrMore<Pattern>,
+    unless: Option<Pattern>,
     message: Option<String>,
     signature: Option<String>,
     relative_to: Option<String>,
-    example: Option<OneOrMore>,
+    #[serde(default)]
+    example: OneOrMore<String>,
     role: Option<Role>,
     class: Option<RuleClass>,
     /// This and `consequence` are the older way to give a role.
@@ -143,22 +146,6 @@ struct RuleSpec {
     with_source: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "a string or a list of strings")]
-enum OneOrMore {
-    One(String),
-    More(Vec<String>),
-}
-
-impl OneOrMore {
-    fn into_vec(self) -> Vec<String> {
-        match self {
-            OneOrMore::One(one) => vec![one],
-            OneOrMore::More(more) => more,
-        }
-    }
-}
-
 impl Rules {
     /// `user_rules` are the texts of rule files.
     pub fn new(user_rules: &[String]) -> Result<Self> {
@@ -166,7 +153,7 @@ impl Rules {
         for (text, is_users) in
             user_rules.iter().map(|text| (text.as_str(), true)).chain([(BUILT_IN, false)])
         {
-            let (more_rules, more_builders) = compile(parse_file(text)?, is_users)?;
+            let (more_rules, more_builders) = compile(parse_toml(text)?, is_users)?;
             rules.extend(more_rules);
             builders.extend(more_builders);
         }
@@ -190,7 +177,7 @@ impl Rules {
         let count = |rule: &toml::Table| {
             rule.get("pattern").and_then(toml::Value::as_array).map_or(1, Vec::len)
         };
-        let file = parse_file(text)?;
+        let file: RuleFile = parse_toml(text)?;
         let patterns: usize = file.rule.iter().map(count).sum();
         if patterns > PATTERN_LIMIT {
             bail!("it has {patterns} patterns, and the limit is {PATTERN_LIMIT}");
@@ -204,6 +191,10 @@ impl Rules {
             return Some(RuleClass::Unexplained);
         }
         self.rules.iter().filter(|rule| rule.name == cause.rule).find_map(|rule| rule.class)
+    }
+
+    pub fn is_users(&self, cause: &Cause) -> bool {
+        self.rules.iter().any(|rule| rule.is_users && rule.name == cause.rule)
     }
 
     /// The user's rules that are not among the `used`.
@@ -255,22 +246,6 @@ impl Rules {
     }
 }
 
-fn parse_file(text: &str) -> Result<RuleFile> {
-    toml::from_str(text).map_err(|error| {
-        let line = error
-            .span()
-            .and_then(|span| text.get(..span.start))
-            .map_or(0, |before| before.matches('\n').count());
-        let is_too_deep = error.message().contains("recursion");
-        let reason = if is_too_deep {
-            "it nests deeper than the limit of 80 levels"
-        } else {
-            error.message()
-        };
-        anyhow!("line {}: {reason}", line + 1)
-    })
-}
-
 fn compile(file: RuleFile, is_users: bool) -> Result<(Vec<Rule>, Vec<KnownBuilder>)> {
     let mut rules: Vec<Rule> = Vec::new();
     for (index, table) in file.rule.into_iter().enumerate() {
@@ -311,9 +286,9 @@ impl Rule {
             any_tool: spec.any_tool,
             is_users,
             scopes: spec.scopes.unwrap_or_else(|| vec![Scope::Build, Scope::Test, Scope::Log]),
-            patterns: spec.pattern.into_vec().into_iter().map(Pattern::new).collect(),
-            examples: spec.example.map(OneOrMore::into_vec).unwrap_or_default(),
-            unless: spec.unless.map(Pattern::new),
+            patterns: spec.pattern.0,
+            examples: spec.example.0,
+            unless: spec.unless,
             message: spec.message,
             signature: spec.signature,
             with_source: spec.with_source,

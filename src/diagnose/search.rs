@@ -11,7 +11,7 @@ use crate::llvm::backends;
 use crate::model::{Cause, Kind};
 use crate::text::{non_empty, shorten, squeeze};
 
-const MESSAGE_LENGTH: usize = 400;
+pub const MESSAGE_LENGTH: usize = 400;
 
 pub fn all_in(block: &Block<'_>, rules: &Rules) -> Vec<Candidate> {
     let text = block.text();

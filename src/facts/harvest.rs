@@ -1,9 +1,10 @@
 //! Sorts the messages of one input by kind, and collects their facts.
 
 use std::borrow::Cow;
-use std::collections::hash_map::Entry;
+use std::collections::hash_map;
 
 use foldhash::HashMap;
+use twox_hash::{XxHash3_64, XxHash3_128};
 
 use super::pull_request::{self, Opening};
 use super::subject::Subject;
@@ -12,6 +13,7 @@ use super::{
     MessageKind, PROBLEM_LIMIT, Person, ReadingProblem, Reference, SavedCauses, SavedLog, Tally,
     Title, commit, linked, references,
 };
+use crate::bots::entries::{Entries, Entry, mailbox};
 use crate::bots::{Bot, buildbot_mail, history, links, llvm_ci, premerge};
 use crate::llvm;
 use crate::mail::Message;
@@ -45,9 +47,18 @@ pub struct Harvest {
 }
 
 impl Harvest {
-    pub fn add(&mut self, offset: u64, message: &Message<'_>) -> MessageKind {
+    pub fn add(&mut self, offset: u64, message: &Message<'_>, entries: &Entries) -> MessageKind {
         let subject = Subject::parse(&message.subject);
-        let (kind, bot_text) = self.collect(offset, message, &subject);
+        let (kind, bot_text) = match self.take(offset, message, &entries.users) {
+            Some(taken) => taken,
+            None => match self.collect(offset, message, &subject) {
+                // Mail of a known kind is never tried against the built-in entries, which saves time.
+                other @ (MessageKind::Other, _) => {
+                    self.take(offset, message, &entries.built_in).unwrap_or(other)
+                }
+                known => known,
+            },
+        };
         self.count(message, &subject, kind, bot_text.as_deref());
         kind
     }
@@ -161,6 +172,21 @@ impl Harvest {
         }
     }
 
+    /// As `collect`, if one of the entries takes the message by its headers.
+    fn take<'m>(
+        &mut self,
+        offset: u64,
+        message: &'m Message<'_>,
+        entries: &[Entry],
+    ) -> Option<(MessageKind, Option<Cow<'m, str>>)> {
+        if entries.is_empty() {
+            return None;
+        }
+        let from = mailbox(&message.sender, &message.address);
+        entries.iter().find(|entry| entry.takes(&from, &message.subject))?;
+        Some(self.add_bot_message(offset, Bot::Entry, message, &message.body))
+    }
+
     /// Returns the message's kind, and its text if a bot wrote it.
     fn collect<'m>(
         &mut self,
@@ -189,14 +215,7 @@ impl Harvest {
             self.add_title(pr, subject, bot == Some(Bot::Premerge), message.time);
         }
         if let Some(bot) = bot {
-            let text = decode_lines(body.trim_ascii_end());
-            self.add_bot_message(offset, bot, message, &text);
-            let kind = match bot {
-                Bot::LlvmCi => MessageKind::BuildbotComment,
-                Bot::BuildbotMail => MessageKind::BuildbotMail,
-                Bot::Premerge => MessageKind::Premerge,
-            };
-            return (kind, Some(text));
+            return self.add_bot_message(offset, bot, message, body);
         }
         if let Some((pr, (place, login, words))) =
             pr.zip(opening.as_ref().and_then(|opening| pull_request::words(opening, body)))
@@ -333,35 +352,59 @@ impl Harvest {
         }
     }
 
-    fn add_bot_message(&mut self, offset: u64, bot: Bot, message: &Message<'_>, text: &str) {
-        let packed = match Packed::new(text) {
-            Ok(packed) => packed,
+    fn add_bot_message<'m>(
+        &mut self,
+        offset: u64,
+        bot: Bot,
+        message: &Message<'_>,
+        body: &'m [u8],
+    ) -> (MessageKind, Option<Cow<'m, str>>) {
+        let text = decode_lines(body.trim_ascii());
+        match Packed::new(&text) {
+            Ok(packed) => self.store(offset, bot, message, packed),
             Err(error) => {
-                return self
-                    .add_problem(offset, format!("the bot's text can't be stored: {error}"));
+                self.add_problem(offset, format!("the bot's text can't be stored: {error}"))
             }
+        }
+        let kind = match bot {
+            Bot::LlvmCi => MessageKind::BuildbotComment,
+            Bot::BuildbotMail => MessageKind::BuildbotMail,
+            Bot::Premerge => MessageKind::Premerge,
+            Bot::Entry => MessageKind::BotMail,
         };
-        let subject = shorten(&message.subject, SUBJECT_LIMIT);
-        let seed = twox_hash::XxHash3_64::oneshot_with_seed(bot as u64, subject.as_bytes());
-        let key = twox_hash::XxHash3_128::oneshot_with_seed(seed, &packed.0);
-        let message = BotMessage {
+        (kind, Some(text))
+    }
+
+    fn store(&mut self, offset: u64, bot: Bot, message: &Message<'_>, text: Packed) {
+        let short = |header: &str| shorten(header, SUBJECT_LIMIT);
+        let mut stored = BotMessage {
             offset: offset as i64,
             copies: 1,
             bot,
             time: message.time,
-            message_id: message.message_id.as_deref().map(|id| shorten(id, SUBJECT_LIMIT)),
-            subject,
-            text: packed,
+            message_id: message.message_id.as_deref().map(short),
+            subject: short(&message.subject),
+            text,
             causes: SavedCauses::default(),
+            from: None,
+            to: None,
         };
-        self.keep(key, message);
+        let mut seed = XxHash3_64::oneshot_with_seed(bot as u64, stored.subject.as_bytes());
+        if bot == Bot::Entry {
+            stored.from = Some(short(&mailbox(&message.sender, &message.address)));
+            stored.to = message.recipients().as_deref().map(short);
+            // A bot that numbers no builds can say the same of two.
+            let headers = format!("{:?}", (&stored.from, &stored.message_id, stored.time));
+            seed = XxHash3_64::oneshot_with_seed(seed, headers.as_bytes());
+        }
+        self.keep(XxHash3_128::oneshot_with_seed(seed, &stored.text.0), stored);
     }
 
     /// Of identical texts, keeps the earliest and counts the others.
     fn keep(&mut self, key: u128, mut message: BotMessage) {
         match self.bot_messages.entry(key) {
-            Entry::Vacant(slot) => drop(slot.insert(message)),
-            Entry::Occupied(mut slot) => {
+            hash_map::Entry::Vacant(slot) => drop(slot.insert(message)),
+            hash_map::Entry::Occupied(mut slot) => {
                 let held = slot.get_mut();
                 if (dated_first(message.time), message.offset)
                     < (dated_first(held.time), held.offset)

@@ -30,12 +30,13 @@ pub use saved_causes::SavedCauses;
 pub use saved_log::{LogIdentity, SavedLog};
 pub use tally::{MessageKind, Tally, WeekCount};
 
+use crate::bots::entries::Mail;
 use crate::bots::{Bot, history};
 use crate::model::{Packed, Problem, Time, row};
 
 /// Raise this when an archive gives other facts than before, which a test notices. Users are then
 /// told to give their archives again.
-pub const READER_VERSION: &str = "2";
+pub const READER_VERSION: &str = "3";
 
 /// How many problems of one input are listed. The rest are counted.
 pub const PROBLEM_LIMIT: usize = 10_000;
@@ -59,6 +60,10 @@ pub struct Input {
     pub hash: String,
     /// Another release read it, and this one may find more in it.
     pub is_outdated: bool,
+    /// The selectors of the user's bots that it was read under.
+    pub bots: Vec<String>,
+    /// Under the user's bots of this run, it would give other messages.
+    pub has_other_bots: bool,
     /// Whether it was named in this run, and not only inherited from a dataset.
     pub is_given: bool,
     /// It is cut or corrupt.
@@ -114,6 +119,9 @@ row! {
         pub subject: String,
         pub text: Packed,
         pub causes: SavedCauses,
+        /// This and `to` are kept only where an entry took the message.
+        pub from: Option<String>,
+        pub to: Option<String>,
     }
 }
 
@@ -202,6 +210,20 @@ impl Facts {
     }
 }
 
+impl BotMessage {
+    /// `body` is its text, unpacked.
+    pub fn as_mail<'a>(&'a self, body: &'a str) -> Mail<'a> {
+        Mail {
+            from: self.from.as_deref().unwrap_or_default(),
+            to: self.to.as_deref().unwrap_or_default(),
+            subject: &self.subject,
+            message_id: self.message_id.as_deref(),
+            sent: self.time.map(|time| time.timestamp()),
+            body,
+        }
+    }
+}
+
 impl HistoryPage {
     pub fn parse(&self) -> anyhow::Result<history::Page> {
         let text = self.text.unpack().context("a stored page of build history is corrupt")?;
@@ -217,6 +239,11 @@ impl UnreadFile {
 }
 
 impl Input {
+    /// Whether reading its archive again could give other facts.
+    pub fn needs_reading(&self) -> bool {
+        self.is_outdated || self.has_other_bots
+    }
+
     pub fn digests(&self) -> &[Digest] {
         self.contents.as_ref().map_or(&[], |contents| &contents.0)
     }
@@ -245,7 +272,7 @@ impl Input {
     pub fn rank(&self) -> impl Ord + '_ {
         let is_nameless = self.origin.path == "-";
         (
-            self.is_outdated,
+            self.needs_reading(),
             self.is_damaged,
             is_nameless,
             !self.is_given,

@@ -21,6 +21,8 @@ named_enum! {
         Summary = "summary",
         Unreadable = "unreadable",
         Updated = "updated",
+        /// A bot's entry took it.
+        BotMail = "bot-mail",
     }
 }
 

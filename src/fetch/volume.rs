@@ -5,9 +5,10 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use super::client::Fault;
+use crate::bots::entries::Entries;
 use crate::facts::Input;
 use crate::files::{PartialFile, cause, name_of};
-use crate::input::{self, copies, read_file};
+use crate::input::{self, copies};
 use crate::mail::sniff::Container;
 use crate::ui;
 
@@ -16,7 +17,7 @@ use crate::ui;
 /// `is_complete` says that the server stated its length, so that a cut would have shown.
 pub fn install(download: PartialFile, path: &Path, is_complete: bool) -> Result<bool, Fault> {
     let new = check(download.path(), is_complete)?;
-    if let Some(old) = read_file(path) {
+    if let Some(old) = read_volume(path) {
         if old.hash == new.hash {
             return Ok(false);
         }
@@ -31,12 +32,17 @@ pub fn remove_if_held(path: &Path, whole: &Path) -> Result<bool, Fault> {
     if !path.exists() {
         return Ok(true);
     }
-    let volumes = read_file(whole).zip(read_file(path));
+    let volumes = read_volume(whole).zip(read_volume(path));
     let is_held = volumes.is_some_and(|(whole, part)| copies::holds(&whole, &part));
     if is_held {
         fs::remove_file(path).map_err(|error| Fault::unwritable(path, &error))?;
     }
     Ok(is_held)
+}
+
+/// Only its messages are compared, so no bot has to be told apart.
+fn read_volume(path: &Path) -> Option<Input> {
+    input::read_file(path, &Entries::default())
 }
 
 /// A 200 can still carry an error page, or a volume that was cut.
@@ -49,7 +55,7 @@ fn check(path: &Path, is_complete: bool) -> Result<Input, Fault> {
     if opened.container == Container::Empty {
         return Err(Fault::Passing("the server sent an empty file".to_owned()));
     }
-    let Some(volume) = read_file(path).filter(|_| opened.container == Container::Mbox) else {
+    let Some(volume) = read_volume(path).filter(|_| opened.container == Container::Mbox) else {
         let what = Fault::of_bot_check(&mut opened.text);
         return Err(what.unwrap_or(Fault::Final(
             "the server sent something that is not a mail archive".to_owned(),

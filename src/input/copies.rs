@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::read::read_file;
 use super::replaced::{self, Replacements};
+use crate::bots::entries::Entries;
 use crate::facts::contents::hash_of;
 use crate::facts::{BotMessage, Digest, Facts, Input, LogIdentity, SavedLog};
 use crate::files::path_named;
@@ -113,7 +114,11 @@ pub fn drop_copies(facts: &mut Facts) {
     let mut inputs: Vec<&Input> = facts.each_input().collect();
     inputs.sort_by_cached_key(|input| {
         let size = (input.tally.messages(), input.text_length, input.tally.last_message);
-        (input.is_outdated, Reverse((size, input.history.len() + input.logs.len())), input.rank())
+        (
+            input.needs_reading(),
+            Reverse((size, input.history.len() + input.logs.len())),
+            input.rank(),
+        )
     });
     let mut holdings = Holdings::new(inputs.iter().copied());
     let (mut dropped, mut remainders) = (Vec::new(), Vec::new());
@@ -168,7 +173,8 @@ pub fn holds(whole: &Input, part: &Input) -> bool {
 }
 
 /// The inputs of `earlier` whose mail is neither in `facts` nor still in their own files.
-pub fn lost<'a>(earlier: &'a Facts, facts: &Facts) -> Vec<&'a Input> {
+/// `entries` are those that it was read under.
+pub fn lost<'a>(earlier: &'a Facts, facts: &Facts, entries: &Entries) -> Vec<&'a Input> {
     let mut holdings = Holdings::new(earlier.each_input());
     facts.each_input().for_each(|input| holdings.add(input));
     let replacements = Replacements::of(facts);
@@ -180,7 +186,7 @@ pub fn lost<'a>(earlier: &'a Facts, facts: &Facts) -> Vec<&'a Input> {
         paths
             .flat_map(|path| [path.with_added_extension("gz"), path])
             .filter(|path| path.is_file())
-            .filter_map(|path| read_file(&path))
+            .filter_map(|path| read_file(&path, entries))
             .any(|now| holds(&now, input))
     };
     let is_kept = |input: &Input| {

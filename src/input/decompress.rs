@@ -107,20 +107,25 @@ struct Peekable<'a> {
     ahead: Vec<u8>,
     position: usize,
     fault: Option<io::Error>,
+    /// A terminal gives its end once, and would wait for more if it were read again.
+    has_ended: bool,
     rest: Stream<'a>,
 }
 
 impl<'a> Peekable<'a> {
     fn new(rest: impl Read + 'a) -> Self {
-        Self { ahead: Vec::new(), position: 0, fault: None, rest: Box::new(rest) }
+        Self { ahead: Vec::new(), position: 0, fault: None, has_ended: false, rest: Box::new(rest) }
     }
 
     /// At least `length` bytes, unless the stream ends before.
     fn peek(&mut self, length: usize) -> &[u8] {
         let missing = length.saturating_sub(self.ahead.len() - self.position);
-        if missing > 0 && self.fault.is_none() {
+        if missing > 0 && self.fault.is_none() && !self.has_ended {
             self.ahead.drain(..std::mem::take(&mut self.position));
-            self.fault = self.rest.by_ref().take(missing as u64).read_to_end(&mut self.ahead).err();
+            match self.rest.by_ref().take(missing as u64).read_to_end(&mut self.ahead) {
+                Ok(count) => self.has_ended = count < missing,
+                Err(fault) => self.fault = Some(fault),
+            }
         }
         &self.ahead[self.position..]
     }
@@ -130,11 +135,12 @@ impl Read for Peekable<'_> {
     fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
         let count = self.peek(0).read(output)?;
         self.consume(count);
-        if count > 0 {
-            Ok(count)
-        } else {
-            self.fault.take().map_or_else(|| self.rest.read(output), Err)
+        if count > 0 || self.has_ended || output.is_empty() {
+            return Ok(count);
         }
+        let count = self.fault.take().map_or_else(|| self.rest.read(output), Err)?;
+        self.has_ended = count == 0;
+        Ok(count)
     }
 }
 
@@ -222,5 +228,25 @@ impl Read for OldMacLines<'_> {
         let count = self.0.read(output)?;
         output[..count].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
         Ok(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Terminal(Vec<&'static [u8]>);
+
+    impl Read for Terminal {
+        fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
+            self.0.pop().expect("it is not read after its end").read(output)
+        }
+    }
+
+    #[test]
+    fn the_end_of_an_input_is_read_once() {
+        let (mut text, typed) = (String::new(), Terminal(vec![b"", b"two\n", b"one\n"]));
+        open(typed).unwrap().text.read_to_string(&mut text).unwrap();
+        assert_eq!(text, "one\ntwo\n");
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::facts::Origin;
+use crate::facts::{Input, Origin};
 use crate::files::{WORK_PREFIX, cause, locate, name_of};
 
 #[derive(Debug, Default)]
@@ -29,12 +29,26 @@ pub struct Archive {
     pub size: Option<u64>,
     /// Its bytes, if they are in memory and `path` only names them.
     pub content: Option<Vec<u8>>,
+    /// How it was named at first, if a dataset has it read again.
+    pub origin: Option<Origin>,
 }
 
 impl Archive {
     /// What was made of standard input.
     pub fn pasted(content: Vec<u8>) -> Self {
-        Archive { path: "-".into(), in_folder: false, size: None, content: Some(content) }
+        Archive {
+            path: "-".into(),
+            in_folder: false,
+            size: None,
+            content: Some(content),
+            origin: None,
+        }
+    }
+
+    /// The file of a stored input.
+    pub fn again(path: &Path, input: &Input) -> Self {
+        let (size, origin) = (Some(input.bytes), Some(input.origin.clone()));
+        Archive { path: path.to_owned(), in_folder: true, size, content: None, origin }
     }
 
     pub fn is_stdin(&self) -> bool {
@@ -70,7 +84,13 @@ pub fn discover(
 
 impl Discovered {
     fn add_archive(&mut self, path: &Path, in_folder: bool, size: Option<u64>) {
-        self.archives.push(Archive { path: path.to_owned(), in_folder, size, content: None });
+        self.archives.push(Archive {
+            path: path.to_owned(),
+            in_folder,
+            size,
+            content: None,
+            origin: None,
+        });
     }
 
     fn walk(&mut self, folder: &Path, output: Option<&Path>, is_dataset: fn(&Path) -> bool) {

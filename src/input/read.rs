@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use super::discover::{Archive, origin_of};
 use super::fingerprint::{BLOCK, Fingerprint, Hashing};
 use super::{open, scan};
+use crate::bots::entries::Entries;
 use crate::facts::harvest::Harvest;
 use crate::facts::{Facts, Input, Origin, UnreadFile};
 use crate::files::cause;
@@ -19,6 +20,13 @@ use crate::mail::sniff::Container;
 use crate::model::Problem;
 
 type Progress<'a> = &'a (dyn Fn(u64) + Sync);
+
+/// What the reading of every archive needs.
+#[derive(Clone, Copy)]
+struct How<'a> {
+    entries: &'a Entries,
+    progress: Progress<'a>,
+}
 
 /// Below this size, reading a file again is cheaper than hashing it first to see if it is known.
 const WORTH_LOOKING_UP: u64 = 1 << 20;
@@ -35,6 +43,8 @@ pub struct Reading {
     pub repeats: usize,
     /// The hashes of the archives that no input had before.
     pub new: BTreeSet<String>,
+    /// The selectors of the user's bots.
+    bots: Vec<String>,
 }
 
 enum Scanned {
@@ -53,8 +63,14 @@ struct KnownInputs<'a> {
     sizes: HashSet<u64>,
 }
 
-/// Adds the archives, which are sorted by name, to `facts`.
-pub fn read_archives(archives: &[Archive], facts: &mut Facts, progress: Progress<'_>) -> Reading {
+/// Adds the archives to `facts`.
+pub fn read_archives(
+    archives: &[Archive],
+    facts: &mut Facts,
+    entries: &Entries,
+    progress: Progress<'_>,
+) -> Reading {
+    let how = How { entries, progress };
     let known = KnownInputs::new(facts);
     let mut jobs: Vec<(usize, Option<Range<u64>>)> = (archives.par_iter().enumerate())
         .flat_map_iter(|(index, archive)| {
@@ -75,8 +91,8 @@ pub fn read_archives(archives: &[Archive], facts: &mut Facts, progress: Progress
         let run = |(index, range): (usize, Option<Range<u64>>)| {
             let start = range.as_ref().map(|range| range.start);
             let scanned = match range {
-                Some(range) => read_range(&archives[index], range, progress),
-                None => read_whole(&archives[index], &known, progress),
+                Some(range) => read_range(&archives[index], range, how),
+                None => read_whole(&archives[index], &known, how),
             };
             (index, start, scanned.unwrap_or_else(|error| Scanned::Failed(cause(&error))))
         };
@@ -91,7 +107,7 @@ pub fn read_archives(archives: &[Archive], facts: &mut Facts, progress: Progress
     }
     let joined: Vec<Option<Scanned>> = parts.into_par_iter().map(Scanned::join).collect();
 
-    let mut reading = Reading::default();
+    let mut reading = Reading { bots: entries.selectors(), ..Reading::default() };
     for (archive, scanned) in archives.iter().zip(joined) {
         if let Some(scanned) = scanned {
             reading.record(archive, scanned, facts);
@@ -101,8 +117,8 @@ pub fn read_archives(archives: &[Archive], facts: &mut Facts, progress: Progress
 }
 
 /// One file's facts, if it is mail.
-pub fn read_file(path: &Path) -> Option<Input> {
-    match read_stream(File::open(path).ok()?, &|_| {}).ok()? {
+pub fn read_file(path: &Path, entries: &Entries) -> Option<Input> {
+    match read_stream(File::open(path).ok()?, How { entries, progress: &|_| {} }).ok()? {
         Scanned::Read(input) => Some(Input { origin: origin_of(path), is_given: true, ..*input }),
         _ => None,
     }
@@ -120,7 +136,7 @@ impl<'a> KnownInputs<'a> {
 
     /// A damaged input is read again, so that every run names its fault.
     fn has(&self, hash: &str) -> bool {
-        self.facts.inputs.get(hash).is_some_and(|input| !input.is_outdated && !input.is_damaged)
+        self.facts.inputs.get(hash).is_some_and(|input| !input.needs_reading() && !input.is_damaged)
     }
 }
 
@@ -141,55 +157,51 @@ fn plan(archive: &Archive, known: &KnownInputs<'_>) -> Vec<Option<Range<u64>>> {
     }
 }
 
-fn read_range(archive: &Archive, range: Range<u64>, progress: Progress<'_>) -> io::Result<Scanned> {
+fn read_range(archive: &Archive, range: Range<u64>, how: How<'_>) -> io::Result<Scanned> {
     let mut file = File::open(&archive.path)?;
     let start = file.seek(SeekFrom::Start(scan::start_of(&range)))?;
-    let mut source = Hashing::new(file, range.start - start, range.end - range.start, progress);
-    let mut harvest = scan::mbox(&mut source, range);
+    let mut source = Hashing::new(file, range.start - start, range.end - range.start, how.progress);
+    let mut harvest = scan::mbox(&mut source, range, how.entries);
     harvest.end_range();
     Ok(Scanned::Range(Box::new(harvest), source.finish()?))
 }
 
-fn read_whole(
-    archive: &Archive,
-    known: &KnownInputs<'_>,
-    progress: Progress<'_>,
-) -> io::Result<Scanned> {
+fn read_whole(archive: &Archive, known: &KnownInputs<'_>, how: How<'_>) -> io::Result<Scanned> {
     if let Some(content) = &archive.content {
-        return read_stream(content.as_slice(), progress);
+        return read_stream(content.as_slice(), how);
     }
     if archive.is_stdin() {
-        return read_stream(io::stdin().lock(), progress);
+        return read_stream(io::stdin().lock(), how);
     }
     if known.has_size_of(archive) {
         let fingerprint = Fingerprint::of(File::open(&archive.path)?)?;
         if known.has(&fingerprint.hash()) {
-            progress(fingerprint.bytes);
+            (how.progress)(fingerprint.bytes);
             return Ok(Scanned::AlreadyKnown(fingerprint.hash()));
         }
     }
     #[cfg(feature = "isal")]
-    if let Some(scanned) = archive.size.and_then(|_| read_sound_gzip(archive, progress)) {
+    if let Some(scanned) = archive.size.and_then(|_| read_sound_gzip(archive, how)) {
         return Ok(scanned);
     }
-    read_stream(File::open(&archive.path)?, progress)
+    read_stream(File::open(&archive.path)?, how)
 }
 
 /// `None` unless the file is a sound mbox under one layer of gzip.
 #[cfg(feature = "isal")]
-fn read_sound_gzip(archive: &Archive, progress: Progress<'_>) -> Option<Scanned> {
+fn read_sound_gzip(archive: &Archive, how: How<'_>) -> Option<Scanned> {
     use super::isal_gzip::{inflate, is_gzip};
 
     let mut file = File::open(&archive.path).ok()?;
     if !is_gzip(&mut file) {
         return None;
     }
-    let mut source = Hashing::new(file, 0, u64::MAX, progress);
+    let mut source = Hashing::new(file, 0, u64::MAX, how.progress);
     let mut opened = open(inflate(&mut source)).ok()?;
     if !opened.is_plain || opened.container != Container::Mbox {
         return None;
     }
-    let harvest = scan::whole(&mut opened.text, opened.container);
+    let harvest = scan::whole(&mut opened.text, opened.container, how.entries);
     drop(opened);
     if harvest.is_damaged() {
         return None;
@@ -197,15 +209,15 @@ fn read_sound_gzip(archive: &Archive, progress: Progress<'_>) -> Option<Scanned>
     Some(Scanned::of(harvest, &source.finish().ok()?))
 }
 
-fn read_stream(reader: impl Read, progress: Progress<'_>) -> io::Result<Scanned> {
-    let mut source = Hashing::new(reader, 0, u64::MAX, progress);
+fn read_stream(reader: impl Read, how: How<'_>) -> io::Result<Scanned> {
+    let mut source = Hashing::new(reader, 0, u64::MAX, how.progress);
     let mut opened = open(&mut source)?;
     let harvest = match (opened.container, opened.early_fault.take()) {
         (Container::Empty | Container::NotMail, Some(fault)) => return Ok(Scanned::Failed(fault)),
         (Container::Empty | Container::NotMail | Container::Bundle(_), _) => {
             return Ok(Scanned::Refused(opened.container));
         }
-        (container, _) => scan::whole(&mut opened.text, container),
+        (container, _) => scan::whole(&mut opened.text, container, how.entries),
     };
     drop(opened);
     Ok(Scanned::of(harvest, &source.finish()?))
@@ -246,11 +258,12 @@ impl Scanned {
 
 impl Reading {
     fn record(&mut self, archive: &Archive, scanned: Scanned, facts: &mut Facts) {
-        let origin = origin_of(&archive.path);
+        let origin = archive.origin.clone().unwrap_or_else(|| origin_of(&archive.path));
         match scanned {
             Scanned::Range(..) => self.record(archive, scanned.finished(), facts),
             Scanned::Read(mut input) => {
                 (input.origin, input.is_given) = (origin, true);
+                input.bots.clone_from(&self.bots);
                 self.add(input, archive, facts)
             }
             Scanned::AlreadyKnown(hash) => {
@@ -284,7 +297,7 @@ impl Reading {
             self.faults.push(input.problem(damage.offset, damage.reason.clone()));
         }
         self.usable += usize::from(input.tally.messages() > 0 || input.has_history());
-        match facts.inputs.get(&input.hash).filter(|held| !held.is_outdated) {
+        match facts.inputs.get(&input.hash).filter(|held| !held.needs_reading()) {
             Some(held) => self.repeats += usize::from(held.is_given || !archive.in_folder),
             None => drop(self.new.insert(input.hash.clone())),
         }

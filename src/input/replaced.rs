@@ -53,7 +53,7 @@ fn likenesses(input: &Input) -> impl Iterator<Item = Likeness<'_>> {
 }
 
 fn is_doubtful(input: &Input) -> bool {
-    !input.is_given && (input.is_outdated || input.is_damaged)
+    !input.is_given && (input.needs_reading() || input.is_damaged)
 }
 
 pub fn drop_replaced(facts: &mut Facts) {
@@ -87,7 +87,7 @@ pub fn replaces(given: &Input, held: &Input) -> bool {
     }
     let has_its_bytes =
         || given.origin.location.as_ref().is_some_and(|path| starts_with_bytes_of(path, held));
-    held.is_outdated && ((is_as_long && has_its_facts(given, held)) || has_its_bytes())
+    held.needs_reading() && ((is_as_long && has_its_facts(given, held)) || has_its_bytes())
 }
 
 /// Whether the given archive has all the facts of the stored input. Bytes can't be compared, since

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 
 use super::decompress::StreamFault;
+use crate::bots::entries::Entries;
 use crate::bots::{history, links::closing_pull_request};
 use crate::facts::MessageKind;
 use crate::facts::harvest::Harvest;
@@ -17,12 +18,12 @@ const TITLE_LIMIT: u64 = 1024;
 /// Saved pages are searched in pieces of about this size.
 const PAGE_PIECE: u64 = 1 << 20;
 
-pub fn whole(text: &mut dyn Read, container: Container) -> Harvest {
+pub fn whole(text: &mut dyn Read, container: Container, entries: &Entries) -> Harvest {
     match container {
-        Container::Mbox => mbox(text, 0..u64::MAX),
-        Container::TextPages => text_pages(text),
+        Container::Mbox => mbox(text, 0..u64::MAX, entries),
+        Container::TextPages => text_pages(text, entries),
         Container::BuildHistory => history(text),
-        _ => one_message(text, container),
+        _ => one_message(text, container, entries),
     }
 }
 
@@ -48,7 +49,7 @@ fn history(text: &mut dyn Read) -> Harvest {
     }
 }
 
-fn one_message(text: &mut dyn Read, container: Container) -> Harvest {
+fn one_message(text: &mut dyn Read, container: Container, entries: &Entries) -> Harvest {
     let mut harvest = Harvest::default();
     let mut bytes = Vec::new();
     if let Err(error) = text.take(MESSAGE_LIMIT as u64 + 1).read_to_end(&mut bytes) {
@@ -59,18 +60,18 @@ fn one_message(text: &mut dyn Read, container: Container) -> Harvest {
         harvest.add_problem(0, oversize());
     }
     if container != Container::HtmlPage {
-        add_message(&mut harvest, 0, sniff::skip_padding(&bytes), false);
+        add_message(&mut harvest, 0, sniff::skip_padding(&bytes), false, entries);
         return harvest;
     }
     match page::parse_html(&decode_lines(&bytes)) {
-        Ok(message) => drop(harvest.add(0, &message)),
+        Ok(message) => drop(harvest.add(0, &message, entries)),
         Err(reason) => harvest.add_damage(0, reason),
     }
     harvest
 }
 
 /// Holds only the page in hand and the piece that follows it.
-fn text_pages(text: &mut dyn Read) -> Harvest {
+fn text_pages(text: &mut dyn Read, entries: &Entries) -> Harvest {
     let mut harvest = Harvest::default();
     let mut reader = BufReader::new(text);
     let (mut held, mut held_offset) = (String::new(), 0);
@@ -93,7 +94,7 @@ fn text_pages(text: &mut dyn Read) -> Harvest {
             if is_oversize {
                 harvest.add_problem(offset, oversize());
             }
-            harvest.add(offset, &message);
+            harvest.add(offset, &message, entries);
         }
         if let Err(error) = read {
             harvest.add_damage(
@@ -119,17 +120,17 @@ pub fn start_of(range: &Range<u64>) -> u64 {
 }
 
 /// The messages that start in `range`.
-pub fn mbox(text: &mut dyn Read, range: Range<u64>) -> Harvest {
+pub fn mbox(text: &mut dyn Read, range: Range<u64>, entries: &Entries) -> Harvest {
     let mut harvest = Harvest::default();
     Splitter::default().split(text, start_of(&range), range.end, &mut |record| {
         if record.offset >= range.start {
-            add_record(&mut harvest, &record);
+            add_record(&mut harvest, &record, entries);
         }
     });
     harvest
 }
 
-fn add_record(harvest: &mut Harvest, record: &Record<'_>) {
+fn add_record(harvest: &mut Harvest, record: &Record<'_>, entries: &Entries) {
     let offset = record.offset;
     let bytes = sniff::skip_padding(record.bytes);
     if let End::Error(error) = record.end {
@@ -152,10 +153,16 @@ fn add_record(harvest: &mut Harvest, record: &Record<'_>) {
     if record.oversize {
         harvest.add_problem(offset, oversize());
     }
-    add_message(harvest, offset, bytes, matches!(record.end, End::Last));
+    add_message(harvest, offset, bytes, matches!(record.end, End::Last), entries);
 }
 
-fn add_message(harvest: &mut Harvest, offset: u64, bytes: &[u8], ends_mbox: bool) {
+fn add_message(
+    harvest: &mut Harvest,
+    offset: u64,
+    bytes: &[u8],
+    ends_mbox: bool,
+    entries: &Entries,
+) {
     let is_cut = match Message::parse(bytes) {
         Err(reason) => {
             let unread = || (Message { body: bytes.into(), ..Message::default() }, false);
@@ -166,7 +173,7 @@ fn add_message(harvest: &mut Harvest, offset: u64, bytes: &[u8], ends_mbox: bool
         // full copy.
         Ok(message) if ends_mbox && message.body.is_empty() && !ends_with_blank_line(bytes) => true,
         Ok(message) => {
-            harvest.add(offset, &message) == MessageKind::BuildbotComment
+            harvest.add(offset, &message, entries) == MessageKind::BuildbotComment
                 && ends_mbox
                 && is_open(&message)
         }

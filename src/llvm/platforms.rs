@@ -69,8 +69,13 @@ const SYSTEMS: Table = &[
 ];
 
 /// The tables come first, the user's before the built-in one. Then come the builder's name and the
-/// worker's.
-pub fn of(builder: &str, worker: Option<&str>, users: &[KnownBuilder]) -> Platform {
+/// worker's. `targets` are what the build is known to be for, and so say nothing of its host.
+pub fn of(
+    builder: &str,
+    worker: Option<&str>,
+    targets: &[String],
+    users: &[KnownBuilder],
+) -> Platform {
     let lists = |names: &[String], name: &str| {
         names.iter().any(|listed| {
             listed.strip_suffix('*').map_or(listed == name, |start| name.starts_with(start))
@@ -81,7 +86,9 @@ pub fn of(builder: &str, worker: Option<&str>, users: &[KnownBuilder]) -> Platfo
             || worker.is_some_and(|worker| lists(&entry.workers, worker))
     };
     let known: Vec<&KnownBuilder> = users.iter().chain(BUILT_IN.iter()).filter(is_known).collect();
-    let names = [builder, worker.unwrap_or_default()].map(|name| host_words(&name.to_lowercase()));
+    let mut names =
+        [builder, worker.unwrap_or_default()].map(|name| host_words(&name.to_lowercase()));
+    names[0].retain(|word| !targets.iter().any(|target| target.eq_ignore_ascii_case(word)));
     // A cross or emulated builder is named after its target. Only x86_64 can be trusted to be its
     // host.
     let is_emulated = names.iter().flatten().any(|word| word == "cross" || word == "qemu");
@@ -145,7 +152,7 @@ mod tests {
             ("flang-riscv64-freebsd14", "", "riscv64 freebsd"),
             ("x86_64-to-aarch64-tools", "", "- -"),
         ] {
-            let Platform { arch, os } = of(builder, Some(worker), &[]);
+            let Platform { arch, os } = of(builder, Some(worker), &[], &[]);
             assert_eq!(
                 format!("{} {}", arch.as_deref().unwrap_or("-"), os.as_deref().unwrap_or("-")),
                 expected,

@@ -24,6 +24,8 @@ pub struct Message<'a> {
     pub time: Option<Time>,
     pub message_id: Option<String>,
     pub has_parent: bool,
+    /// The `To` header as it stands, since it is seldom needed.
+    pub to_header: &'a [u8],
     /// Free of transfer encoding. Left as bytes, since most bodies are patches that nobody reads.
     pub body: Cow<'a, [u8]>,
 }
@@ -54,6 +56,7 @@ impl<'a> Message<'a> {
             time: find("Date").and_then(|header| date::parse(&header.raw_value())),
             message_id: find("Message-ID").and_then(|header| non_empty(&header.raw_value())),
             has_parent: find("In-Reply-To").is_some(),
+            to_header: find("To").map_or(&[], |header| header.lines),
             body: Cow::Borrowed(body),
             ..Message::default()
         };
@@ -80,6 +83,11 @@ impl<'a> Message<'a> {
             name.contains('.') && regex!(r"^[^ ]+(?: at |@)[^ ]+\.[a-z]+$").is_match(name.trim());
         self.sender = if is_address { String::new() } else { name.trim().to_owned() };
         self.list = non_empty(&list.to_lowercase());
+    }
+
+    pub fn recipients(&self) -> Option<String> {
+        let name = self.to_header.get(.."To".len())?;
+        non_empty(&Header { name, lines: self.to_header }.text())
     }
 
     /// Whether the subject starts with `Re:` or `Fwd:`.

@@ -26,6 +26,7 @@ evidence! {
     ChangedFile = "changed-file", "the SUSPECT changed the file that fails";
     ChangedTest = "changed-test", "the SUSPECT changed the test that fails";
     NamedByRepair = "named-by-repair", "the SUSPECT's revert or fix links this build, or changes what fails";
+    BotBisected = "bot-bisected", "the bot bisected the failure to this change";
     ChangedNoteFile = "changed-note-file", "the compiler's note on the error points into a file that the SUSPECT changed";
     ChangedName = "changed-name", "the error names something that the SUSPECT adds, removes or renames";
     SeveralBuilders = "several-builders", "several builders fail in this same way with the SUSPECT";

@@ -136,5 +136,7 @@ named_enum! {
         Corrected = "corrected",
         /// Of the commits since the builders' last passes, the evidence singles it out.
         Suspects = "suspects",
+        /// A bot bisected the failure to it.
+        Bisected = "bisected",
     }
 }

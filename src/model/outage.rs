@@ -92,7 +92,7 @@ row! {
         /// The test of that cause.
         pub test: Option<String> as Place,
         /// The first build with that cause, or else its first build.
-        pub url: String as Fact,
+        pub url: Option<String> as Fact,
         /// `open`, `recovered` or `unknown`.
         pub state: OutageState,
         /// What shows that no commit caused it.

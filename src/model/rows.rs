@@ -15,13 +15,13 @@ row! {
     #[derive(Debug, Default, Clone)]
     pub struct Failure {
         /// Stable, from the build's URL and the builder's name. A URL that returns on another PR,
-        /// or over a week later, gets another.
+        /// or over a week later, gets another. With no build number, it is from the Message-ID.
         pub failure_id: String as Fact,
         /// When the report was sent, or else when the build ended.
         pub time: Option<Time>,
         /// `comment`, `mail`, or `build` for a failure that is known only from its log.
         pub source: Source,
-        /// `new failure`, or what a direct mail says. A `build` is `turned red` or `still red`.
+        /// `new failure`, or what a bot's mail says. A `build` is `turned red` or `still red`.
         pub status: String as Label,
         /// The builder's name.
         pub builder: String as Label,
@@ -31,8 +31,8 @@ row! {
         pub build: Option<i64>,
         /// The machine that ran the build.
         pub worker: Option<String> as Machine,
-        /// The build's page.
-        pub url: String as Fact,
+        /// The build's page. Null where its bot gives none.
+        pub url: Option<String> as Fact,
         /// The projects that the report says were being built.
         pub projects: Vec<String> as Fact,
         /// The number of the step that failed.
@@ -45,9 +45,9 @@ row! {
         pub os: Option<String> as Fact,
         /// The PR that was notified.
         pub pr: Option<i64>,
-        /// The PR's title.
+        /// The title of the PR, or of the commit or patch that a bot names.
         pub pr_title: Option<String> as Words,
-        /// The PR's author.
+        /// Its author.
         pub pr_author: Option<String> as Person,
         /// What tells the author: `created`, `summary`, `commit-login` or `commit-name`.
         pub author_source: Option<AuthorSource> as Identity,
@@ -55,11 +55,11 @@ row! {
         pub author_login: Option<String> as Identity,
         /// The author's name.
         pub author_name: Option<String> as Person,
-        /// The backends that the PR is about.
+        /// The backends that the PR is about, or the target that a bot names.
         pub pr_targets: Option<Vec<String>> as Fact,
         /// The top-level directories that the PR changes.
         pub pr_projects: Option<Vec<String>> as Fact,
-        /// The people whom a direct mail lists.
+        /// The people whom a bot's mail lists.
         pub blamelist: Option<Vec<String>> as Identity,
         /// The kind of cause: `compile`, `link`, `configure`, `docs`, `test`, `timeout`,
         /// `infrastructure` or `unknown`.
@@ -108,11 +108,11 @@ row! {
         pub confidence: Option<Confidence>,
         /// The reason that a user's correction gives.
         pub correction: Option<String> as Words,
-        /// The commit that was built, where its log was fetched.
+        /// The commit that was built, where its log was fetched or its bot names it.
         pub revision: Option<String> as Fact,
         /// The commit that the builder last passed on, where the log was fetched.
         pub passed_revision: Option<String> as Fact,
-        /// The commits between those two, in main's order. Null if they are unknown or over 200.
+        /// The commits between those two, in main's order, or the one that a bot bisected to. Null if they are unknown or over 200.
         pub suspects: Option<Vec<String>> as Fact,
         /// The commit that caused it, which is the culprit of its incident.
         pub culprit_commit: Option<String> as Fact,
@@ -127,6 +127,11 @@ row! {
         pub provisional: Option<bool>,
         /// Whether a bot told anyone of it. False for a build that is known only from its log.
         pub notified: bool,
+        /// `llvm-ci`, `buildbot`, `kernel-test-robot`, `jenkins`, or the name of a user's bot. Null
+        /// for a build that is known only from its log.
+        pub bot: Option<String> as Fact,
+        /// When its bot next said that the builder had passed, as Jenkins does.
+        pub recovered_at: Option<Time>,
     }
 }
 
@@ -137,9 +142,9 @@ row! {
         pub incident_id: String as Fact,
         /// The culprit's PR. Null for a direct push, and where the culprit isn't known.
         pub pr: Option<i64>,
-        /// The PR's author.
+        /// The author of the PR, or of the commit or patch that a bot bisected to.
         pub pr_author: Option<String> as Person,
-        /// The PR's title.
+        /// Its title.
         pub pr_title: Option<String> as Words,
         /// The backends that the PR is about.
         pub pr_targets: Option<Vec<String>> as Fact,
@@ -175,8 +180,8 @@ row! {
         /// How the culprit is known.
         pub culprit_source: Option<CulpritSource>,
         /// The build that gives the cause: the culprit's first, or else the incident's.
-        pub url: String as Fact,
-        /// With build history, when the last of its builders passed again.
+        pub url: Option<String> as Fact,
+        /// With build history or a bot's recoveries, when the last of its builders passed again.
         pub green_at: Option<Time>,
         /// `repaired`, `recovered`, `open` or `unknown`.
         pub state: State,
@@ -192,6 +197,11 @@ row! {
 impl Incident {
     /// With no known end, an incident counts as open for this long after its last report.
     const OPEN_FOR: TimeDelta = TimeDelta::days(7);
+
+    /// Whether its culprit is a mailed patch, which has no PR and no commit.
+    pub fn is_of_patch(&self) -> bool {
+        self.culprit_source.is_some() && self.pr.is_none() && self.commit.is_none()
+    }
 
     /// Its state as it stood at `time`. A recovery that only mail shows has no time, and always counts.
     pub fn state_at(&self, time: Time) -> State {
@@ -367,7 +377,7 @@ row! {
         pub title: Option<String> as Words,
         /// The PR that it merged.
         pub pr: Option<i64>,
-        /// False for a backport or another repository's commit.
+        /// False for a backport, another repository's commit, or one that only a bot names.
         pub on_main: bool,
         /// The top-level directories that it changes.
         pub projects: Vec<String> as Fact,

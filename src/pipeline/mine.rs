@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Done, Inputs, note_outdated, note_unused_rules, read_rules};
+use super::{Done, Inputs, note_outdated, note_unused_rules, read_rules, rereading};
+use crate::bots::entries::Entries;
 use crate::corrections::Corrections;
 use crate::dataset::{Dataset, Manifest};
 use crate::diagnose::Rules;
@@ -14,7 +15,7 @@ use crate::files::name_of;
 use crate::input::discover::{Discovered, origin_of};
 use crate::input::{Reading, copies, read_archives};
 use crate::llvm::REPORTER;
-use crate::model::Problem;
+use crate::model::{Failure, Problem};
 use crate::resolve::{Resolved, resolve};
 use crate::text::{counted, thousands};
 use crate::ui;
@@ -67,9 +68,12 @@ pub fn mine(inputs: &Inputs, found: Discovered, earlier_rules: &[String]) -> Res
     let skipped = |path| UnreadFile { origin: origin_of(path), is_skipped: true, problem: None };
     facts.unread.extend(found.skipped.iter().map(PathBuf::as_path).map(skipped));
 
-    let bar = ui::progress(found.archives.iter().map(|archive| archive.size).sum())
-        .with_message("Reading");
-    let mut reading = read_archives(&found.archives, &mut facts, &|bytes| bar.inc(bytes));
+    let entries = Entries::new(&user_rules).context("the rules saved in a dataset")?;
+    let mut archives = found.archives;
+    rereading::plan(&mut facts, &entries, &mut archives);
+    let bar =
+        ui::progress(archives.iter().map(|archive| archive.size).sum()).with_message("Reading");
+    let mut reading = read_archives(&archives, &mut facts, &entries, &|bytes| bar.inc(bytes));
     bar.finish_and_clear();
     failed
         .into_iter()
@@ -95,7 +99,7 @@ pub fn mine(inputs: &Inputs, found: Discovered, earlier_rules: &[String]) -> Res
     }
     let rules = Rules::new(&user_rules).context("the rules saved in a dataset")?;
     let corrections = Corrections::new(&user_rules).context("the rules saved in a dataset")?;
-    let resolved = resolve(&facts, &rules, &corrections)?;
+    let resolved = resolve(&facts, &entries, &rules, &corrections)?;
     if let Some(path) = &inputs.rules {
         for note in &resolved.unmatched_corrections {
             ui::note(&format!("{}: {note}", name_of(path)));
@@ -103,6 +107,16 @@ pub fn mine(inputs: &Inputs, found: Discovered, earlier_rules: &[String]) -> Res
         let in_reports = resolved.rows.diagnostics.iter().map(|row| row.rule.as_str());
         let in_premerge = resolved.rows.premerge.iter().filter_map(|row| row.rule.as_deref());
         note_unused_rules(&rules, in_reports.chain(in_premerge));
+        for entry in &entries.users {
+            let is_its = |failure: &Failure| failure.bot.as_ref() == Some(&entry.name);
+            if !resolved.rows.failures.iter().any(is_its) {
+                ui::note(&format!(
+                    "the bot `{}` found no failure; `buildsift try MESSAGE --rules {}` shows why",
+                    entry.name,
+                    name_of(path)
+                ));
+            }
+        }
     }
 
     let is_new = |problem: &&Problem| match &problem.input_hash {

@@ -1,6 +1,7 @@
 //! From the INPUT arguments to tables, saying on the way what went wrong.
 
 mod mine;
+mod rereading;
 mod rules;
 
 use std::path::{Path, PathBuf};
@@ -26,7 +27,7 @@ pub struct Inputs {
     /// Archives, folders of them, datasets, or - for standard input
     #[arg(value_name = "INPUT", default_value = DEFAULT_DATASET)]
     pub paths: Vec<PathBuf>,
-    /// A TOML file of your own log rules and corrections
+    /// A TOML file of your own bots, log rules and corrections
     #[arg(long, value_name = "FILE", help_heading = "Input", hide_short_help = true)]
     pub rules: Option<PathBuf>,
     /// Exit with 1 on any problem in the archives
@@ -120,8 +121,9 @@ fn derive(inputs: &Inputs, found: Discovered) -> Result<Option<Loaded>> {
     Ok(Some(Loaded { tables: Tables::mined(resolved.rows), manifest, done }))
 }
 
-/// If another release read some of the archives, tells the user how to read them again.
+/// If another release read some of the archives, or other bots did, tells the user how to read them again.
 fn note_outdated(manifest: &Manifest, dataset: &str) {
+    rereading::warn(manifest, dataset);
     if manifest.outdated_inputs > 0 {
         let lacking = if manifest.inputs_without_mentions > 0 {
             ", but it has no mentions of the builds that people linked"

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 
+use crate::bots::entries::Entries;
 use crate::corrections::Corrections;
 use crate::diagnose::Rules;
 use crate::files::{cause, name_of};
@@ -38,6 +39,7 @@ fn read(path: &Path) -> Result<Vec<String>> {
     let text = read_text(path)?;
     let text = text.trim_end();
     Rules::check(text)?;
+    Entries::new(&[text.to_owned()])?;
     Corrections::new(&[text.to_owned()])?;
     Ok(if text.is_empty() { Vec::new() } else { vec![text.to_owned()] })
 }

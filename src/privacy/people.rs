@@ -17,7 +17,7 @@ pub enum People {
 }
 
 impl People {
-    /// `authors` are those of the PRs and the commits, in order.
+    /// `authors` are those of the PRs, the commits and the failures, in order.
     pub fn numbered(authors: impl Iterator<Item = String>) -> Self {
         let mut ordinals = HashMap::new();
         for author in authors {

@@ -20,6 +20,8 @@ use coverage::Census;
 use names::Names;
 use repository::Main;
 
+use crate::bots::entries::Entries;
+use crate::bots::is_buildbot;
 use crate::corrections::Corrections;
 use crate::diagnose::Rules;
 use crate::facts::{Facts, Link, Tally};
@@ -33,24 +35,35 @@ pub struct Resolved {
     pub unmatched_corrections: Vec<String>,
     /// Copies of reports beyond the one that is kept.
     pub duplicates: u64,
+    /// The bots' messages that tell of no failure and no pass.
+    pub other_bot_messages: u64,
     /// How many of the bot's comments didn't parse, by input hash.
     pub unparsed_comments: BTreeMap<String, u64>,
 }
 
-pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Result<Resolved> {
+pub fn resolve(
+    facts: &Facts,
+    entries: &Entries,
+    rules: &Rules,
+    corrections: &Corrections,
+) -> Result<Resolved> {
     let odd_dates = &coverage::odd_dates(facts);
     let mut names = Names::new(corrections);
     let (main, (parsed, census)) = rayon::join(
         || Main::of(facts, odd_dates, &mut names),
-        || (builds::parse_all(facts, rules, odd_dates), Census::of(facts, odd_dates)),
+        || (builds::parse_all(facts, entries, rules, odd_dates), Census::of(facts, odd_dates)),
     );
     let (mut main, mut parsed) = (main?, parsed?);
     for build in &mut parsed.failed {
         names.correct_builder(&mut build.report.builder);
-        if let Some(pr) = build.report.pr {
-            main.commits.add_pr(pr);
+        if let Some(details) = &mut build.report.details {
+            names.correct_person(&mut details.author);
         }
     }
+    parsed.passes.iter_mut().for_each(|(pass, _)| names.correct_builder(&mut pass.builder));
+    builds::passes::join(&mut parsed.failed, &parsed.passes);
+    let told = main.commits.add_reported(parsed.failed.iter().map(|build| &build.report));
+    parsed.failed.iter_mut().zip(told).for_each(|(build, told)| build.told = told);
     let mut history = builds::load_history(facts, &mut names)?;
     history.join(&mut parsed.failed);
     history.infer_forced(&main.commits);
@@ -68,7 +81,8 @@ pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Resul
     let setting = Setting { main: &main, corrected: &corrected, spellings: &spellings, rules, now };
     let (blame, mail_verdicts) = judge(&failed, &history, setting, tally.last_message);
 
-    let has_reports = failed.iter().any(|build| build.was_reported());
+    let has_reports =
+        failed.iter().any(|build| build.was_reported() && is_buildbot(build.report.bot.as_deref()));
     let mail = tally.first_message.zip(tally.last_message).filter(|_| has_reports);
     let incidents =
         Vec::from_iter(blame.incidents.iter().map(|own| rows::incidents::row(own, now)));
@@ -113,6 +127,7 @@ pub fn resolve(facts: &Facts, rules: &Rules, corrections: &Corrections) -> Resul
             .map(|(line, note)| format!("line {line}: {note}"))
             .collect(),
         duplicates: parsed.duplicates,
+        other_bot_messages: parsed.other_messages,
         unparsed_comments: parsed.unparsed_comments,
     })
 }

@@ -49,8 +49,8 @@ macro_rules! keys {
 const TIMES: [&str; 3] = ["time", "merged_at", "time"];
 
 keys! {
-    AUTHOR = "author", Scope::PullRequest, ["pr_author", "author", "pr_author"], "The PR's author";
-    TARGET = "target", Scope::PullRequest, ["pr_targets", "targets", "pr_targets"], "A backend that the PR is about";
+    AUTHOR = "author", Scope::PullRequest, ["pr_author", "author", "pr_author"], "The author of the PR, commit or patch that was reported";
+    TARGET = "target", Scope::PullRequest, ["pr_targets", "targets", "pr_targets"], "A backend that the PR is about, or the target that a bot names";
     PROJECT = "project", Scope::PullRequest, ["pr_projects", "projects", ""],
         "A top-level directory that the PR changes";
     DAY = "day", Scope::Time(Period::Day), TIMES, "The day, in UTC";
@@ -62,7 +62,8 @@ keys! {
     ARCH = "arch", Scope::Failure, ["arch", "", "arch"], "The builder's architecture";
     OS = "os", Scope::Failure, ["os", "", "platform"], "The builder's operating system";
     SOURCE = "source", Scope::Failure, ["source", "", ""], "comment, mail, or build for a failure known only from its log";
-    STATUS = "status", Scope::Failure, ["status", "", ""], "\"new failure\", or what a direct mail says";
+    BOT = "bot", Scope::Failure, ["bot", "", ""], "The bot that reported it";
+    STATUS = "status", Scope::Failure, ["status", "", ""], "\"new failure\", or what a bot's mail says";
     NOTIFIED = "notified", Scope::Failure, ["notified", "", ""], "Whether a bot told anyone of it";
     STEP = "step", Scope::Failure, ["step", "", ""], "The step that failed";
     KIND = "kind", Scope::Failure, ["kind", "", "kind"], "The kind of cause";

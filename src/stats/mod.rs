@@ -26,6 +26,7 @@ pub mod selections;
 pub mod shares;
 mod sheet;
 mod shown;
+mod sources;
 pub mod statistic;
 pub mod totals;
 mod verdicts;
@@ -38,8 +39,9 @@ pub(crate) use heading::{field, headings};
 pub use keys::Key;
 pub use matching::Match;
 pub use notes::{Note, notes};
-pub use ranking::Ranking;
+pub use ranking::{BY_FALSE_ALARMS, Ranking};
 pub use sheet::{Line, RATE_MINIMUM, Sheet};
+pub use sources::Sources;
 
 use crate::tables::Tables;
 use keys::{ALL, AUTHOR, BUILDER, EVIDENCE, Scope, TARGET, TEST, VERDICT};

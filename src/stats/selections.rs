@@ -4,10 +4,10 @@ use polars::prelude::*;
 use polars_lazy::prelude::*;
 use rayon::prelude::*;
 
-use super::expressions::{cols_named, is_from, join, sorted};
+use super::expressions::{cols_named, is, is_from, join, sorted};
 use super::keys::{INCIDENT, Key, OUTAGE, Scope, columns};
 use super::{Filters, ROW};
-use crate::model::{Incident, Outage, Row, Table};
+use crate::model::{CulpritSource, Incident, Outage, Row, Table};
 use crate::tables::columns::cells;
 use crate::tables::{Tables, is_among};
 
@@ -80,7 +80,7 @@ pub fn incidents(tables: &Tables, filters: &Filters) -> PolarsResult<LazyFrame> 
             cells(&passing, INCIDENT.column)?.into_iter().flatten().collect();
         // An incident with an unknown culprit passes `--not` filters, but no others.
         let keeps_unknown = of_culprit.matches.iter().all(|filter| filter.is_negated);
-        let is_unknown = col("pr").is_null().and(col("commit").is_null());
+        let is_unknown = col("culprit_source").is_null();
         rows = rows
             .filter(is_among(col("incident_id"), &passing).or(is_unknown.and(lit(keeps_unknown))));
     }
@@ -88,16 +88,27 @@ pub fn incidents(tables: &Tables, filters: &Filters) -> PolarsResult<LazyFrame> 
 }
 
 /// The incidents whose culprits pass some filters on PR keys, with those culprits' values of `by`.
-/// A direct push has them in `commits`.
+/// A direct push has them in `commits`, and a change that a bot bisected to in its failures.
 pub fn of_culprits(tables: &Tables, filters: &Filters, by: &[Key]) -> PolarsResult<LazyFrame> {
-    let incidents = tables.lazy(Table::Incidents, &["incident_id", "pr", "commit"])?;
+    let incidents =
+        tables.lazy(Table::Incidents, &["incident_id", "pr", "commit", "culprit_source"])?;
     let prs = filters.select(tables, Table::PullRequests, by, &["pr"])?;
     let of_prs = join(incidents.clone(), prs, &["pr"], JoinType::Inner);
-    let pushes = incidents.filter(col("pr").is_null()).with_column(col("commit").alias("hash"));
+    let without_pr = incidents.filter(col("pr").is_null());
+    let is_bisected = || is("culprit_source", CulpritSource::Bisected);
+    let pushes =
+        without_pr.clone().filter(is_bisected().not()).with_column(col("commit").alias("hash"));
     let commits = filters.select(tables, Table::Commits, by, &["hash"])?;
     let of_pushes = join(pushes, commits, &["hash"], JoinType::Inner);
     let kept = [vec![col("incident_id").alias(INCIDENT.column)], cols_named(&columns(by))].concat();
-    concat([of_prs.select(kept.clone()), of_pushes.select(kept)], UnionArgs::default())
+    let mut all = vec![of_prs.select(kept.clone()), of_pushes.select(kept.clone())];
+    let bisected = without_pr.filter(is_bisected()).select([col("incident_id")]).collect()?;
+    if bisected.height() > 0 {
+        let failures = filters.select(tables, Table::Failures, by, &["incident_id"])?;
+        let of_bisected = join(bisected.lazy(), failures, &["incident_id"], JoinType::Inner);
+        all.push(of_bisected.select(kept).unique_stable(None, UniqueKeepStrategy::First));
+    }
+    concat(all, UnionArgs::default())
 }
 
 /// The outages with a failure that passes, and those that pass by their own columns, newest first.

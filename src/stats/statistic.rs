@@ -20,11 +20,11 @@ statistics! { FIRST:
         "Failed builds that were reported, or whose logs were fetched. By a key of the PR, only those that were reported.";
     PRS: i64 = "prs", Count, "PRs", "Distinct PRs that these were reported on.";
     BUILDERS: i64 = "builders", Count, "Builders", "Distinct builders that these failed on.";
-    AUTHORS: i64 = "authors", Count, "Authors", "Distinct authors of the notified PRs.";
+    AUTHORS: i64 = "authors", Count, "Authors", "Distinct authors of the changes that were reported.";
     RELATED: i64 = "related", Count, "Related",
-        "Failures that the notified PR, or one of the suspect commits, probably caused.";
+        "Failures that the reported change, or one of the suspect commits, probably caused.";
     UNRELATED: i64 = "unrelated", Count, "Unrelated",
-        "Failures that neither the notified PR nor a suspect commit is likely to have caused.";
+        "Failures that neither the reported change nor a suspect commit is likely to have caused.";
     FIRST_SEEN: Option<Time> = "first_seen", Day, "First seen", "The time of the first failure among these.";
     LAST_SEEN: Option<Time> = "last_seen", Day, "Last seen", "The time of the last failure among these.";
     TOP_KIND: Option<String> = "top_kind", Plain, "Commonest kind",
@@ -61,7 +61,7 @@ statistics! { FIRST:
     RESULTS: i64 = "results", Count, "Results", "Comments in which the check gave a result.";
     FAILED_PRS: i64 = "failed_prs", Count, "Failed PRs", "Distinct PRs with a failed result.";
 
-    INCIDENTS: i64 = "incidents", Count, "Incidents", "Real breakages, however many PRs each was reported on.";
+    INCIDENTS: i64 = "incidents", Count, "Incidents", "Real breakages, however often each was reported.";
     REPAIRED: i64 = "repaired", Count, "Repaired", "Incidents that a revert or a fix ended.";
     MEDIAN_HOURS: Option<f64> = "median_hours", Measure(&TIMED.heading), "Median hours",
         "The median time from a culprit's merge to its revert or fix.";
@@ -119,7 +119,7 @@ statistics! { LAST:
     FALSE_ALARMS: i64 = "false_alarms", Count, "False alarms", "Innocent reports that are in no incident.";
     RECENT: i64 = "recent", Count, "Recent", "Failures in the last 14 days of the data.";
     INCIDENTS_CAUSED: i64 = "incidents_caused", Count, "Incidents caused",
-        "Incidents whose culprit is among the row's PRs or direct pushes.";
+        "Incidents whose culprit is among the row's PRs, commits or patches.";
     REPORTS: i64 = "reports", Count, "Reports", "Failures that a bot told someone of.";
     INNOCENT_REPORTS: i64 = "innocent_reports", Count, "Innocent reports", "Reports whose verdict is unrelated.";
     SHARE: Option<f64> = "share", Share, "Share", "The row's share of the flaky failures.";

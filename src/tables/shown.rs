@@ -19,9 +19,11 @@ impl Tables {
                 People::hashed(key, prs.filter_map(|(name, author)| Some((name?, author))))
             }
             None if audience >= Audience::Pseudonyms => {
-                let of_commits =
-                    cells::<String>(&self.frame(Table::Commits, &["author"])?, "author")?;
-                People::numbered(of_prs("author")?.into_iter().chain(of_commits).flatten())
+                let mut authors = of_prs("author")?;
+                for (table, name) in [(Table::Commits, "author"), (Table::Failures, "pr_author")] {
+                    authors.extend(cells::<String>(&self.frame(table, &[name])?, name)?);
+                }
+                People::numbered(authors.into_iter().flatten())
             }
             None => People::Named,
         };

@@ -45,10 +45,11 @@ pub fn short_commit(hash: &str) -> String {
     hash.chars().take(12).collect()
 }
 
-/// `#123`, or `commit 0123456789ab` for a direct push.
+/// `#123`, or `commit 0123456789ab` for a direct push. A mailed patch has neither.
 pub fn culprit_of(incident: &Incident) -> Option<String> {
     let push = || incident.commit.as_ref().map(|hash| format!("commit {}", short_commit(hash)));
-    incident.pr.map(|pr| format!("#{pr}")).or_else(push)
+    let patch = incident.is_of_patch().then(|| "a patch".to_owned());
+    incident.pr.map(|pr| format!("#{pr}")).or_else(push).or(patch)
 }
 
 /// A percentage, with enough digits that it shows 0 or 100 only when that is exact.

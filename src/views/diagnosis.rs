@@ -133,8 +133,10 @@ impl Answer {
 
 fn describe(page: &mut Page, sightings: &[Sighting], history: &Past) {
     let prs: BTreeSet<i64> = sightings.iter().filter_map(|seen| seen.pr).collect();
-    let (builders, prs) = (counted(history.builders.len(), "builder"), counted(prs.len(), "PR"));
-    page.field("Failures", [format!("{}, on {builders} and {prs}", sightings.len())]);
+    let builders = counted(history.builders.len(), "builder");
+    let prs =
+        if prs.is_empty() { String::new() } else { format!(" and {}", counted(prs.len(), "PR")) };
+    page.field("Failures", [format!("{}, on {builders}{prs}", sightings.len())]);
     let count = |verdict: &Verdict| {
         format!("{} {verdict}", sightings.iter().filter(|seen| seen.verdict == *verdict).count())
     };
@@ -144,7 +146,7 @@ fn describe(page: &mut Page, sightings: &[Sighting], history: &Past) {
     page.field("Builders", history.by_builder());
     let line = |seen: &Sighting| {
         let pr = seen.pr.map_or("no PR".to_owned(), |pr| format!("#{pr}"));
-        format!("{}  {pr}  {}  {}  {}", when(seen.time), seen.verdict, seen.builder, seen.url)
+        format!("{}  {pr}  {}  {}  {}", when(seen.time), seen.verdict, seen.builder, seen.name())
     };
     let more = |rest| format!("and {rest} more; --format json lists them");
     page.field("Latest", first_lines(sightings.iter(), SIGHTINGS_SHOWN, line, more));

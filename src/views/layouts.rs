@@ -1,11 +1,13 @@
 //! The columns that a table of statistics shows, by the question that it answers.
 
+use polars::prelude::PolarsResult;
+
 use super::terminal::Layout;
 use crate::stats::keys::{
     ALL, BUILD_TARGET, BUILDER, EVIDENCE, FILE, Key, SIGNATURE, STATE, TEST, VERDICT, WORKER,
 };
 use crate::stats::statistic::*;
-use crate::stats::{Format, Heading, Query, Sheet, headings, history};
+use crate::stats::{Format, Heading, Query, Sheet, Sources, headings, history};
 
 /// Columns that are shown only on request. All but the last are just the denominators of rates, and
 /// the last invites a ranking that it can't support.
@@ -18,12 +20,18 @@ const ON_REQUEST: &[Heading] = &[
 ];
 
 /// `sorted_by` is the column that the user chose, which can say what the question is.
-pub fn of_statistics(sheet: &Sheet, query: Query<'_>, sorted_by: Option<Heading>) -> Layout {
+pub fn of_statistics(
+    sheet: &Sheet,
+    query: Query<'_>,
+    sorted_by: Option<Heading>,
+) -> PolarsResult<Layout> {
     let by = query.by;
     // Filters on failures don't apply to builds, so history would mislead beside them.
     let has_history = sheet.knows(BUILDS) && history::applies_under(query.filters);
     let mut needed = Vec::from_iter(by.iter().copied().map(Heading::from));
     needed.extend(answer(sheet, query, has_history, sorted_by));
+    let sources = Sources::of(query.tables)?;
+    needed.retain(|heading| sources.fills(*heading));
     let is_all_reported = sheet.cells(REPORTS).ok() == sheet.cells(FAILURES).ok();
     let is_useful = |heading: &Heading| {
         let own = heading.now();
@@ -31,6 +39,7 @@ pub fn of_statistics(sheet: &Sheet, query: Query<'_>, sorted_by: Option<Heading>
         let is_of_builds = history::COLUMNS.contains(&own) && !by.contains(&TEST);
         let is_unwanted = own.format == Format::Bound
             || ON_REQUEST.contains(&own)
+            || !sources.fills(own)
             || counts_its_key
             || (is_of_builds && !has_history)
             || (is_all_reported && headings![REPORTS, INNOCENT_REPORTS].contains(&own));
@@ -40,7 +49,7 @@ pub fn of_statistics(sheet: &Sheet, query: Query<'_>, sorted_by: Option<Heading>
     // Counts that add up, or that narrow one another, stand together.
     move_after(&mut columns, UNRELATED.heading, UNKNOWN.heading);
     move_after(&mut columns, INNOCENT_REPORTS.heading, FALSE_ALARMS.heading);
-    Layout { columns, needed, is_of_totals: by == [ALL], ..Layout::default() }
+    Ok(Layout { columns, needed, is_of_totals: by == [ALL], ..Layout::default() })
 }
 
 /// The columns that answer the question, and fit in 80.

@@ -15,7 +15,7 @@ pub const CAUSE: Typed<String> = Typed::new(
 pub const CULPRIT: Typed<Option<String>> =
     Typed::new(Heading::new("culprit", Format::Words).described(
         "Culprit",
-        "The PR or commit that caused the breakage, where the evidence names one.",
+        "The PR, commit or patch that caused the breakage, where the evidence names one.",
     ));
 /// An incident lists its bystanders, and a statistic counts them.
 pub const BYSTANDER_LIST: Heading = Heading { format: Format::Length, ..BYSTANDERS.heading };
@@ -23,21 +23,28 @@ const NO_CAUSE: &str = "(the excerpt shows none)";
 
 pub fn failures(rows: &DataFrame) -> PolarsResult<(Sheet, Layout)> {
     let url = field!(Failure.url, Link).heading;
-    let needed = headings![
-        field!(Failure.time, Minute),
-        field!(Failure.builder),
-        field!(Failure.pr, Pr),
-        field!(Failure.verdict),
+    let [time, pr, id] = [
+        field!(Failure.time, Minute).heading,
+        field!(Failure.pr, Pr).heading,
+        field!(Failure.failure_id, Id).heading,
     ];
-    let others = headings![url, field!(Failure.culprit_pr, Pr), field!(Failure.signature, Id)];
-    let mut sheet = Sheet::of_table::<Failure>(rows, &[needed.clone(), others].concat())?;
+    let declared =
+        headings![time, pr, id, url, field!(Failure.culprit_pr, Pr), field!(Failure.signature, Id)];
+    let mut sheet = Sheet::of_table::<Failure>(rows, &declared)?;
+    let names_only_authors = !sheet.knows(pr) && sheet.knows(field!(Failure.pr_author));
+    let told = if names_only_authors { field!(Failure.pr_author).heading } else { pr };
+    let needed = headings![time, field!(Failure.builder), told, field!(Failure.verdict)];
     let parts = headings![field!(Failure.test), field!(Failure.file), field!(Failure.message)];
     let causes = Vec::from_iter(sheet.select(&parts)?.lines()?.iter().map(|line| {
         let place = line.get(field!(Failure.test)).or(line.get(field!(Failure.file)));
         cause(place, line.get(field!(Failure.message)), NO_CAUSE)
     }));
     sheet.set(CAUSE, &causes)?;
-    let below = headings![CAUSE, url];
+    // A failure with no link is explained by its id.
+    let lacks_links = sheet.cells(field!(Failure.url))?.contains(&None);
+    let mut below = headings![CAUSE];
+    below.extend((!lacks_links || sheet.knows(url)).then_some(url));
+    below.extend(lacks_links.then_some(id));
     Ok((
         sheet,
         Layout {
@@ -70,7 +77,9 @@ pub fn incidents(rows: &DataFrame) -> PolarsResult<(Sheet, Layout)> {
         let none = if line.get(FAILURES) == 0 { "(only a person linked it)" } else { NO_CAUSE };
         causes.push(cause(place, line.get(field!(Incident.message)), none));
         let pr = line.get(field!(Incident.pr)).map(|pr| format!("#{pr}"));
-        culprits.push(pr.or(line.get(field!(Incident.commit)).as_deref().map(short_commit)));
+        let commit = line.get(field!(Incident.commit)).as_deref().map(short_commit);
+        let patch = line.get(field!(Incident.culprit_source)).map(|_| "a patch".to_owned());
+        culprits.push(pr.or(commit).or(patch));
     }
     sheet.set(CAUSE, &causes)?;
     sheet.set(CULPRIT, &culprits)?;

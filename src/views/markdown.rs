@@ -19,9 +19,10 @@ pub fn text(text: &str) -> String {
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
-/// A link, where `label` is trusted Markdown. An address that is unsafe, or isn't on the web, gives
-/// only the label.
-pub fn link(label: &str, url: &str) -> String {
+/// A link, where `label` is trusted Markdown. An address that is missing, unsafe or not on the web
+/// gives only the label.
+pub fn link(label: &str, url: Option<&str>) -> String {
+    let url = url.unwrap_or_default();
     if regex!(r"^https?://[A-Za-z0-9._~:/?#=&%+-]{1,300}$").is_match(url) {
         format!("[{label}]({url})")
     } else {
@@ -41,7 +42,7 @@ pub fn table(sheet: &Sheet, columns: &[Heading]) -> PolarsResult<String> {
     );
     for row in sheet.lines()? {
         let shown = |heading: &Heading| match cell(&row, *heading) {
-            url if heading.format == Format::Link => link("build", &url),
+            url if heading.format == Format::Link && url != "-" => link("build", Some(&url)),
             number if is_number(heading) => number,
             // A backslash in the text would cancel the escape of a following bar, so they are kept
             // apart.

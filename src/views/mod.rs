@@ -14,3 +14,4 @@ pub mod report;
 mod said;
 pub mod summary;
 pub mod terminal;
+pub mod trial;

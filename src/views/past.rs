@@ -245,7 +245,7 @@ pub struct Sighting {
     pub failure_id: String,
     pub pr: Option<i64>,
     pub builder: String,
-    pub url: String,
+    pub url: Option<String>,
     pub time: Option<Time>,
     pub verdict: Verdict,
     #[serde(skip)]
@@ -266,5 +266,10 @@ impl Sighting {
             has_culprit: failure.culprit_commit.is_some() || failure.culprit_pr.is_some(),
             is_provisional: failure.provisional == Some(true),
         }
+    }
+
+    /// Its link, or else its id, which `explain` takes too.
+    pub fn name(&self) -> &str {
+        self.url.as_ref().unwrap_or(&self.failure_id)
     }
 }

@@ -34,6 +34,12 @@ pub fn render(mined: &Mined, summaries: &[Sheet], name: &str) -> Result<String> 
             100.0 * unknown as f64 / failures.len() as f64
         ));
     }
+    if resolved.other_bot_messages > 0 {
+        lines.push(format!(
+            "The bots sent no report in {}.",
+            counted(resolved.other_bot_messages, "other message")
+        ));
+    }
     let unreported = failures.iter().filter(|failure| !failure.notified).count();
     if unreported > 0 {
         lines.push(format!(
@@ -89,7 +95,7 @@ pub fn render(mined: &Mined, summaries: &[Sheet], name: &str) -> Result<String> 
     }
     for (key, rows) in SUMMARY_KEYS.into_iter().zip(summaries) {
         let query = Query { tables, by: &[key], filters };
-        let mut layout = layouts::of_statistics(rows, query, None);
+        let mut layout = layouts::of_statistics(rows, query, None)?;
         layout.columns.retain(|name| layout.needed.contains(name));
         let named = rows.with_known(key)?;
         if named.height() > 0 {

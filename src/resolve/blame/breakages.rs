@@ -38,6 +38,9 @@ impl<'r, 'a> Breakage<'r, 'a> {
                 _ if first.decision.is_some_and(|own| own.is_correction()) => {
                     (commit, CulpritSource::Corrected)
                 }
+                _ if first.cases.iter().any(|case| case.is_bisected()) => {
+                    (commit, CulpritSource::Bisected)
+                }
                 _ if !first.was_told() => (commit, CulpritSource::Suspects),
                 _ if leads.all(|reason| *reason == Evidence::OnlyFailure) => {
                     (commit, CulpritSource::Ending)

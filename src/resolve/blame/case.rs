@@ -9,10 +9,9 @@ use rayon::prelude::*;
 use super::named;
 use super::suspects::Suspects;
 use super::symptom::{Nature, Symptom};
-use crate::bots::build_address;
 use crate::diagnose::Rules;
 use crate::llvm::{layout, reach};
-use crate::model::{Cause, NameHash, Time};
+use crate::model::{Cause, Evidence, NameHash, Time};
 use crate::resolve::builds::{FailedBuild, History, Later};
 use crate::resolve::repository::{Commit, CommitId, Commits};
 
@@ -27,9 +26,9 @@ pub struct Case<'a> {
     /// Among all the cases, which are in time order.
     pub position: usize,
     pub build: &'a FailedBuild,
-    /// The same for every spelling of the build's link.
+    /// The same for every spelling of the build's link. Without one, it is the build's id.
     pub address: String,
-    /// The commit whose PR a bot commented on.
+    /// The commit whose PR a bot commented on, or that it bisected to.
     pub told: Option<&'a Commit>,
     /// The commit that was built.
     pub revision: Option<&'a Commit>,
@@ -106,7 +105,7 @@ impl<'a> Case<'a> {
         history: Option<&'a History>,
         rules: &Rules,
     ) -> Self {
-        let told = build.report.pr.and_then(|pr| commits.of_pr(pr));
+        let told = build.told.map(|id| &commits[id]);
         let [passed, revision] = [&build.report.passed_revision, &build.report.revision]
             .map(|hash| history.and_then(|_| commits.named(hash.as_ref()?)));
         let since_pass =
@@ -116,7 +115,7 @@ impl<'a> Case<'a> {
         Case {
             position,
             build,
-            address: build_address(&build.report.url),
+            address: build.report.address().unwrap_or_else(|| build.id.clone()),
             told,
             revision: [told, revision].into_iter().flatten().find(|commit| commit.is_placed()),
             since_pass: since_pass.map(|ids| Suspects::new(ids, commits)),
@@ -141,7 +140,7 @@ impl<'a> Case<'a> {
             let is_changed = self.suspects.iter().any(|commit| commit.changes_any(&files));
             (!is_changed, is_familiar(symptom), !is_alike(symptom))
         };
-        if self.symptoms.len() > 1 {
+        if self.symptoms.len() > 1 && !self.is_bisected() {
             let may_count = |symptom: &&Symptom<'_>| {
                 is_alike(symptom) || (is_familiar(&first) && symptom.signature().is_some())
             };
@@ -165,10 +164,20 @@ impl<'a> Case<'a> {
         &self.build.report.builder
     }
 
-    /// Whether the failure is known to have begun with this build, or with one of known suspects.
-    /// Any other only repeats an earlier one.
+    /// Whether the failure may have begun with this build, or began with one of known suspects. Any
+    /// other only repeats an earlier one.
     pub fn is_news(&self) -> bool {
-        self.build.turned_red() || self.since_pass.is_some()
+        self.build.may_be_new() || self.since_pass.is_some()
+    }
+
+    /// Whether its bot built with and without the suspect, and saw the failure only with it.
+    pub fn is_bisected(&self) -> bool {
+        self.told.is_some() && self.build.report.details().is_bisected
+    }
+
+    /// The first fault of the machine among its errors.
+    pub fn any_fault(&self) -> Option<Evidence> {
+        self.symptoms.iter().find_map(|symptom| symptom.fault())
     }
 
     pub fn is_changed_by(&self, commit: &Commit) -> bool {

@@ -50,7 +50,7 @@ impl<'a> Corrected<'a> {
                 bail!(
                     "line {line}: this conflicts with what line {} says of {}",
                     other.line,
-                    build.report.url
+                    build.name()
                 );
             }
             let culprit = value

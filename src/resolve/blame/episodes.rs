@@ -54,11 +54,13 @@ fn string<'r, 'a>(groups: Vec<Group<'r, 'a>>, main: &Main) -> Vec<Episode<'r, 'a
     let mut episodes: Vec<Episode<'r, 'a>> = Vec::new();
     let mut latest: HashMap<Likeness<'a>, usize> = HashMap::default();
     for group in groups {
+        // A bisected failure began with its suspect, even if another change has the same.
+        let stands_alone = group.first().is_bisected();
         let open = group.likenesses.iter().find_map(|likeness| {
-            let index = *latest.get(likeness)?;
+            let index = *latest.get(likeness).filter(|_| !stands_alone)?;
             episodes[index].takes(&group, likeness, main).then_some(index)
         });
-        if group.first().is_news() {
+        if group.first().is_news() && !stands_alone {
             let specific = group.likenesses.iter().filter(|likeness| likeness.is_specific());
             latest.extend(specific.map(|likeness| (*likeness, open.unwrap_or(episodes.len()))));
         }
@@ -136,6 +138,19 @@ impl<'r, 'a> Episode<'r, 'a> {
             (matches!(likeness, Likeness::Signature(_)), self.is_build_error());
         let since =
             |earlier: Option<Time>| group.time.zip(earlier).map(|(time, earlier)| time - earlier);
+        let stretch = |group: &Group<'_, '_>| group.first().build.stretch.map(|own| own.first);
+        let is_in_its_stretch = stretch(group).is_some() && stretch(group) == stretch(first);
+        if is_exact && is_in_its_stretch {
+            return true;
+        }
+        // The builder passed in between, so the failure had ended.
+        let passed_at = first.first().build.passed_at();
+        if passed_at.is_some()
+            && passed_at < group.time
+            && group.first().builder() == first.first().builder()
+        {
+            return false;
+        }
         if since(self.last_seen) > Some(PAUSE) || since(first.time) > Some(LONGEST_BREAKAGE) {
             return false;
         }

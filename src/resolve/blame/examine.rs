@@ -80,6 +80,11 @@ pub fn examine<'a>(
     for (position, own) in found.into_iter().flatten() {
         signs[position] = Some(own);
     }
+    // A bisection has tested the suspect itself, so no other build can add to it or excuse it.
+    for case in record.cases.iter().filter(|case| case.is_bisected()) {
+        let (nature, fault) = (case.symptom.nature, case.any_fault());
+        signs[case.position] = Some(Signs { nature, fault, is_bisected: true, ..Signs::default() });
+    }
     for (case, outage) in record.cases.iter().zip(&outages.scopes).filter(|(_, own)| own.is_some())
     {
         let next_build = signs[case.position].and_then(|own| own.next_build);

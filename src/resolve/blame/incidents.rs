@@ -26,7 +26,7 @@ pub struct Incident<'a> {
     pub cases: Vec<usize>,
     pub cause: Option<&'a Cause>,
     /// The build that gives the cause.
-    pub url: &'a str,
+    pub url: Option<&'a str>,
     pub first_seen: Option<Time>,
     pub last_seen: Option<Time>,
     pub builders: usize,
@@ -35,7 +35,7 @@ pub struct Incident<'a> {
     pub end: Option<(Ending, &'a Commit)>,
     /// Each of its builders has passed since.
     pub has_recovered: bool,
-    /// When the last of them did, if build history shows it.
+    /// When the last of them did, if build history or a bot tells.
     pub green_at: Option<Time>,
 }
 
@@ -125,7 +125,7 @@ impl<'a> Finder<'_, 'a> {
                     .references
                     .get(&id)
                     .and_then(|said| said.urls.first())
-                    .map_or("", String::as_str),
+                    .map(String::as_str),
                 first_seen: repair.time,
                 last_seen: repair.time,
                 builders: builders.len(),
@@ -167,7 +167,7 @@ impl<'a> Finder<'_, 'a> {
             culprit: breakages[0].culprit,
             cases: cases.iter().map(|case| case.position).collect(),
             cause: Some(shown.symptom.cause),
-            url: &shown.build.report.url,
+            url: shown.build.report.url.as_deref(),
             first_seen: times().min(),
             last_seen: times().max(),
             builders: last_cases.len(),
@@ -220,12 +220,13 @@ impl<'a> Finder<'_, 'a> {
     }
 
     /// Whether each builder has passed since its last case, and when the last of them did if build
-    /// history shows it.
+    /// history or its bot tells.
     fn recovery<'c>(&self, last_cases: impl Iterator<Item = &'c Case<'c>>) -> (bool, Option<Time>) {
         let (mut passes, mut has_recovered) = (Vec::new(), true);
         for case in last_cases.filter(|case| !self.late.contains(case.builder())) {
-            let pass =
+            let in_history =
                 self.record.recoveries[case.position].pass.and_then(|build| build.finished_at());
+            let pass = in_history.or(case.build.passed_at());
             has_recovered &= pass.is_some() || case.red_again_at.is_some();
             passes.push(pass);
         }

@@ -42,6 +42,7 @@ const RULES: &[Rule] = &[
     (ChangedFile,         Direct,  Plain,    |s| s.changed_file),
     (ChangedTest,         Direct,  Plain,    |s| s.changed_test),
     (NamedByRepair,       Direct,  Confirms, |s| s.is_named_by_repair),
+    (BotBisected,         Direct,  Plain,    |s| s.is_bisected && s.fault.is_none()),
     (ChangedNoteFile,     Lead,    Plain,    |s| s.is_suspect() && s.changed_note_file),
     (ChangedName,         Lead,    Plain,    |s| s.is_suspect() && s.changed_name),
     (SeveralBuilders,     Lead,    Plain,    |s| s.is_first && s.builders > 1 && s.nature != Nature::Timeout),

@@ -11,6 +11,7 @@ pub struct Signs {
     pub fault: Option<Evidence>,
     /// A case in an outage has no signs that bear on its suspects.
     pub outage: Option<OutageScope>,
+    pub is_bisected: bool,
     pub changed_file: bool,
     pub changed_test: bool,
     pub changed_note_file: bool,

@@ -149,7 +149,7 @@ impl Joined {
             if copy.contradicts(&kept) {
                 let reason = format!(
                     "two copies of the report on {} differ; both are kept, but the tables show the other copy",
-                    kept.build.report.url
+                    kept.build.name()
                 );
                 self.problems.push(copy.input.problem(Some(copy.build.found.offset), reason));
             }

@@ -76,7 +76,7 @@ impl History {
             failures.iter_mut().partition(|failure| !failure.was_reported());
         self.has_logs = !logs.is_empty();
         for failure in reports.into_iter().chain(logs) {
-            let address = build_address(&failure.report.url);
+            let Some(address) = failure.report.address() else { continue };
             let root = address.split('#').next().unwrap_or_default().trim_end_matches('/');
             let delay =
                 |index: &usize| Some((failure.time? - self.builds[*index].finished_at()?).abs());

@@ -6,6 +6,7 @@ mod days;
 mod failed;
 mod history;
 mod load;
+pub mod passes;
 pub mod premerge;
 mod reports;
 mod spellings;

@@ -33,7 +33,7 @@ pub fn result(
         check: comment.check,
         tool: comment.tool.map(str::to_owned),
         platform: comment.platform.clone(),
-        arch: comment.arch.and_then(|arch| crate::llvm::platforms::of(arch, None, &[]).arch),
+        arch: comment.arch.and_then(|arch| crate::llvm::platforms::of(arch, None, &[], &[]).arch),
         outcome: if comment.failed { Outcome::Failure } else { Outcome::Success },
         tests_passed: comment.tests_passed,
         tests_skipped: comment.tests_skipped,

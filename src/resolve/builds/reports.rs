@@ -8,13 +8,14 @@ use rayon::prelude::*;
 use super::copies::{self, Fact, Version};
 use super::failed::{FailedBuild, FailedBuilds, Found, STILL_RED, TURNED_RED, Text};
 use super::premerge;
+use crate::bots::entries::{Entries, Pass, Reading};
 use crate::bots::{self, Bot, Report};
 use crate::diagnose::Rules;
 use crate::facts::subject::Subject;
 use crate::facts::{BotMessage, Facts, Input, SavedLog};
 use crate::llvm::REPORTER;
 use crate::model::time::{dated_first, earliest};
-use crate::model::{PremergeResult, Problem, Source};
+use crate::model::{PremergeResult, Problem, Source, Time};
 use crate::resolve::coverage::OddDates;
 
 #[derive(Default)]
@@ -22,6 +23,10 @@ pub struct Parsed {
     /// By time, then id.
     pub failed: FailedBuilds,
     pub premerge: Vec<PremergeResult>,
+    /// What the bots said of builders that passed again.
+    pub passes: Vec<(Pass, Time)>,
+    /// The messages that an entry took, and that are neither a failure nor a pass.
+    pub other_messages: u64,
     pub problems: Vec<Problem>,
     pub duplicates: u64,
     pub unparsed_comments: BTreeMap<String, u64>,
@@ -31,11 +36,19 @@ enum Said<'a> {
     Failure(Box<FailedBuild>),
     /// With its identity among copies.
     Premerge(&'a BotMessage, String, Box<PremergeResult>),
+    Pass(Pass, Option<Time>),
+    Other(&'a BotMessage),
     Nothing,
-    Unparsed(&'a BotMessage, &'static str),
+    /// With what it is, and what it lacks.
+    Unparsed(&'a BotMessage, String, &'static str),
 }
 
-pub fn parse_all(facts: &Facts, rules: &Rules, odd_dates: &OddDates) -> Result<Parsed> {
+pub fn parse_all(
+    facts: &Facts,
+    entries: &Entries,
+    rules: &Rules,
+    odd_dates: &OddDates,
+) -> Result<Parsed> {
     let mut stored: Vec<(&Input, Fact<'_>)> = Vec::new();
     for input in facts.each_input() {
         stored.extend(input.bot_messages.iter().map(|message| (input, Fact::Message(message))));
@@ -43,7 +56,7 @@ pub fn parse_all(facts: &Facts, rules: &Rules, odd_dates: &OddDates) -> Result<P
     }
     // Small jobs keep all cores busy to the end, even though one core starts late.
     let all_said = stored.par_iter().with_max_len(256).map(|(input, fact)| match *fact {
-        Fact::Message(message) => of_message(input, message, rules, odd_dates),
+        Fact::Message(message) => of_message(input, message, entries, rules, odd_dates),
         Fact::Log(log) => of_log(input, log, rules),
     });
     let all_said: Vec<Said<'_>> = all_said.collect::<Result<_>>()?;
@@ -56,8 +69,12 @@ pub fn parse_all(facts: &Facts, rules: &Rules, odd_dates: &OddDates) -> Result<P
             Said::Premerge(message, identity, result) => {
                 results.entry(identity).or_default().push((input, message, result));
             }
+            Said::Pass(pass, time) => parsed.passes.extend(time.map(|time| (pass, time))),
+            Said::Other(message) => parsed.other_messages += message.copies as u64,
             Said::Nothing => {}
-            Said::Unparsed(message, reason) => parsed.add_unparsed(input, message, reason),
+            Said::Unparsed(message, what, reason) => {
+                parsed.add_unparsed(input, message, &what, reason)
+            }
         }
     }
     let joined = copies::join(failed);
@@ -74,12 +91,7 @@ pub fn parse_all(facts: &Facts, rules: &Rules, odd_dates: &OddDates) -> Result<P
 }
 
 impl Parsed {
-    fn add_unparsed(&mut self, input: &Input, message: &BotMessage, reason: &str) {
-        let what = match message.bot {
-            Bot::LlvmCi => format!("a message from {REPORTER}"),
-            Bot::BuildbotMail => "a mail from Buildbot".to_owned(),
-            Bot::Premerge => "a premerge comment".to_owned(),
-        };
+    fn add_unparsed(&mut self, input: &Input, message: &BotMessage, what: &str, reason: &str) {
         if message.bot == Bot::LlvmCi {
             *self.unparsed_comments.entry(input.hash.clone()).or_default() += message.copies as u64;
         }
@@ -96,6 +108,7 @@ impl Parsed {
 fn of_message<'a>(
     input: &Input,
     message: &'a BotMessage,
+    entries: &Entries,
     rules: &Rules,
     odd_dates: &OddDates,
 ) -> Result<Said<'a>> {
@@ -103,28 +116,40 @@ fn of_message<'a>(
     let (pr, time) = (Subject::parse(&message.subject).pr, odd_dates.believed(message.time));
     let (input, offset, message_id) =
         (input.origin.path.clone(), message.offset, message.message_id.clone());
-    let (source, report) = match message.bot {
-        Bot::LlvmCi => (Source::Comment, bots::llvm_ci::parse(unpacked, pr).map(Some)),
-        Bot::BuildbotMail => (Source::Mail, bots::buildbot_mail::parse(unpacked)),
+    let unparsed = |what: &str, reason| Said::Unparsed(message, what.to_owned(), reason);
+    let (source, entry, report) = match message.bot {
+        Bot::LlvmCi => match bots::llvm_ci::parse(unpacked, pr) {
+            Ok(report) => (Source::Comment, None, report),
+            Err(reason) => return Ok(unparsed(&format!("a message from {REPORTER}"), reason)),
+        },
+        Bot::BuildbotMail => match bots::buildbot_mail::parse(unpacked) {
+            Ok(Some(report)) => (Source::Mail, None, report),
+            Ok(None) => return Ok(Said::Nothing),
+            Err(reason) => return Ok(unparsed("a mail from Buildbot", reason)),
+        },
+        Bot::Entry => match entries.read(&message.as_mail(unpacked)) {
+            Some((entry, Reading::Failure(report))) => (Source::Mail, Some(entry), *report),
+            Some((_, Reading::Pass(pass))) => return Ok(Said::Pass(pass, time)),
+            Some((_, Reading::NoReport)) => return Ok(Said::Other(message)),
+            Some((entry, Reading::Unparsed(reason))) => {
+                return Ok(unparsed(&format!("a mail from the bot `{}`", entry.name), reason));
+            }
+            // Its entry is gone from the rules.
+            None => return Ok(Said::Nothing),
+        },
         Bot::Premerge => {
             return Ok(match premerge::result(unpacked, pr, &message.causes, rules) {
                 Ok((identity, result)) => {
                     let result = PremergeResult { time, input, offset, message_id, ..result };
                     Said::Premerge(message, identity, Box::new(result))
                 }
-                Err(reason) => Said::Unparsed(message, reason),
+                Err(reason) => unparsed("a premerge comment", reason),
             });
         }
     };
-    let text = Text { packed: &message.text, unpacked, causes: &message.causes };
+    let text = Text { packed: &message.text, unpacked, causes: &message.causes, entry };
     let found = Found { source, input, offset, message_id };
-    Ok(match report {
-        Ok(Some(report)) => {
-            Said::Failure(Box::new(FailedBuild::new(report, time, found, text, rules)))
-        }
-        Ok(None) => Said::Nothing,
-        Err(reason) => Said::Unparsed(message, reason),
-    })
+    Ok(Said::Failure(Box::new(FailedBuild::new(report, time, found, text, rules))))
 }
 
 fn of_log(input: &Input, log: &SavedLog, rules: &Rules) -> Result<Said<'static>> {
@@ -133,7 +158,7 @@ fn of_log(input: &Input, log: &SavedLog, rules: &Rules) -> Result<Said<'static>>
         status: if log.turned_red { TURNED_RED } else { STILL_RED }.to_owned(),
         builder: log.builder.clone(),
         worker: log.worker.clone(),
-        url: log.url(),
+        url: Some(log.url()),
         step_number: log.step_number,
         step: log.step.clone(),
         revision: log.revision.clone(),
@@ -143,7 +168,7 @@ fn of_log(input: &Input, log: &SavedLog, rules: &Rules) -> Result<Said<'static>>
     };
     let input = input.origin.path.clone();
     let found = Found { source: Source::Build, input, offset: log.offset, message_id: None };
-    let text = Text { packed: &log.text, unpacked, causes: &log.causes };
+    let text = Text { packed: &log.text, unpacked, causes: &log.causes, entry: None };
     // A server's clock is checked against its own builds, and not against the mail.
     Ok(Said::Failure(Box::new(FailedBuild::new(report, log.finished_at, found, text, rules))))
 }

@@ -11,16 +11,14 @@ impl<'a> Spellings<'a> {
     /// Only the `links` are ever asked for.
     pub fn of<'l>(failed: &[&'a FailedBuild], links: impl Iterator<Item = &'l String>) -> Self {
         let wanted: HashSet<_> = links.map(|url| numbers(url).1).collect();
-        let linked = || failed.iter().filter(|build| wanted.contains(&build.number));
+        let linked = failed.iter().filter(|build| wanted.contains(&build.number));
+        let linked = linked.filter_map(|build| Some((build, build.report.url.as_deref()?)));
         let mut urls = HashMap::default();
-        for build in linked() {
-            let url = build.report.url.as_str();
+        for (build, url) in linked.clone() {
             urls.extend(build.addresses().into_iter().map(|address| (address, url)));
         }
         // A build's own address is never another's second spelling.
-        urls.extend(
-            linked().map(|build| (build_address(&build.report.url), build.report.url.as_str())),
-        );
+        urls.extend(linked.map(|(_, url)| (build_address(url), url)));
         Spellings(urls)
     }
 

@@ -1,5 +1,6 @@
 //! A change, with its PR if it had one.
 
+use crate::bots::Report;
 use crate::llvm::backends;
 use crate::model::{AuthorSource, Files, NameSet, Repository, Time};
 
@@ -52,6 +53,22 @@ pub struct Pr {
 impl Commit {
     pub fn pr_number(&self) -> Option<i64> {
         self.pr.as_ref().map(|pr| pr.number)
+    }
+
+    /// Fills in what only a report tells of it.
+    pub(super) fn complete_from(&mut self, report: &Report) {
+        let details = report.details();
+        self.author = self.author.take().or_else(|| details.author.clone());
+        match &mut self.pr {
+            Some(pr) => {
+                pr.title = pr.title.take().or_else(|| details.title.clone());
+                pr.targets = pr.targets.take().or_else(|| details.targets.clone());
+            }
+            None => {
+                self.title = self.title.take().or_else(|| details.title.clone());
+                self.author_name.clone_from(&self.author);
+            }
+        }
     }
 
     /// Whether its place on main is known, by build history or at least by its time.

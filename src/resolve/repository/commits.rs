@@ -10,6 +10,7 @@ use super::commit::{Commit, CommitId, Pr};
 use super::order::{self, Numbered, Placed};
 use super::people::People;
 use super::pull_requests;
+use crate::bots::Report;
 use crate::facts::statement::Target;
 use crate::llvm::projects;
 use crate::model::Time;
@@ -82,8 +83,7 @@ impl Commits {
                 pr,
             });
         }
-        commits.by_hash = commits.all.iter().map(|commit| commit.id).collect();
-        commits.by_hash.sort_unstable_by_key(|id| &commits.all[id.0].hash);
+        commits.sort_by_hash();
         for pr in unmerged {
             commits.push_unseen(pr);
         }
@@ -111,6 +111,49 @@ impl Commits {
             Some(id) => *id,
             None => self.push_unseen(Pr { number, ..Pr::default() }),
         }
+    }
+
+    /// For each report, the change that it is put down to, which is added if no input has told of it.
+    pub fn add_reported<'r>(
+        &mut self,
+        reports: impl Iterator<Item = &'r Report>,
+    ) -> Vec<Option<CommitId>> {
+        let mut bisected = HashMap::default();
+        let mut of_report = |report: &'r Report| {
+            let details = report.details();
+            if let Some(number) = report.pr {
+                let id = self.add_pr(number);
+                self.all[id.0].complete_from(report);
+                return Some(id);
+            }
+            if !details.is_bisected {
+                return None;
+            }
+            let hash = report.revision.as_ref().map(|hash| hash.to_lowercase());
+            if let Some(known) = hash.as_ref().and_then(|hash| self.named(hash)) {
+                return Some(known.id);
+            }
+            // A mailed patch has no hash. Its title tells it from its author's others.
+            let name = match (&hash, &details.title) {
+                (Some(hash), _) => (hash.clone(), None),
+                (None, title) => (title.clone()?, details.author.as_ref()),
+            };
+            let new = || self.push(Commit { hash, ..Commit::default() });
+            let id = *bisected.entry(name).or_insert_with(new);
+            self.all[id.0].complete_from(report);
+            Some(id)
+        };
+        let ids = Vec::from_iter(reports.map(&mut of_report));
+        if !bisected.is_empty() {
+            self.sort_by_hash();
+        }
+        ids
+    }
+
+    fn sort_by_hash(&mut self) {
+        let hashed = self.all.iter().filter(|commit| commit.hash.is_some());
+        self.by_hash = hashed.map(|commit| commit.id).collect();
+        self.by_hash.sort_unstable_by_key(|id| &self.all[id.0].hash);
     }
 
     pub fn correct_people(&mut self, names: &mut Names<'_>) {

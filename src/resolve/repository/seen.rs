@@ -14,7 +14,7 @@ use crate::bots::build_address;
 use crate::bots::history::{Change, Page};
 use crate::facts::commit::links_in;
 use crate::facts::subject::split_merged_pr;
-use crate::facts::{Commit, Facts, Input, Link, references};
+use crate::facts::{Commit, Facts, Input, Link, MessageKind, references};
 use crate::llvm;
 use crate::model::{Problem, Repository, Time};
 use crate::resolve::coverage::OddDates;
@@ -46,7 +46,7 @@ pub fn add(facts: &Facts, changes: &mut AllChanges<'_>) -> Result<Seen> {
         .par_iter()
         .map(|(input, page)| Ok(Read::of(input, page.parse()?, changes)))
         .collect::<Result<_>>()?;
-    let home = home(&read, changes);
+    let home = home(facts, &read, changes);
     let mut days: BTreeMap<NaiveDate, u64> = BTreeMap::new();
     for time in read.iter().flat_map(|page| &page.all).filter_map(|(_, time)| *time) {
         *days.entry(time.date_naive()).or_default() += 1;
@@ -80,13 +80,18 @@ pub fn add(facts: &Facts, changes: &mut AllChanges<'_>) -> Result<Seen> {
 
 /// LLVM's repository if any input is about that, or else the one with the most changes. The numbers
 /// of PRs in different repositories would clash, so only this one's are used.
-fn home(pages: &[Read<'_>], changes: &AllChanges<'_>) -> Option<Repository> {
+fn home(facts: &Facts, pages: &[Read<'_>], changes: &AllChanges<'_>) -> Option<Repository> {
     let mut counts: BTreeMap<&Repository, usize> = BTreeMap::new();
     for repository in pages.iter().flat_map(|page| &page.all).flat_map(|(own, _)| own) {
         *counts.entry(repository).or_default() += 1;
     }
-    let is_llvm = pages.is_empty()
-        || !changes.titles.is_empty()
+    let has = |kind: MessageKind| facts.each_input().any(|input| input.tally.count(kind) > 0);
+    // The subjects on another bot's list can name PRs too.
+    let is_of_other_bots = has(MessageKind::BotMail)
+        && ![MessageKind::BuildbotComment, MessageKind::Created, MessageKind::Comment]
+            .into_iter()
+            .any(has);
+    let is_llvm = (!is_of_other_bots && (pages.is_empty() || !changes.titles.is_empty()))
         || changes.commits.values().any(|commit| commit.on_main)
         || counts.contains_key(llvm::repository())
         || pages.iter().any(|page| page.numbered.server.starts_with(llvm::BUILDBOT_HOST));

@@ -67,7 +67,7 @@ pub fn all(
         for (cause, position) in std::mem::take(&mut build.causes).into_iter().zip(1..) {
             diagnostics.push(Cause { failure_id: build.id.clone(), position, ..cause });
         }
-        let told = build.report.pr.and_then(|pr| commits.of_pr(pr));
+        let told = build.told.map(|id| &commits[id]);
         let correction = corrected.of.get(&build.id).and_then(|own| non_empty(own.reason));
         failures.push(row(*build, diagnostics.get(start), told, finding, correction, now));
     }
@@ -82,14 +82,20 @@ fn row(
     correction: Option<String>,
     now: Option<Time>,
 ) -> Failure {
-    let notified = build.was_reported();
-    let FailedBuild { report, found, platform, .. } = build;
+    let (notified, recovered_at) = (build.was_reported(), build.passed_at());
+    let FailedBuild { mut report, found, platform, .. } = build;
+    // Later mail can add to the evidence on a PR, but says no more of another bot's change.
+    let is_final = report.details.is_some() && report.pr.is_none();
+    let details = report.details.take().unwrap_or_default();
+    let bisected = told.filter(|_| details.is_bisected);
     let pr = told.and_then(|commit| commit.pr.as_deref());
     let of_cause =
         |field: fn(&Cause) -> &Option<String>| cause.and_then(|cause| field(cause).clone());
     let kind = cause.map_or(Kind::Unknown, |cause| cause.kind);
-    let is_inside = cause.and_then(|cause| told?.touches(cause.failing_target.as_ref()?));
+    let is_inside = cause
+        .and_then(|cause| told.filter(|_| pr.is_some())?.touches(cause.failing_target.as_ref()?));
     let is_settled = judgement.confidence == Some(Confidence::Confirmed)
+        || is_final
         || judgement.evidence.iter().any(|reason| reason.class() == Class::Correction);
     Failure {
         failure_id: build.id,
@@ -107,12 +113,12 @@ fn row(
         arch: platform.arch,
         os: platform.os,
         pr: report.pr,
-        pr_title: pr.and_then(|pr| pr.title.clone()),
-        pr_author: told.and_then(|commit| commit.author.clone()),
+        pr_title: pr.and_then(|pr| pr.title.clone()).or(details.title),
+        pr_author: told.and_then(|commit| commit.author.clone()).or(details.author),
         author_source: pr.and_then(|pr| pr.author_source),
         author_login: pr.and_then(|pr| pr.author_login.clone()),
         author_name: pr.and_then(|pr| pr.author_name.clone()),
-        pr_targets: pr.and_then(|pr| pr.targets.clone()),
+        pr_targets: details.targets.or_else(|| pr.and_then(|pr| pr.targets.clone())),
         pr_projects: pr.and_then(|pr| pr.projects.clone()),
         blamelist: report.blamelist,
         kind,
@@ -141,7 +147,7 @@ fn row(
         correction,
         revision: report.revision,
         passed_revision: report.passed_revision,
-        suspects,
+        suspects: suspects.or(bisected.and_then(|commit| Some(vec![commit.hash.clone()?]))),
         culprit_commit: culprit.and_then(|commit| commit.hash.clone()),
         culprit_pr: culprit.and_then(Commit::pr_number),
         flaky: kind == Kind::Test
@@ -155,5 +161,7 @@ fn row(
             .map(|(now, time)| !is_settled && now - time < ANSWER_WITHIN),
         incident_id,
         notified,
+        bot: report.bot,
+        recovered_at,
     }
 }

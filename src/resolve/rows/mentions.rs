@@ -30,7 +30,9 @@ pub fn all(
     }
     let mut reported: HashMap<String, Vec<&Failure>> = HashMap::default();
     for failure in failures {
-        reported.entry(build_address(&failure.url)).or_default().push(failure);
+        if let Some(url) = &failure.url {
+            reported.entry(build_address(url)).or_default().push(failure);
+        }
     }
     let names = builder_names(failures, history);
     let of_culprit: HashMap<i64, &String> =
@@ -74,7 +76,7 @@ pub fn all(
             pr,
             commit: commit.clone(),
             author: author.clone(),
-            url: failure.map_or(url, |failure| &failure.url).clone(),
+            url: failure.and_then(|failure| failure.url.as_ref()).unwrap_or(url).clone(),
             builder_id: builder_id.or(failure.and_then(|failure| failure.builder_id)),
             build,
             builder: builder.cloned().or_else(|| links::builder_name(url)),
@@ -93,7 +95,8 @@ fn builder_names<'a>(
     failures: &'a [Failure],
     history: &'a History,
 ) -> HashMap<String, Option<&'a String>> {
-    let reported = failures.iter().map(|failure| (failure.url.clone(), &failure.builder));
+    let reported =
+        failures.iter().filter_map(|failure| Some((failure.url.clone()?, &failure.builder)));
     let built = history.by_builder().map(|run| (run[0].url(), &run[0].builder.name));
     let mut names = HashMap::default();
     for (url, name) in reported.chain(built) {

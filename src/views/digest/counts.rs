@@ -23,7 +23,7 @@ pub struct Count {
     pub prs: i64,
     pub previous_failures: Option<i64>,
     /// The latest build.
-    pub url: String,
+    pub url: Option<String>,
 }
 
 /// The failures for each value of a key, by the PRs that they hit.

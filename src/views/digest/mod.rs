@@ -21,7 +21,10 @@ use crate::stats::dates::{Extent, SECOND};
 use crate::stats::keys::{AUTHOR, BUILDER, VERDICT};
 use crate::stats::statistic::*;
 use crate::stats::totals::{Totals, totals};
-use crate::stats::{self, Filters, Line, Match, Query, Ranking, gaps, quiet_days, selections};
+use crate::stats::{
+    self, BY_FALSE_ALARMS, Filters, Line, Match, Query, Ranking, Sources, gaps, quiet_days,
+    selections,
+};
 use crate::tables::Tables;
 use crate::tables::columns::to_rows;
 use counts::FlakyTests;
@@ -29,6 +32,8 @@ use incidents::IncidentLine;
 
 #[derive(Serialize)]
 pub struct Digest {
+    #[serde(skip)]
+    sources: Sources,
     has_logs: bool,
     lists: Vec<String>,
     missing_lists: Option<String>,
@@ -105,6 +110,7 @@ impl Digest {
         let mut open_incidents = incidents::as_at(end, tables, &both)?;
         open_incidents.retain(|incident| incident.state == State::Open);
         let ranking = Ranking::of(Query { tables, by: &[BUILDER], filters: &current })?;
+        let sources = Sources::of(tables)?;
         Ok(Digest {
             has_logs: stats::flaky_tests::has_logs(tables)?,
             lists: manifest.totals.lists.clone(),
@@ -126,7 +132,11 @@ impl Digest {
             } else {
                 FlakyTests::default()
             },
-            ranking: ranking.unwrap_or(Ranking::FalseAlarms).in_words(),
+            ranking: match ranking {
+                None if sources.lacks_buildbot => BY_FALSE_ALARMS.to_owned(),
+                ranking => ranking.unwrap_or(Ranking::FalseAlarms).in_words(),
+            },
+            sources,
             noisy_builders: noisy_builders(tables, &current, ranking)?,
         })
     }
@@ -156,7 +166,7 @@ fn noisy_builders(
     let builder = |line: &Line| {
         let builder: String = line.read(BUILDER).unwrap_or_default();
         NoisyBuilder {
-            url: latest.remove(&builder).map(|count| count.url),
+            url: latest.remove(&builder).and_then(|count| count.url),
             builder,
             false_alarms: line.get(FALSE_ALARMS),
             flakes: line.get(FLAKES).filter(|_| has_history),

@@ -40,12 +40,18 @@ impl Digest {
     }
 
     fn opening(&self) -> String {
-        let title = if self.only_new { "New Buildbot failures" } else { "Buildbot failures" };
+        let (sources, new) = (&self.sources, if self.only_new { "New " } else { "" });
+        let buildbot = (!sources.lacks_buildbot).then(|| "Buildbot".to_owned());
+        let bots = Vec::from_iter(
+            buildbot.into_iter().chain(sources.other_bots.iter().map(|bot| quote(bot))),
+        );
         let mut post = format!(
-            "# {title}, {} to {}\n\nThis covers {}, in UTC, from the reports that Buildbot sent{}. Verdicts are a heuristic.",
+            "# {new}{}, {} to {}\n\nThis covers {}, in UTC, from the reports that {} sent{}. Verdicts are a heuristic.",
+            sources.title(),
             self.first_day,
             self.last_day,
             counted(self.days, "day"),
+            bots.join(" and "),
             if self.has_logs { " and from its logs" } else { "" },
         );
         if !self.filters.is_empty() {
@@ -77,11 +83,12 @@ impl Digest {
             add("Failures, reported or not", &|totals| count(totals.failures));
         }
         add("Failures reported", &|totals| count(totals.reports));
-        add("Related to their PR", &|totals| count(totals.related_reports));
-        add("Unrelated to their PR", &|totals| count(totals.innocent_reports));
+        let change = if self.sources.other_bots.is_empty() { "PR" } else { "change" };
+        add(&format!("Related to their {change}"), &|totals| count(totals.related_reports));
+        add(&format!("Unrelated to their {change}"), &|totals| count(totals.innocent_reports));
         add("With an unknown verdict", &|totals| count(totals.unknown_reports));
         add("Incidents", &|totals| count(totals.incidents));
-        add("PRs notified", &|totals| count(totals.prs));
+        add("PRs notified", &|totals| count(totals.prs).filter(|_| !self.sources.lacks_prs));
         add("PRs merged", &|totals| count(totals.merged_prs).filter(|_| totals.merged_prs > 0));
         add("Merged PRs that drew a report", &|totals| totals.notified_rate.map(percent));
         add("Flake rate", &|totals| totals.flake_rate.map(percent));
@@ -93,10 +100,11 @@ impl Digest {
 
     /// Those that have any item.
     fn sections(&self) -> Vec<Section<'_>> {
+        let has_prs = !self.sources.lacks_prs;
         let of_incidents = |title, lead, all: &[IncidentLine]| Section {
             title,
             lead,
-            items: all.iter().map(incident).collect(),
+            items: all.iter().map(|own| incident(own, has_prs)).collect(),
         };
         let of_tests = |title, lead, all: &[Count]| Section {
             title,
@@ -106,12 +114,20 @@ impl Digest {
         let mut sections = vec![
             of_incidents(
                 if self.only_new { "New incidents" } else { "Worst incidents" },
-                "An incident is one real breakage. Bystanders are the innocent PRs that it was reported on.",
+                if has_prs {
+                    "An incident is one real breakage. Bystanders are the innocent PRs that it was reported on."
+                } else {
+                    "An incident is one real breakage."
+                },
                 &self.worst_incidents,
             ),
             of_incidents(
                 "Incidents still open",
-                "No revert or fix names these, from this period or the one before, but an end may be unseen.",
+                if has_prs {
+                    "No revert or fix names these, from this period or the one before, but an end may be unseen."
+                } else {
+                    "These were reported in the last week, and no bot has told of their end. A fix can't be seen in this mail."
+                },
                 &self.open_incidents,
             ),
             of_incidents(
@@ -122,7 +138,7 @@ impl Digest {
             Section {
                 title: "Outages",
                 lead: "No commit caused these. A bad worker is for its owner to look at.",
-                items: self.outages.iter().map(outage).collect(),
+                items: self.outages.iter().map(|own| outage(own, has_prs)).collect(),
             },
             of_tests(
                 "New flaky tests",
@@ -181,14 +197,18 @@ fn cause(place: Option<&String>, message: Option<&String>) -> String {
     if parts.is_empty() { String::new() } else { format!(" {}", parts.join(": ")) }
 }
 
-fn incident(incident: &IncidentLine) -> String {
+fn incident(incident: &IncidentLine, has_prs: bool) -> String {
     let name = match (incident.pr, &incident.commit) {
         (Some(pr), _) => format!("PR {pr}"),
         (None, Some(hash)) => format!("Commit {}", text(&short_commit(hash))),
+        (None, None) if incident.is_patch => "A patch".to_owned(),
         (None, None) => "Unknown culprit".to_owned(),
     };
     let passing = incident.passing.as_ref().map(|own| {
-        format!(" ({} under these filters)", link(&thousands(own.failures as u64), &own.url))
+        format!(
+            " ({} under these filters)",
+            link(&thousands(own.failures as u64), own.url.as_deref())
+        )
     });
     let end = match (incident.ended_by, incident.state) {
         (Some(Ending::Revert), _) => "Reverted",
@@ -197,26 +217,31 @@ fn incident(incident: &IncidentLine) -> String {
         (None, _) => "No known end",
     };
     let length = incident.hours_broken.map(|hours| format!(" after {}", duration(hours)));
+    let bystanders = has_prs.then(|| format!(", {}", counted(incident.bystanders, "bystander")));
     let mut item = format!(
-        "{}, {}: {}{}. {}{} on {}, {}. {end}{}.",
-        link(&name, incident.culprit_url.as_deref().unwrap_or_default()),
+        "{}, {}: {}{}. {}{} on {}{}. {end}{}.",
+        link(&name, incident.culprit_url.as_deref()),
         incident.first_seen.map_or("undated".to_owned(), |time| time.date_naive().to_string()),
-        link(&format!("{} failure", incident.kind), &incident.url),
+        link(&format!("{} failure", incident.kind), incident.url.as_deref()),
         cause(incident.place.as_ref(), incident.message.as_ref()),
         counted(incident.failures, "failure"),
         passing.unwrap_or_default(),
         counted(incident.builders, "builder"),
-        counted(incident.bystanders, "bystander"),
+        bystanders.unwrap_or_default(),
         length.unwrap_or_default(),
     );
     for said in incident.said.iter().take(QUOTES) {
-        let source = link(&when(said.time), said.source.as_deref().unwrap_or_default());
-        item += &format!("\n  - {source}, of {}: {}", link("a build", &said.url), text(&said.text));
+        let source = link(&when(said.time), said.source.as_deref());
+        item += &format!(
+            "\n  - {source}, of {}: {}",
+            link("a build", Some(&said.url)),
+            text(&said.text)
+        );
     }
     item
 }
 
-fn outage(outage: &Outage) -> String {
+fn outage(outage: &Outage, has_prs: bool) -> String {
     let name = outage.worker.as_ref().map(|worker| format!("Worker {}", quote(worker)));
     let builds = match outage.message {
         Some(_) => format!("{} failure", outage.kind),
@@ -231,26 +256,28 @@ fn outage(outage: &Outage) -> String {
         OutageState::Recovered => "Recovered",
         OutageState::Unknown => "No known end",
     };
+    let notified = has_prs.then(|| format!(", {} notified", counted(outage.notified_prs, "PR")));
     format!(
-        "{}, {} to {}: {}{}. {failures} {}, {} notified. {state}.",
+        "{}, {} to {}: {}{}. {failures} {}{}. {state}.",
         name.unwrap_or("An outside cause".to_owned()),
         when(Some(outage.first_seen)),
         when(Some(outage.last_seen)),
-        link(&builds, &outage.url),
+        link(&builds, outage.url.as_deref()),
         cause(outage.test.as_ref(), outage.message.as_ref()),
         counted(outage.builders, "builder"),
-        counted(outage.notified_prs, "PR"),
+        notified.unwrap_or_default(),
     )
 }
 
 fn test(test: &Count) -> String {
     let before = test.previous_failures.map(|count| format!(", against {count} before"));
+    let latest = test.url.as_deref().map(|url| format!(" ({})", link("latest build", Some(url))));
     format!(
-        "{}: {}{} ({})",
+        "{}: {}{}{}",
         quote(&test.name),
         counted(test.failures, "failure"),
         before.unwrap_or_default(),
-        link("latest build", &test.url)
+        latest.unwrap_or_default()
     )
 }
 
@@ -258,7 +285,7 @@ fn builder(noisy: &NoisyBuilder) -> String {
     let flakes = noisy.flake_rate.zip(noisy.builds_after_pass).map(|(rate, builds)| {
         format!("{} of {} flaked, and it sent ", percent(rate), counted(builds, "build"))
     });
-    let latest = noisy.url.as_ref().map(|url| format!(" ({})", link("latest failure", url)));
+    let latest = noisy.url.as_ref().map(|url| format!(" ({})", link("latest failure", Some(url))));
     format!(
         "{}: {}{} in {}{}",
         quote(&noisy.builder),

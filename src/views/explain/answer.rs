@@ -10,6 +10,7 @@ use crate::model::{
 use crate::resolve::Class;
 use crate::text::counted;
 use crate::views::cells::{culprit_of, short_commit};
+use crate::views::page::when;
 
 named_enum! {
     pub enum Action {
@@ -83,7 +84,7 @@ fn guilty(explanation: &Explanation, cause: Option<&Group>, incident: Option<&In
     let what = cause.map_or_else(of_incident, |cause| what_fails(&cause.test, &cause.file));
     let place = match (cause, incident) {
         (_, Some(incident)) if incident.builders > 1 => counted(incident.builders, "builder"),
-        (Some(cause), _) if cause.reports.len() > 1 => counted(cause.reports.len(), "builder"),
+        (Some(cause), _) if cause.builders() > 1 => counted(cause.builders(), "builder"),
         (Some(cause), _) => cause.reports[0].builder.clone(),
         (None, _) => {
             explanation.unnoticed.first().map_or("a builder".to_owned(), |own| own.builder.clone())
@@ -109,6 +110,12 @@ fn guilty(explanation: &Explanation, cause: Option<&Group>, incident: Option<&In
             (Action::Fix, format!("Fix that, and then reland: {revert} has reverted it."))
         }
         (None, Some(incident)) if let Some(step) = if_over(incident) => step,
+        (None, _) if explanation.is_only_reported() => (
+            Action::Fix,
+            format!(
+                "Fix {what}, unless that is done: the input has the bot's reports, and no later commits."
+            ),
+        ),
         (None, _) => revert("it", explanation.hash(), &what, incident),
     };
     answer(Some(Verdict::Related), format!("Yes: {change}{doubt} broke {what} on {place}."), step)
@@ -129,7 +136,7 @@ fn without_culprit(incident: &Incident) -> Answer {
         format!("Can't tell which commit broke {}.", what_fails(&incident.test, &incident.file));
     let find = format!(
         "Find the culprit from {}, and revert it if its builders are still red.",
-        incident.url
+        incident.url.as_deref().unwrap_or("its logs")
     );
     answer(Some(Verdict::Unknown), words, if_over(incident).unwrap_or((Action::Revert, find)))
 }
@@ -180,6 +187,8 @@ fn undecided(explanation: &Explanation, cause: &Group) -> Answer {
         (Action::Fix, format!("Rule this failure out before you reland: {revert} has reverted it."))
     } else if let Some(step) = explanation.incident_of(cause).and_then(if_over) {
         step
+    } else if let Some(time) = cause.recovered_at {
+        nothing(&format!("{} passed again, {}", report.builder, when(Some(time))))
     } else if let Some((builder, url)) = &cause.awaited
         && let Some((number, url)) = links::next_build(url)
     {
@@ -187,7 +196,7 @@ fn undecided(explanation: &Explanation, cause: &Group) -> Answer {
         let choice = "If it fails alike and your change can explain that, revert";
         (Action::Wait, format!("{verb} build {number} of {builder}, at {url}. {choice}."))
     } else {
-        let (url, builder) = (&report.url, &report.builder);
+        let (url, builder) = (report.url.as_deref().unwrap_or("its log"), &report.builder);
         (
             Action::TellOwner,
             format!("Read {url}, and tell the owner of {builder} if no change explains it."),
@@ -241,7 +250,8 @@ fn excuse(explanation: &Explanation, cause: &Group) -> (String, Step) {
     }
     let reason =
         cause.evidence.first().map(|reason: &Evidence| reason.in_words(cause.reports[0].pr));
-    (reason.unwrap_or_default(), tell("of this failure"))
+    let over = cause.recovered_at.map(|_| nothing(&format!("{builder} has passed since")));
+    (reason.unwrap_or_default(), over.unwrap_or_else(|| tell("of this failure")))
 }
 
 fn of_outage(outage: &Outage) -> String {
@@ -269,7 +279,7 @@ fn without_failures(explanation: &Explanation) -> Answer {
     let mut open =
         explanation.suspected.iter().filter(|own| own.is_provisional && !own.has_culprit);
     if let Some(build) = open.find(|build| build.verdict != Verdict::Unrelated) {
-        let (url, builder) = (&build.url, &build.builder);
+        let (url, builder) = (build.name(), &build.builder);
         let words = format!(
             "Can't tell yet: {change} is among the suspects of a failed build of {builder}."
         );

@@ -30,15 +30,18 @@ pub fn incident_lines(incident: &Incident, explanation: &Explanation) -> Vec<Str
         Some(CulpritSource::ChangedFile) => ", the only recent commit to change what fails",
         Some(CulpritSource::Link) => ", whose revert or fix links the build",
         Some(CulpritSource::Suspects) => ", singled out among the commits since the last pass",
+        Some(CulpritSource::Bisected) => ", by the bot's bisection",
         Some(CulpritSource::Corrected) => ", by a correction",
         _ => "",
     };
-    let spread = format!(
-        "{} on {}, and {}",
+    let mut spread = format!(
+        "{} on {}",
         counted(incident.failures, "failure"),
-        counted(incident.builders, "builder"),
-        counted(incident.bystanders.len(), "bystander PR")
+        counted(incident.builders, "builder")
     );
+    if !explanation.lacks_prs {
+        spread += &format!(", and {}", counted(incident.bystanders.len(), "bystander PR"));
+    }
     let length = incident
         .hours_broken
         .map(|hours| format!(", after {}", duration(hours)))
@@ -69,13 +72,14 @@ pub fn incident_lines(incident: &Incident, explanation: &Explanation) -> Vec<Str
 }
 
 pub fn describe(page: &mut Page, cause: &Group, number: usize, explanation: &Explanation) {
-    let answer = match cause.verdict {
-        Verdict::Related if cause.suspects.is_some() => "probably caused by one of its commits",
-        Verdict::Unrelated if cause.suspects.is_some() => "probably caused by none of its commits",
-        Verdict::Unknown if cause.suspects.is_some() => "the evidence can't tell",
-        Verdict::Related => "probably caused by this PR",
-        Verdict::Unrelated => "probably not caused by this PR",
-        Verdict::Unknown => "the mail can't tell",
+    let change = explanation.change().filter(|_| cause.suspects.is_none());
+    let answer = match (cause.verdict, change) {
+        (Verdict::Related, Some(change)) => format!("probably caused by {change}"),
+        (Verdict::Unrelated, Some(change)) => format!("probably not caused by {change}"),
+        (Verdict::Related, None) => "probably caused by one of its commits".to_owned(),
+        (Verdict::Unrelated, None) => "probably caused by none of its commits".to_owned(),
+        (Verdict::Unknown, _) if cause.suspects.is_some() => "the evidence can't tell".to_owned(),
+        (Verdict::Unknown, _) => "the mail can't tell".to_owned(),
     };
     page.heading(&format!("{number}. {} failure: {answer}", cause.kind));
     page.field("Test", cause.test.clone());
@@ -105,7 +109,7 @@ pub fn describe(page: &mut Page, cause: &Group, number: usize, explanation: &Exp
         describe_suspects(page, suspects);
     }
     if let Some(history) = &cause.history {
-        let commit = if cause.suspects.is_some() { "its suspects" } else { "this PR" };
+        let commit = change.unwrap_or("its suspects");
         let is_worth_a_list = history.is_of_test && history.all.failures > cause.reports.len();
         let builders = if is_worth_a_list { history.by_builder() } else { Vec::new() };
         page.field("Seen", history.summary(commit).into_iter().chain(builders));
@@ -128,8 +132,9 @@ pub fn describe(page: &mut Page, cause: &Group, number: usize, explanation: &Exp
         cause
             .reports
             .iter()
-            .map(|report| format!("{}  {}  {}", report.builder, when(report.time), report.url)),
+            .map(|report| format!("{}  {}  {}", report.builder, when(report.time), report.name())),
     );
+    page.field("Recovered", cause.recovered_at.map(|time| when(Some(time))));
     page.field("Earlier", sightings(cause.earlier_sightings.iter().rev()));
     page.field("Later", sightings(cause.later_sightings.iter()));
     let length = if cause.log.is_some() { usize::MAX } else { COMMAND_LENGTH };

@@ -5,8 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::bots::is_buildbot;
 use crate::bots::premerge::test_key;
-use crate::model::{Cause, CommitRow, Confidence, Evidence, Excerpt, Failure, Kind, Log, Verdict};
+use crate::model::{
+    Cause, CommitRow, Confidence, Evidence, Excerpt, Failure, Kind, Log, Time, Verdict,
+};
 use crate::resolve::Class;
 use crate::tables::{Tables, is_among};
 use crate::text::strip_escapes;
@@ -44,6 +47,9 @@ pub struct Group {
     /// The builder and link of a reported build whose successor is not in the input.
     #[serde(skip)]
     pub awaited: Option<(String, String)>,
+    /// When the bot said that the builder of its last report had passed again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recovered_at: Option<Time>,
     pub incident_id: Option<String>,
     pub outage_id: Option<String>,
     /// What would settle a verdict that may still change. Empty for any other.
@@ -164,6 +170,11 @@ fn sightings(own: &Failure, alike: &[Failure]) -> Vec<Sighting> {
 }
 
 impl Group {
+    /// How many builders reported it.
+    pub fn builders(&self) -> usize {
+        BTreeSet::from_iter(self.reports.iter().map(|report| &report.builder)).len()
+    }
+
     fn new(reports: &[&Failure], command: Option<String>) -> Self {
         let first = reports[0];
         let mut evidence: BTreeSet<Evidence> =
@@ -190,7 +201,9 @@ impl Group {
             incident_id: reports.iter().find_map(|report| report.incident_id.clone()),
             outage_id: reports.iter().find_map(|report| report.outage_id.clone()),
             is_flaky: reports.iter().any(|report| report.flaky),
-            awaited: awaited(reports).map(|report| (report.builder.clone(), report.url.clone())),
+            awaited: awaited(reports)
+                .and_then(|report| Some((report.builder.clone(), report.url.clone()?))),
+            recovered_at: reports.last().and_then(|report| report.recovered_at),
             settled_by: what_would_settle(reports),
             reports: reports.iter().copied().map(Sighting::of).collect(),
             ..Group::default()
@@ -200,7 +213,8 @@ impl Group {
 
 /// A report whose builder's next build is unknown.
 fn awaited<'a>(reports: &[&'a Failure]) -> Option<&'a Failure> {
-    reports.iter().copied().find(|own| own.notified && own.history_verdict.is_none())
+    let mut of_buildbot = reports.iter().copied().filter(|own| is_buildbot(own.bot.as_deref()));
+    of_buildbot.find(|own| own.notified && own.history_verdict.is_none())
 }
 
 /// One report that is settled settles its cause.

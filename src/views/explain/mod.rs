@@ -10,7 +10,7 @@ mod text;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use polars_lazy::prelude::{Expr, lit};
+use polars_lazy::prelude::Expr;
 use serde::Serialize;
 
 use causes::{Group, Suspects};
@@ -19,15 +19,16 @@ pub use text::render;
 
 use super::cells::short_commit;
 use super::past::Sighting;
+use crate::bots::is_buildbot;
 use crate::bots::premerge::test_key;
 use crate::model::{
-    CommitRow, Failure, Incident, Mention, Outage, PremergeResult, PullRequest, Repository, Time,
-    Verdict,
+    CommitRow, CulpritSource, Failure, Incident, Mention, Outage, PremergeResult, PullRequest,
+    Repository, Time, Verdict,
 };
 use crate::stats::premerge::CAVEAT;
-use crate::stats::{Line, field, history};
+use crate::stats::{Line, Sources, history};
 use crate::tables::{Tables, is_among};
-use subject::Found;
+use subject::{Found, with_suspect};
 
 #[derive(Serialize)]
 pub struct Explanation {
@@ -36,6 +37,9 @@ pub struct Explanation {
     /// A commit that merged no PR.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub direct_commit: Option<CommitRow>,
+    /// What a bot other than Buildbot says of a change that is no PR.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reported: Option<Reported>,
     /// The outage that was asked about, with its failures.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outage: Option<Outage>,
@@ -69,6 +73,31 @@ pub struct Explanation {
     pub premerge_note: Option<&'static str>,
     #[serde(skip)]
     pub data_end: Option<Time>,
+    #[serde(skip)]
+    pub lacks_prs: bool,
+}
+
+#[derive(Serialize)]
+pub struct Reported {
+    pub bot: String,
+    pub title: Option<String>,
+    pub author: Option<String>,
+    pub blamelist: Option<Vec<String>>,
+}
+
+impl Reported {
+    /// `None` unless all the failures are of one change, or there is only one.
+    fn of(failures: &[Failure]) -> Option<Self> {
+        let first = failures.first().filter(|own| own.pr.is_none())?;
+        let is_alike = |own: &Failure| own.pr_title.is_some() && own.pr_title == first.pr_title;
+        let bot = first.bot.clone().filter(|bot| !is_buildbot(Some(bot)))?;
+        failures[1..].iter().all(is_alike).then(|| Reported {
+            bot,
+            title: first.pr_title.clone(),
+            author: first.pr_author.clone(),
+            blamelist: first.blamelist.clone(),
+        })
+    }
 }
 
 /// `None` if no mail speaks of the subject.
@@ -115,6 +144,7 @@ pub fn explain(
     if let Some(commit) = &commit {
         suspected = with_suspect(&commit.hash, tables)?;
         suspected.retain(|failure| failure.culprit_commit.as_ref() != Some(&commit.hash));
+        suspected.retain(|failure| own.iter().all(|own| own.failure_id != failure.failure_id));
         let later = [&commit.revert_commit, &commit.reland_commit, &commit.fix_commit];
         let later = Vec::from_iter(later.into_iter().flatten().cloned());
         later_commits = tables.find("hash", |hash| is_among(hash, &later))?;
@@ -164,14 +194,15 @@ pub fn explain(
         }
         (None, None) => own
             .first()
-            .map(|report| &report.url)
+            .and_then(|report| report.url.as_ref())
             .or(linked.first().map(|mention| &mention.url))
             .cloned(),
     };
     Ok(Some(Explanation {
         pull_request,
         direct_commit: commit,
-        url: outage.as_ref().map(|outage| outage.url.clone()).or(url),
+        url: outage.as_ref().and_then(|outage| outage.url.clone()).or(url),
+        reported: Reported::of(&own).filter(|_| outage.is_none()),
         outage,
         outage_failures,
         outages: tables.find("outage_id", |id| is_among(id, &outage_ids))?,
@@ -187,12 +218,8 @@ pub fn explain(
         premerge,
         premerge_note,
         data_end,
+        lacks_prs: Sources::of(tables)?.lacks_prs,
     }))
-}
-
-fn with_suspect(hash: &str, tables: &Tables) -> Result<Vec<Failure>> {
-    let has_it = |suspects: Expr| suspects.list().contains(lit(hash), false);
-    Ok(tables.find(field!(Failure.suspects).name(), has_it)?)
 }
 
 impl Explanation {
@@ -222,7 +249,14 @@ impl Explanation {
     /// What to call the PR or the commit, if one is in question.
     fn change(&self) -> Option<&'static str> {
         let commit = self.direct_commit.as_ref().map(|_| "this commit");
-        self.pull_request.as_ref().map(|_| "this PR").or(commit)
+        let titled =
+            self.reported.as_ref().and_then(|own| own.title.as_ref()).map(|_| "this change");
+        self.pull_request.as_ref().map(|_| "this PR").or(commit).or(titled)
+    }
+
+    /// Whether only a bot's reports tell of the change, so that no revert or fix of it can be seen.
+    fn is_only_reported(&self) -> bool {
+        self.reported.is_some() && self.direct_commit.as_ref().is_none_or(|own| !own.on_main)
     }
 
     fn hash(&self) -> Option<&String> {
@@ -254,6 +288,7 @@ impl Explanation {
         let pr = self.pull_request.as_ref().map(|row| row.pr);
         (pr.is_some() && incident.pr == pr)
             || (self.hash().is_some() && incident.commit.as_ref() == self.hash())
+            || (self.reported.is_some() && incident.culprit_source == Some(CulpritSource::Bisected))
     }
 
     fn incident_of(&self, cause: &Group) -> Option<&Incident> {

@@ -19,7 +19,7 @@ pub fn lines(outage: &Outage) -> Vec<String> {
 /// The whole page of an outage that was asked about.
 pub fn describe(page: &mut Page, outage: &Outage, failures: &[Sighting], causes: usize) {
     page.heading(&format!("Outage {}: {}", outage.outage_id, culprit(outage)));
-    page.field("Link", [outage.url.clone()]);
+    page.field("Link", outage.url.clone());
     page.field("Evidence", reasons(outage));
     page.field("When", [period(outage)]);
     page.field("Spread", [spread(outage)]);
@@ -32,7 +32,7 @@ pub fn describe(page: &mut Page, outage: &Outage, failures: &[Sighting], causes:
     page.field("Error", outage.message.clone());
     let line = |failure: &Sighting| {
         let pr = failure.pr.map(|pr| format!("  #{pr}")).unwrap_or_default();
-        format!("{}  {}  {}{pr}", failure.builder, when(failure.time), failure.url)
+        format!("{}  {}  {}{pr}", failure.builder, when(failure.time), failure.name())
     };
     let more =
         |rest| format!("and {rest} more; `buildsift list --outage {}` shows all", outage.outage_id);

@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use polars_lazy::prelude::{Expr, col, lit};
 
-use crate::bots::{build_address, links};
+use crate::bots::{build_address, is_buildbot, links};
 use crate::model::{CommitRow, Failure, Incident, Mention, Outage, PullRequest, Table, row};
+use crate::stats::field;
 use crate::tables::columns::{cells, to_rows};
 use crate::tables::{Tables, is_among};
 use crate::text::{incident_id, regex};
@@ -47,12 +48,15 @@ impl Subject {
             in_repository.map(|found| found.extract().1).map(|[path, hash]| (path, hash)).unzip();
         let alone = || Some(regex!(r"^([0-9a-f]{7,64})\.?$").captures(&lower)?.get(1)?.as_str());
         let (of_pr, pr) = links::pull_request_named(text).unzip();
-        let subject = Subject {
+        let mut subject = Subject {
             pr,
             repository: of_pr.flatten().or(of_commit.map(str::to_owned)),
             build: links::typed_build_url(text),
             hash: hash.or_else(alone).map(str::to_owned),
         };
+        if subject.pr.is_none() && subject.build.is_none() && subject.hash.is_none() {
+            subject.build = links::other_build_url(text);
+        }
         let is_nothing = subject.pr.is_none() && subject.build.is_none() && subject.hash.is_none();
         // A file that happens to be named like a PR is no reason to refuse that PR.
         if lower.contains('\n')
@@ -209,7 +213,20 @@ fn of_reports(reports: Vec<Failure>, tables: &Tables) -> Result<Option<Found>> {
         .transpose()?
         .flatten()
         .and_then(|found| found.pull_request);
-    Ok(Some(Found { pull_request, reports, is_selection: true, ..Found::default() }))
+    let bisected = Vec::from_iter(bisected_to(first).cloned());
+    let commit = tables.find("hash", |hash| is_among(hash, &bisected))?.pop();
+    Ok(Some(Found { pull_request, commit, reports, is_selection: true, ..Found::default() }))
+}
+
+/// The commit with no PR that a bot bisected a failure to.
+fn bisected_to(failure: &Failure) -> Option<&String> {
+    let is_of_other_bot = failure.pr.is_none() && !is_buildbot(failure.bot.as_deref());
+    failure.suspects.as_ref()?.first().filter(|_| is_of_other_bot)
+}
+
+pub fn with_suspect(hash: &str, tables: &Tables) -> Result<Vec<Failure>> {
+    let has_it = |suspects: Expr| suspects.list().contains(lit(hash), false);
+    Ok(tables.find(field!(Failure.suspects).name(), has_it)?)
 }
 
 /// `hash` may be only the start of one.
@@ -222,5 +239,10 @@ fn of_commit(hash: &str, tables: &Tables) -> Result<Option<Found>> {
     };
     let merged =
         commit.pr.filter(|_| commit.on_main).map(|pr| of_pr(pr, tables)).transpose()?.flatten();
-    Ok(merged.or(Some(Found { commit: Some(commit), ..Found::default() })))
+    if merged.is_some() {
+        return Ok(merged);
+    }
+    let mut reports = with_suspect(&commit.hash, tables)?;
+    reports.retain(|failure| bisected_to(failure).is_some());
+    Ok(Some(Found { commit: Some(commit), reports, ..Found::default() }))
 }

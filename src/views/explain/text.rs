@@ -35,10 +35,15 @@ pub fn render(explanation: &Explanation) -> String {
         (None, Some(commit)) => {
             format!("Commit {}: {}", short_commit(&commit.hash), title(&commit.title))
         }
+        (None, None) if let Some(reported) = &explanation.reported => match &reported.title {
+            Some(title) => format!("Change: {title}"),
+            None => format!("A failure that {} reported", reported.bot),
+        },
         (None, None) if causes.is_empty() => "A build that only people have linked".to_owned(),
         (None, None) if explanation.is_selection && causes[0].suspects.is_some() => {
             "A build that notified nobody".to_owned()
         }
+        (None, None) if explanation.lacks_prs => "Failures with no known culprit".to_owned(),
         (None, None) => "Failures with no known PR".to_owned(),
     });
     page.field("Link", explanation.url.clone());
@@ -49,7 +54,15 @@ pub fn render(explanation: &Explanation) -> String {
     }
     if let Some(commit) = direct_commit {
         page.field("Author", commit.author.clone());
-        page.field("History", history_of_push(commit, &explanation.later_commits));
+        if !explanation.is_only_reported() {
+            page.field("History", history_of_push(commit, &explanation.later_commits));
+        }
+    }
+    if let Some(reported) = &explanation.reported {
+        let several = reported.blamelist.as_ref().filter(|people| people.len() > 1);
+        page.field("Author", reported.author.clone().filter(|_| direct_commit.is_none()));
+        page.field("Authors", several.map(|people| people.join(", ")));
+        page.field("Bot", [reported.bot.clone()]);
     }
     let reports: usize = causes.iter().map(|cause| cause.reports.len()).sum();
     page.field("Failures", [match (reports, pr) {
@@ -57,10 +70,13 @@ pub fn render(explanation: &Explanation) -> String {
         (0, None) if direct_commit.is_none() => "no report of it is in the input".to_owned(),
         (0, None) => "none were reported, since Buildbot comments only on PRs".to_owned(),
         (_, Some(pr)) if explanation.is_selection => format!("only this build's; `buildsift explain {pr}` shows all"),
+        (_, None) if let Some(commit) = direct_commit.as_ref().filter(|_| explanation.is_selection) => {
+            format!("only this report's; `buildsift explain {}` shows all", short_commit(&commit.hash))
+        }
         _ => format!("{}, with {}", counted(reports, "failure"), counted(causes.len(), "distinct cause")),
     }]);
     let build =
-        |build: &Sighting| format!("{}  {}  {}", build.builder, when(build.time), build.url);
+        |build: &Sighting| format!("{}  {}  {}", build.builder, when(build.time), build.name());
     page.field("Broke too", first_of(&explanation.unnoticed, build));
     let suspicion = |own: &Sighting| {
         format!(

@@ -63,7 +63,7 @@ impl Mark {
 }
 
 /// Every week from the first to the last, so that missing ones don't close up.
-pub fn weeks(Source { tables, manifest, filters, extent }: Source<'_>) -> Result<Value> {
+pub fn weeks(Source { tables, manifest, filters, extent, .. }: Source<'_>) -> Result<Value> {
     let rows = stats::by(tables, &[WEEK], filters)?.lines()?;
     let repairs = Choice { tables, filters, states: &[] }.by(WEEK, extent)?.lines()?;
     let week_of = |row: &Line| row.read::<NaiveDate>(WEEK);

@@ -9,8 +9,8 @@ use crate::stats::{Sheet, field, headings};
 use crate::tables::Tables;
 use crate::text::printable;
 
-/// A hash, a PR, an author and a title.
-pub type Packed = (String, Option<i64>, Option<String>, Option<String>);
+/// A hash, a PR, an author, a title, and whether it is on main.
+pub type Packed = (String, Option<i64>, Option<String>, Option<String>, u8);
 
 /// A commit is known by its place in `commits`, which is in time order.
 pub struct Commits {
@@ -56,12 +56,16 @@ impl Commits {
     pub fn packed(&self, is_notified: impl Fn(i64) -> bool) -> Result<BTreeMap<usize, Packed>> {
         let mut packed = BTreeMap::new();
         for (place, line) in self.sheet.lines()?.iter().enumerate() {
-            let pr = line.get(field!(CommitRow.pr)).filter(|_| line.get(field!(CommitRow.on_main)));
+            let on_main = line.get(field!(CommitRow.on_main));
+            let pr = line.get(field!(CommitRow.pr)).filter(|_| on_main);
             if self.named.contains(&place) || pr.is_some_and(&is_notified) {
                 let [author, title] =
                     [line.get(field!(CommitRow.author)), line.get(field!(CommitRow.title))]
                         .map(|text| text.as_deref().map(printable));
-                packed.insert(place, (line.get(field!(CommitRow.hash)), pr, author, title));
+                packed.insert(
+                    place,
+                    (line.get(field!(CommitRow.hash)), pr, author, title, on_main.into()),
+                );
             }
         }
         Ok(packed)

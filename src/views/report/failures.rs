@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Source;
 use super::commits::Commits;
+use crate::bots::is_buildbot;
 use crate::model::time::monday;
 use crate::model::{Failure, Named, PullRequest};
 use crate::stats::{Query, field, merges, selections};
@@ -34,6 +35,8 @@ pub struct Failures {
     rows: Vec<Packed>,
     /// Each notified PR.
     pub prs: BTreeMap<i64, PackedPr>,
+    /// What a bot says of a change that is no PR, by the place of its failure.
+    changes: BTreeMap<usize, PackedPr>,
     /// The merged PRs that pass the filters, each as the step from the one before.
     merged_steps: Vec<i64>,
     pub left_out: Option<String>,
@@ -92,9 +95,9 @@ impl Failures {
         } else {
             reasons.join("; ")
         };
-        let (link_start, link_end) = failure
-            .url
-            .split_at(failure.url.trim_end_matches('/').rfind('/').map_or(0, |at| at + 1));
+        let url = failure.url.as_deref().unwrap_or_default();
+        let (link_start, link_end) =
+            url.split_at(url.trim_end_matches('/').rfind('/').map_or(0, |at| at + 1));
         let day = failure.time.map(|time| time.date_naive());
         let [day, week] = [day, day.and_then(monday)].map(|day| day.map(|day| day.to_string()));
         let file = place(failure.file.as_ref(), failure.line);
@@ -127,11 +130,13 @@ impl Failures {
             texts,
         ));
         self.troubles.extend(failure.incident_id.iter().chain(&failure.outage_id).cloned());
-        if let Some(pr) = failure.pr.filter(|pr| !self.prs.contains_key(pr)) {
-            let title = failure.pr_title.as_deref().map(printable);
-            let about =
-                (self.text(failure.pr_author.as_deref()), title, failure.pr_targets.clone());
-            self.prs.insert(pr, about);
+        let title = failure.pr_title.as_deref().map(printable);
+        let about = (self.text(failure.pr_author.as_deref()), title, failure.pr_targets.clone());
+        if !is_buildbot(failure.bot.as_deref()) {
+            self.changes.insert(self.rows.len() - 1, about.clone());
+        }
+        if let Some(pr) = failure.pr {
+            self.prs.entry(pr).or_insert(about);
         }
     }
 }

@@ -16,6 +16,9 @@ const PROBLEM_LENGTH: usize = 300;
 
 #[derive(Serialize)]
 pub struct Header {
+    title: &'static str,
+    has_other_bots: bool,
+    lacks_prs: bool,
     read: String,
     filters: String,
     /// Set if the filters have dates.
@@ -47,9 +50,12 @@ struct Tile {
 }
 
 pub fn of(source: Source<'_>) -> Result<Header> {
-    let Source { tables, manifest, filters, extent } = source;
+    let Source { tables, manifest, filters, extent, sources } = source;
     let totals = totals(tables, filters)?;
     Ok(Header {
+        title: sources.title(),
+        has_other_bots: !sources.other_bots.is_empty(),
+        lacks_prs: sources.lacks_prs,
         read: printable(&manifest.what_was_read()),
         filters: printable(&filters.in_words()),
         dates: (dates::bounds(filters) != (None, None)).then(|| extent.in_words(filters)),
@@ -114,9 +120,14 @@ fn tiles(source: Source<'_>, totals: &Totals) -> Result<Vec<Tile>> {
     };
     let by_culprit = if source.filters.on(Scope::PullRequest).matches.is_empty() {
         ""
-    } else {
+    } else if source.sources.other_bots.is_empty() {
         " that these PRs caused"
+    } else {
+        " that these changes caused"
     };
+    // Where other bots report too, not every report is on a PR.
+    let on_prs =
+        source.sources.other_bots.is_empty().then(|| format!(" on {}", counted(totals.prs, "PR")));
     let mut tiles = vec![
         count(
             totals.failures,
@@ -125,12 +136,7 @@ fn tiles(source: Source<'_>, totals: &Totals) -> Result<Vec<Tile>> {
             "all",
         ),
         count(totals.incidents, "incidents", by_culprit.to_owned(), "section=incidents"),
-        count(
-            totals.reports,
-            "reports",
-            format!(" on {}", counted(totals.prs, "PR")),
-            "notified=yes",
-        ),
+        count(totals.reports, "reports", on_prs.unwrap_or_default(), "notified=yes"),
     ];
     let by_verdict = [
         (Verdict::Related, totals.related_reports),
@@ -143,7 +149,9 @@ fn tiles(source: Source<'_>, totals: &Totals) -> Result<Vec<Tile>> {
         let before = if part == 1 { "report is " } else { "reports are " };
         tiles.push(Tile { before: before.to_owned(), ..tile });
     }
-    tiles.push(notified(source, totals)?);
+    if !source.sources.lacks_prs {
+        tiles.push(notified(source, totals)?);
+    }
     Ok(tiles)
 }
 

@@ -36,6 +36,8 @@ pub struct Story {
     pr: Option<i64>,
     /// The culprit's commit, by its place.
     commit: Option<usize>,
+    /// The title of a culprit that has neither.
+    patch: Option<String>,
     author: Option<String>,
     /// Why the culprit is named.
     reason: String,
@@ -73,6 +75,9 @@ pub fn stories(
             summary: format!("{breakage}: {}", incident.state),
             pr: incident.pr,
             commit: incident.commit.as_ref().and_then(|hash| commits.name(hash)),
+            patch: incident
+                .is_of_patch()
+                .then(|| printable(incident.pr_title.as_deref().unwrap_or("A patch"))),
             author: incident.author.as_deref().map(printable),
             reason: reason(&incident, &evidence.remove(&incident.incident_id).unwrap_or_default()),
             state: incident.state,
@@ -133,6 +138,7 @@ pub fn table(source: Source<'_>, incidents: &DataFrame) -> Result<Table> {
     let row = |(incident, line): (Incident, Line)| {
         let author = incident.author.as_ref().map(|author| format!(" by {}", printable(author)));
         let search = incident.pr.map(|pr| format!("#{pr}")).or(incident.commit.clone());
+        let search = search.or(incident.author.as_deref().map(printable));
         let culprit = match culprit_of(&incident) {
             Some(culprit) => {
                 json!([culprit + &author.unwrap_or_default(), incident.pr.unwrap_or(0), { "q": search }])

@@ -25,7 +25,7 @@ use crate::model::{Incident, Outage};
 use crate::stats::dates::Extent;
 use crate::stats::expressions::sorted;
 use crate::stats::statistic::FAILURES;
-use crate::stats::{Filters, field, selections};
+use crate::stats::{Filters, Sources, field, selections};
 use crate::tables::Tables;
 use crate::tables::columns::cells;
 use commits::Commits;
@@ -56,6 +56,7 @@ pub struct Source<'a> {
     pub manifest: &'a Manifest,
     pub filters: &'a Filters,
     pub extent: Extent,
+    pub sources: &'a Sources,
 }
 
 /// What the scripts read.
@@ -92,7 +93,8 @@ impl Data {
         troubles.extend(
             cells::<String>(&outages, field!(Outage.outage_id).name())?.into_iter().flatten(),
         );
-        let sections = sections::all(source, &failures, &incidents, &outages)?;
+        let mut sections = sections::all(source, &failures, &incidents, &outages)?;
+        sections.iter_mut().for_each(|section| section.fit(source.sources));
         let repository = tables.repository()?;
         let pr_link = repository.as_ref().and_then(|own| own.pull_request_url(0));
         Ok(Data {

@@ -33,7 +33,7 @@ pub struct Story {
     period: String,
     first_day: NaiveDate,
     last_day: NaiveDate,
-    url: String,
+    url: Option<String>,
 }
 
 /// Of the outages with these ids.

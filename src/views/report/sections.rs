@@ -13,8 +13,8 @@ use crate::stats::incidents::Choice;
 use crate::stats::keys::*;
 use crate::stats::statistic::*;
 use crate::stats::{
-    self, Filters, Heading, Query, Ranking, flaky_tests, headings, history, merges, quiet_days,
-    selections,
+    self, Filters, Heading, Query, Ranking, Sources, flaky_tests, headings, history, merges,
+    quiet_days, selections,
 };
 
 #[derive(Serialize)]
@@ -36,6 +36,10 @@ impl Section {
     /// All but its table, which the scripts draw.
     pub fn frame(&self) -> Section {
         Section { meaning: self.meaning.clone(), notes: self.notes.clone(), table: None, ..*self }
+    }
+
+    pub fn fit(&mut self, sources: &Sources) {
+        self.table.iter_mut().for_each(|table| table.fit(sources));
     }
 
     fn with(mut self, note: Option<String>) -> Self {
@@ -97,6 +101,12 @@ pub fn all(
         sections.extend(causes_and_people(source)?);
     }
     sections.extend(premerge(source)?);
+    if source.sources.lacks_buildbot {
+        // Many bots name no worker, and only LLVM has backends.
+        sections.retain(|section| {
+            section.table.as_ref().is_none_or(|own| own.is_empty() || own.names_anything())
+        });
+    }
     Ok(sections)
 }
 
@@ -112,7 +122,7 @@ fn with_verdicts(others: Vec<Heading>) -> Vec<Heading> {
     [headings![FAILURES, VERDICT_BAR, RELATED, UNRELATED, UNKNOWN], others].concat()
 }
 
-fn noise(Source { tables, filters, extent, .. }: Source<'_>) -> Result<Option<Section>> {
+fn noise(Source { tables, filters, extent, sources, .. }: Source<'_>) -> Result<Option<Section>> {
     let mut columns = headings![INNOCENT_REPORTS, REPORTS];
     // A key of the PR chooses incidents by their culprits, which are other PRs than the notified.
     let sheet = if filters.on(Scope::PullRequest).matches.is_empty() {
@@ -125,7 +135,10 @@ fn noise(Source { tables, filters, extent, .. }: Source<'_>) -> Result<Option<Se
     if sheet.cells(REPORTS)?.iter().all(|reports| *reports == 0) {
         return Ok(None);
     }
-    let meaning = "Builders rank by their innocent reports: those that went to a PR that didn't cause the failure. Beside them stand the breakages that each caught. Without logs, a builder catches only what it commented on.";
+    let change = if sources.other_bots.is_empty() { "PR" } else { "change" };
+    let meaning = &format!(
+        "Builders rank by their innocent reports: those on a {change} that didn't cause the failure. Beside them stand the breakages that each caught. Without logs, a builder catches only what it reported."
+    );
     let table = Table::of_statistics(&sheet, &[BUILDER], &columns, Some(json!({})))?;
     Ok(Some(section("noise", "Innocent reports and catches", meaning, Some(table))))
 }
@@ -205,13 +218,33 @@ fn causes_and_people(source: Source<'_>) -> Result<Vec<Section>> {
     ];
     let unseen = merges::unseen_note(source.tables, source.filters)?;
     let by = |key: Key, columns: &[Heading]| table(source, &[key], columns).map(Some);
+    let failing_targets = section(
+        "failing-targets",
+        "Where it failed",
+        "By the backend that holds the failing file or test. This shows what broke a backend.",
+        by(FAILING_TARGET, &with_verdicts(headings![PRS, BUILDERS, TOP_KIND]))?,
+    );
+    let kinds = section(
+        "kinds",
+        "Kinds of cause",
+        "By the kind of the first cause in each failure's log.",
+        by(KIND, &with_verdicts(headings![PRS, BUILDERS]))?,
+    );
+    if source.sources.lacks_prs {
+        let columns = with_verdicts(headings![INCIDENTS_CAUSED, BUILDERS]);
+        let targets = "Reports, by the target that the bot was building for.";
+        let authors = "Reports, by the author of the change that each names.";
+        return Ok(vec![
+            failing_targets,
+            section("targets", "Targets", targets, by(TARGET, &columns)?),
+            kinds,
+            section("authors", "Authors", authors, by(AUTHOR, &columns)?).with(Some(
+                "Whoever writes most is reported most, and the mail doesn't show how much each wrote.".to_owned(),
+            )),
+        ]);
+    }
     Ok(vec![
-        section(
-            "failing-targets",
-            "Where it failed",
-            "By the backend that holds the failing file or test. This shows what broke a backend.",
-            by(FAILING_TARGET, &with_verdicts(headings![PRS, BUILDERS, TOP_KIND]))?,
-        ),
+        failing_targets,
         section(
             "targets",
             "What the PR changed",
@@ -219,12 +252,7 @@ fn causes_and_people(source: Source<'_>) -> Result<Vec<Section>> {
             by(TARGET, &of_merges)?,
         )
         .with(unseen.clone()),
-        section(
-            "kinds",
-            "Kinds of cause",
-            "By the kind of the first cause in each failure's log.",
-            by(KIND, &with_verdicts(headings![PRS, BUILDERS]))?,
-        ),
+        kinds,
         section(
             "verdicts",
             "Verdicts, reverts and fixes",

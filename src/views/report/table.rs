@@ -10,7 +10,7 @@ use super::Source;
 use crate::model::{Kind, Named};
 use crate::stats::keys::{AUTHOR, BUILDER, FAILING_TARGET, KIND, TARGET, TEST, WORKER};
 use crate::stats::statistic::*;
-use crate::stats::{self, Format, Heading, Key, Line, Sheet, headings};
+use crate::stats::{self, Format, Heading, Key, Line, Sheet, Sources, headings};
 use crate::tables::export::to_json;
 use crate::text::{printable, thousands};
 use crate::views::cells::cell;
@@ -37,6 +37,8 @@ pub struct Table {
 
 #[derive(Serialize)]
 struct Column {
+    #[serde(skip)]
+    heading: Heading,
     name: &'static str,
     label: String,
     meaning: &'static str,
@@ -70,6 +72,7 @@ impl Table {
         let column = |&heading: &Heading| {
             let Heading { stem: name, label, meaning, .. } = in_full(heading);
             Column {
+                heading,
                 name,
                 label: label[..1].to_uppercase() + &label[1..],
                 meaning,
@@ -85,6 +88,28 @@ impl Table {
 
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
+    }
+
+    /// Whether it has a row for any known value of its key.
+    pub fn names_anything(&self) -> bool {
+        self.rows.iter().any(|row| row.cells[0].get(1).is_none_or(|order| !order.is_null()))
+    }
+
+    /// Leaves out the columns that have nothing to say, and calls a target what all the bots do.
+    pub fn fit(&mut self, sources: &Sources) {
+        for place in (0..self.columns.len()).rev() {
+            let column = &mut self.columns[place];
+            if !sources.fills(column.heading) {
+                self.columns.remove(place);
+                for row in &mut self.rows {
+                    row.cells.remove(place);
+                    row.thin.retain(|thin| *thin != place);
+                    row.thin.iter_mut().for_each(|thin| *thin -= usize::from(*thin > place));
+                }
+            } else if column.heading == TARGET.into() && !sources.other_bots.is_empty() {
+                (column.label, column.meaning) = ("Target".to_owned(), TARGET.help);
+            }
+        }
     }
 
     /// `opens` are the fields that choose a row's failures beside its keys' values, or `None` where

@@ -26,7 +26,7 @@ pub struct Outage<'a> {
     pub notified_prs: BTreeSet<i64>,
     /// Its commonest cause, and the first build that shows it.
     pub cause: Option<&'a Cause>,
-    pub url: String,
+    pub url: Option<String>,
     pub has_recovered: bool,
     /// What the worker built meanwhile, and what the other workers of those builders did.
     pub own_builds: Option<Tally>,
@@ -43,7 +43,8 @@ pub struct Tally {
 pub fn of_fleet<'a>(cases: &[&Case<'a>], basis: Basis, record: &Record<'a>) -> Outage<'a> {
     let last_cases = BTreeMap::from_iter(cases.iter().map(|case| (case.builder(), *case)));
     let has_passed = |case: &&Case<'_>| {
-        record.recoveries[case.position].pass.is_some() || case.red_again_at.is_some()
+        record.recoveries[case.position].pass.is_some()
+            || case.red_again_at.or(case.build.passed_at()).is_some()
     };
     let still_red = Vec::from_iter(last_cases.values().filter(|case| !has_passed(case)));
     // A builder can stay red for another reason, so most of them decide.
@@ -115,7 +116,7 @@ fn of_failures<'a>(cases: &[&Case<'a>], failed: &[&'a BuildRow], basis: Basis) -
             .collect(),
         notified_prs: cases.iter().filter_map(|case| case.build.report.pr).collect(),
         cause: shown.map(|case| case.symptom.cause),
-        url: shown.map(|case| case.build.report.url.clone()).or(first_url).unwrap_or_default(),
+        url: shown.and_then(|case| case.build.report.url.clone()).or(first_url),
         has_recovered: false,
         own_builds: None,
         sibling_builds: None,

@@ -58,6 +58,7 @@ fn began_with_a_commit(
 fn points_to_a_suspect(group: &Group<'_, '_>) -> bool {
     let is_led_to = |case: &&Case<'_>| group.suspects.iter().any(|commit| case.leads_to(commit));
     group.is_direct
+        || group.cases.iter().any(|case| case.is_bisected() && case.any_fault().is_none())
         || group.response.is_some_and(|response| response.names_failure)
         || group.decision.is_some_and(|own| own.finds_breakage() || own.verdict == Verdict::Unknown)
         || group.cases.iter().any(is_led_to)

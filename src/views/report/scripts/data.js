@@ -8,13 +8,13 @@ const TIMELINES = new Map(Object.entries(DATA.timeline.builds));
 const TABLES = new Map(DATA.sections.filter(({ table }) => table).map(({ id, table }) => [id, table]));
 
 // By their places, which are in time order.
-const COMMITS = new Map(Object.entries(DATA.commits).map(([place, [hash, pr, author, title]]) =>
-  [Number(place), { place: Number(place), hash, pr, author, title }]));
+const COMMITS = new Map(Object.entries(DATA.commits).map(([place, [hash, pr, author, title, isOnMain]]) =>
+  [Number(place), { place: Number(place), hash, pr, author, title, isOnMain }]));
 
-const FAILURES = DATA.failures.rows.map(([minute, pr, linkEnd, isFlake, isNotified, suspectRuns, places]) => {
+const FAILURES = DATA.failures.rows.map(([minute, pr, linkEnd, isFlake, isNotified, suspectRuns, places], row) => {
   const text = (place) => DATA.failures.texts[place] ?? "";
   const [day, week, builder, worker, verdict, reason, kind, test, file, message, failingTarget, incident, outage, linkStart] = places.map(text);
-  const [author, title, targets] = DATA.failures.prs[pr] ?? [];
+  const [author, title, targets] = DATA.failures.changes[row] ?? DATA.failures.prs[pr] ?? [];
   return {
     minute, pr, isFlake, isNotified, suspectRuns,
     day, week, builder, worker, verdict, reason, kind, test, file, message, failingTarget, incident, outage,
@@ -37,7 +37,7 @@ const FIELDS = new Map([
   ["builder", ["builder", (failure, value) => failure.builder === value]],
   ["worker", ["worker", (failure, value) => failure.worker === value]],
   ["author", ["author", (failure, value) => failure.isNotified && failure.author === value]],
-  ["target", ["backend the PR changed", (failure, value) => failure.isNotified && failure.targets.includes(value)]],
+  ["target", [DATA.header.has_other_bots ? "target" : "backend the PR changed", (failure, value) => failure.isNotified && failure.targets.includes(value)]],
   ["failing_target", ["backend that failed", (failure, value) => failure.failingTarget === value]],
   ["test", ["test", (failure, value) => failure.test === value]],
   ["message", ["error", (failure, value) => failure.message === value]],

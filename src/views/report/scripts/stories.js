@@ -11,10 +11,10 @@ function searchLink(q, text = q) {
   return viewLink({ q }, {}, text);
 }
 
-function drawCommit({ hash, pr, author, title }) {
+function drawCommit({ hash, pr, author, title, isOnMain }) {
   return [
-    webLink(DATA.commit_link && DATA.commit_link + hash, hash.slice(0, 12)),
-    pr === null ? " (no PR)" : [" (", prLink(pr), ")"],
+    webLink(isOnMain && DATA.commit_link && DATA.commit_link + hash, hash.slice(0, 12)),
+    pr === null ? Boolean(isOnMain) && " (no PR)" : [" (", prLink(pr), ")"],
     title && ` ${title}`,
     author && ` by ${author}`,
   ];
@@ -46,14 +46,17 @@ function drawSuspects(failure) {
 function drawFailure(failure) {
   const { minute, pr, isNotified, author, title, builder, worker, url, kind, test, file, message, verdict, reason, incident, outage } = failure;
   const time = minute === null ? "undated" : `${new Date(minute * 60000).toISOString().slice(0, 16).replace("T", " ")} UTC`;
-  const told = pr !== null ? [prLink(pr), title && ` ${title}`, author && [" by ", viewLink({ author }, {}, author)]]
-    : isNotified ? "No PR was notified." : "Nobody was notified.";
+  const change = [title && ` ${title}`, author && [" by ", viewLink({ author }, {}, author)]];
+  const told = pr !== null ? [prLink(pr), change]
+    : title || author ? [!title && "A change", change]
+    : !isNotified ? "Nobody was notified."
+    : DATA.header.lacks_prs ? "The report names no single change." : "No PR was notified.";
   return element("li", {},
     element("p", { class: "facts" },
       element("span", {}, time),
       viewLink({ builder }, {}, builder),
       worker && element("span", {}, "on ", viewLink({ worker }, {}, worker)),
-      webLink(url, "Open the build")),
+      url && webLink(url, "Open the build")),
     element("p", {}, told),
     (test || file) && element("b", {}, `${kind}: ${test || file}`),
     element("code", {}, message || "The excerpt shows no cause."),
@@ -72,8 +75,8 @@ function drawSaid(all) {
 
 function drawIncident(id) {
   if (!INCIDENTS.has(id)) return [];
-  const { pr, commit, author, reason, state, end, repair, lasted, bystanders, said } = INCIDENTS.get(id);
-  const culprit = COMMITS.has(commit) ? drawCommit(COMMITS.get(commit)) : pr === null ? "unknown" : [prLink(pr), author && ` by ${author}`];
+  const { pr, commit, patch, author, reason, state, end, repair, lasted, bystanders, said } = INCIDENTS.get(id);
+  const culprit = COMMITS.has(commit) ? drawCommit(COMMITS.get(commit)) : pr === null && !patch ? "unknown" : [patch ?? prLink(pr), author && ` by ${author}`];
   return [
     facts({ id: "incident" },
       ["Culprit", culprit],
@@ -81,7 +84,7 @@ function drawIncident(id) {
       ["State", state, end],
       ["Repair", COMMITS.has(repair) && drawCommit(COMMITS.get(repair))],
       ["Lasted", lasted],
-      [term("bystanders", "Bystanders"), bystanders.length ? bystanders.map((own) => [searchLink(`#${own}`), " "]) : "none"]),
+      [term("bystanders", "Bystanders"), bystanders.length ? bystanders.map((own) => [searchLink(`#${own}`), " "]) : !DATA.header.lacks_prs && "none"]),
     drawSaid(said),
   ];
 }
@@ -93,6 +96,6 @@ function drawOutage(id) {
     ["Cause", worker ? ["the bad worker ", viewLink({ worker }, {}, worker)] : "an outside cause"],
     ["Why", reason],
     ["State", state],
-    ["When", period, ", ", webLink(url, "as in this build")],
+    ["When", period, url && [", ", webLink(url, "as in this build")]],
     ["Builders", builders.map((builder, index) => [index > 0 && ", ", viewLink({ builder }, {}, builder)])]);
 }
