@@ -3,6 +3,7 @@
 //! `cargo bench -- gzip plain` runs only those groups.
 
 mod archives;
+mod bots;
 mod fetching;
 mod fresh;
 mod judging;
@@ -54,6 +55,9 @@ fn main() -> io::Result<()> {
     let archives = LazyCell::new(|| Archives::simulate(&folder).expect("a simulated year"));
     if is_wanted("patches") {
         patches::measure(&archives);
+    }
+    if is_wanted("bots") {
+        bots::measure(&archives);
     }
     if is_wanted("page") {
         page::measure(&archives);

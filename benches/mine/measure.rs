@@ -6,6 +6,7 @@ use std::process::{ChildStdin, Command, Stdio};
 use std::time::Instant;
 
 const ROUNDS: usize = 3;
+const ROUNDS_FOR_FASTEST: usize = 15;
 
 pub fn command(
     program: impl AsRef<OsStr>,
@@ -35,6 +36,14 @@ pub fn in_turns<const N: usize>(work: [&dyn Fn(); N]) -> [f64; N] {
         let mut times: Vec<f64> = rounds.iter().map(|round| round[index]).collect();
         times.sort_by(f64::total_cmp);
         times[ROUNDS / 2]
+    })
+}
+
+/// As [`in_turns`], for a small difference. It takes more rounds, and the fastest counts.
+pub fn fastest_in_turns<const N: usize>(work: [&dyn Fn(); N]) -> [f64; N] {
+    let rounds: Vec<[f64; N]> = (0..ROUNDS_FOR_FASTEST).map(|_| work.map(once)).collect();
+    std::array::from_fn(|index| {
+        rounds.iter().map(|round| round[index]).fold(f64::INFINITY, f64::min)
     })
 }
 

@@ -5,12 +5,10 @@ use std::path::PathBuf;
 
 use crate::archives::Archives;
 use crate::measure::Target::AtMost;
-use crate::measure::{once, ratio, run};
+use crate::measure::{fastest_in_turns, ratio, run};
 use crate::mine;
 
 const WEEKS: usize = 10;
-/// The difference is small, so this takes more rounds than the others, and the fastest counts.
-const ROUNDS: usize = 15;
 
 /// Mines some weeks as they are, and with each patch's source files renamed so that none is read.
 pub fn measure(archives: &Archives) {
@@ -31,13 +29,12 @@ pub fn measure(archives: &Archives) {
     let copies =
         ["cpp", "txt"].map(|ending| Vec::from_iter((0..WEEKS).map(|week| copy(week, ending))));
     for (form, name) in ["plain", "gzip"].into_iter().enumerate() {
-        let mut fastest = [f64::INFINITY; 2];
-        for _ in 0..ROUNDS {
-            for (copies, fastest) in copies.iter().zip(&mut fastest) {
-                let files = Vec::from_iter(copies.iter().map(|paths| paths[form].clone()));
-                *fastest = fastest.min(once(|| run(&mut mine(archives, &files, "out"))));
-            }
-        }
+        let [named, unnamed] = copies
+            .each_ref()
+            .map(|own| Vec::from_iter(own.iter().map(|paths| paths[form].clone())));
+        let fastest = fastest_in_turns([&|| run(&mut mine(archives, &named, "out")), &|| {
+            run(&mut mine(archives, &unnamed, "out"))
+        }]);
         let work = format!("ten {name} weeks / the same with no source in their patches");
         ratio(&work, fastest[0], fastest[1], AtMost(1.03));
     }

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::filters::warn_of_gaps;
@@ -32,6 +32,9 @@ pub struct Args {
     /// Replace people with hashes keyed by the secret in this file, and leave out free text
     #[arg(long, value_name = "FILE")]
     pseudonym_key: Option<PathBuf>,
+    /// The same with a random key that is not kept, so that the hashes differ in each export
+    #[arg(long)]
+    pseudonyms: bool,
 }
 
 fn format_parser() -> impl TypedValueParser<Value = Format> {
@@ -39,9 +42,11 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
         .map(|name| if name == "csv" { Format::Csv } else { Format::Parquet })
 }
 
-pub fn run(Args { inputs, output, format, pseudonym_key }: Args) -> Result<Done> {
-    let secret =
-        pseudonym_key.map(|path| read_secret(&path).with_context(|| name_of(&path))).transpose()?;
+pub fn run(Args { inputs, output, format, pseudonym_key, pseudonyms }: Args) -> Result<Done> {
+    let secret = match pseudonym_key {
+        Some(path) => Some(read_secret(&path).with_context(|| name_of(&path))?),
+        None => pseudonyms.then(random_secret).transpose()?,
+    };
     publish::check(&output)?;
     let Some(mut loaded) = pipeline::load(&inputs)? else { return Ok(Done::Nothing) };
     warn_of_gaps(&loaded, &Filters::default())?;
@@ -56,11 +61,19 @@ pub fn run(Args { inputs, output, format, pseudonym_key }: Args) -> Result<Done>
         Some(_) => {
             "pseudonyms are not anonymity: PR numbers and commit hashes still identify people"
         }
-        None => "the tables contain people's names and words; use --pseudonym-key to remove them",
+        None => {
+            "the tables contain people's names and words; use --pseudonyms or --pseudonym-key to remove them"
+        }
     });
     let line = format!("Wrote {tables} tables and datapackage.json to {}.", name_of(&output));
     ui::print((printable(&line) + "\n").as_bytes())?;
     Ok(loaded.done)
+}
+
+fn random_secret() -> Result<String> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).map_err(|error| anyhow!("no random key can be made: {error}"))?;
+    Ok(format!("{bytes:?}"))
 }
 
 /// An editor's line ends and encoding must not change the pseudonyms.

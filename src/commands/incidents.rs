@@ -11,7 +11,7 @@ use crate::stats::dates::Extent;
 use crate::stats::incidents::Choice;
 use crate::stats::keys::{ALL, BUILDER, KEYS, STATE};
 use crate::stats::statistic::*;
-use crate::stats::{Filters, Key, Note, flaky_tests};
+use crate::stats::{Filters, Key, Note, Sources, flaky_tests};
 use crate::text::{counted, thousands};
 use crate::views::cells::cell;
 use crate::views::{layouts, lists};
@@ -91,7 +91,7 @@ pub fn run(
     }
     let dates = output.dates(&loaded, &filters)?;
     // A list has nothing to compare, so `--against` alone gives the totals.
-    let (mut sheet, layout) = match by.or(against.is_given().then_some(ALL)) {
+    let (mut sheet, mut layout) = match by.or(against.is_given().then_some(ALL)) {
         None => {
             notes.extend(dates);
             lists::incidents(&incidents)?
@@ -107,6 +107,7 @@ pub fn run(
             (sheet, layout)
         }
     };
+    layout.fit(&Sources::of(&loaded.tables)?);
     if let Some(column) = sort {
         notes.extend(output.sort(&mut sheet, &column)?);
     }

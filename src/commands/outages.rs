@@ -7,7 +7,7 @@ use super::output::Output;
 use crate::model::{OutageState, Table};
 use crate::pipeline::{Done, Inputs};
 use crate::stats::expressions::is;
-use crate::stats::{Filters, Note, history, selections};
+use crate::stats::{Filters, Note, Sources, history, selections};
 use crate::views::lists;
 
 const TOP: usize = 20;
@@ -51,7 +51,9 @@ pub fn run(Args { inputs, open, limits, mut output, sort, mut filters }: Args) -
     if open {
         rows = rows.lazy().filter(is("state", OutageState::Open)).collect()?;
     }
-    let (mut rows, layout) = lists::outages(&rows)?;
+    let (mut rows, mut layout) = lists::outages(&rows)?;
+    let sources = Sources::of(&loaded.tables)?;
+    layout.fit(&sources);
     let sorted = sort.map(|column| output.sort(&mut rows, &column)).transpose()?.flatten();
     let mut notes: Vec<String> = Vec::new();
     let has_history = history::is_present(&loaded.tables)?;
@@ -60,7 +62,8 @@ pub fn run(Args { inputs, open, limits, mut output, sort, mut filters }: Args) -
     } else if rows.height() == 0 {
         notes.push(format!("No {} was found.", if open { "open outage" } else { "outage" }));
     }
-    notes.extend((!has_history).then(|| NEEDS_HISTORY.to_owned()));
+    let can_fetch = !has_history && !sources.lacks_buildbot;
+    notes.extend(can_fetch.then(|| NEEDS_HISTORY.to_owned()));
     let alarms = limits.passed_by(&rows)?;
     let dates = output.dates(&loaded, &filters)?;
     let notes = Vec::from_iter(notes.into_iter().map(Note::from).chain(sorted).chain(dates));

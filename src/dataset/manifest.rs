@@ -213,10 +213,12 @@ impl Manifest {
         let why = match (is_llvms, too_early) {
             (true, true) => crate::llvm::WHEN_BOT_BEGAN,
             (true, false) => "",
-            (false, _) => "To add a bot, see `buildsift try --help`.",
+            (false, _) => {
+                "No other bot that is known reported a failure either; to add one, see `buildsift try --help`."
+            }
         };
         format!(
-            "No failure reports were found. The messages, by kind: {}. {why}",
+            "No Buildbot failure reports were found. The messages, by kind: {}. {why}",
             kinds.collect::<Vec<_>>().join(", ")
         )
         .trim_end()

@@ -1,6 +1,7 @@
 //! The causes in a log whose sender has marked the lines that matter. Each is a cause, even if it is
 //! only a warning or no rule knows its words.
 
+use super::paths::resolve_dots;
 use super::reader::LogReader;
 use super::rules::Rules;
 use super::search::MESSAGE_LENGTH;
@@ -53,6 +54,7 @@ fn as_printed(line: &str) -> Cause {
     let is_file = |found: &regex::Captures<'_>| {
         !found["file"].starts_with(['<', '{'])
             && (found.name("line").is_some() || found["file"].contains('/'))
+            && !resolve_dots(&found["file"]).is_empty()
     };
     let found = located.captures(line).filter(is_file);
     let group = |name: &str| Some(found.as_ref()?.name(name)?.as_str());
@@ -62,12 +64,17 @@ fn as_printed(line: &str) -> Cause {
         rule: MARKED_LINE.to_owned(),
         kind: kind_of(line, file.is_some()),
         message: non_empty(&shorten(&message, MESSAGE_LENGTH)),
-        file: file.map(|file| file.trim_start_matches("./").replace("//", "/")),
+        file: file.as_deref().map(plain_path),
         line: group("line").and_then(|line| line.parse().ok()).filter(|line| *line > 0),
         ..Cause::default()
     };
     cause.signature = Some(signature::of(&cause, &message));
     cause
+}
+
+fn plain_path(path: &str) -> String {
+    let root = if path.starts_with('/') { "/" } else { "" };
+    format!("{root}{}", resolve_dots(path).join("/"))
 }
 
 fn kind_of(line: &str, is_located: bool) -> Kind {

@@ -78,7 +78,7 @@ pub fn shorten_all(message: &str) -> Cow<'_, str> {
     )
 }
 
-fn resolve_dots(path: &str) -> Vec<&str> {
+pub fn resolve_dots(path: &str) -> Vec<&str> {
     let mut parts = Vec::new();
     for part in path.split('/') {
         match part {

@@ -30,8 +30,6 @@ pub fn of_statistics(
     let has_history = sheet.knows(BUILDS) && history::applies_under(query.filters);
     let mut needed = Vec::from_iter(by.iter().copied().map(Heading::from));
     needed.extend(answer(sheet, query, has_history, sorted_by));
-    let sources = Sources::of(query.tables)?;
-    needed.retain(|heading| sources.fills(*heading));
     let is_all_reported = sheet.cells(REPORTS).ok() == sheet.cells(FAILURES).ok();
     let is_useful = |heading: &Heading| {
         let own = heading.now();
@@ -39,7 +37,6 @@ pub fn of_statistics(
         let is_of_builds = history::COLUMNS.contains(&own) && !by.contains(&TEST);
         let is_unwanted = own.format == Format::Bound
             || ON_REQUEST.contains(&own)
-            || !sources.fills(own)
             || counts_its_key
             || (is_of_builds && !has_history)
             || (is_all_reported && headings![REPORTS, INNOCENT_REPORTS].contains(&own));
@@ -49,7 +46,9 @@ pub fn of_statistics(
     // Counts that add up, or that narrow one another, stand together.
     move_after(&mut columns, UNRELATED.heading, UNKNOWN.heading);
     move_after(&mut columns, INNOCENT_REPORTS.heading, FALSE_ALARMS.heading);
-    Ok(Layout { columns, needed, is_of_totals: by == [ALL], ..Layout::default() })
+    let mut layout = Layout { columns, needed, is_of_totals: by == [ALL], ..Layout::default() };
+    layout.fit(&Sources::of(query.tables)?);
+    Ok(layout)
 }
 
 /// The columns that answer the question, and fit in 80.

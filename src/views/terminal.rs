@@ -5,7 +5,7 @@ use console::{measure_text_width, truncate_str};
 use polars::prelude::PolarsResult;
 
 use super::cells::cell;
-use crate::stats::{Format, Heading, Line, Sheet};
+use crate::stats::{Format, Heading, Line, Sheet, Sources};
 use crate::text::{printable, thousands};
 
 const CELL_WIDTH: usize = 90;
@@ -28,6 +28,12 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// Leaves out the columns that have nothing to say.
+    pub fn fit(&mut self, sources: &Sources) {
+        self.columns.retain(|heading| sources.fills(*heading));
+        self.needed.retain(|heading| sources.fills(*heading));
+    }
+
     pub fn need(&mut self, heading: Heading) {
         for headings in [&mut self.columns, &mut self.needed] {
             if !headings.contains(&heading) {

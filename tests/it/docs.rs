@@ -36,8 +36,8 @@ fn every_example_prints_what_is_shown() {
     let mut checked = 0;
     for page in pages() {
         let text = fs::read_to_string(&page).unwrap();
-        // A TOML block that opens with a file's name is that file.
-        for block in text.split("```toml\n# ").skip(1) {
+        // A block of TOML or text that opens with a file's name is that file.
+        for block in ["```toml\n# ", "```text\n# "].iter().flat_map(|own| text.split(own).skip(1)) {
             let (name, rest) = block.split_once('\n').unwrap();
             sandbox.write(name, rest.split("```").next().unwrap());
         }

@@ -7,6 +7,7 @@ mod story;
 mod support;
 
 mod answers;
+mod bots;
 mod buildbot;
 mod cases;
 mod clocks;
@@ -43,6 +44,7 @@ mod outage_scores;
 mod outages;
 #[cfg(unix)]
 mod output;
+mod own_bots;
 mod privacy;
 mod pushes;
 mod questions;

@@ -6,7 +6,8 @@ use std::fs;
 use crate::support::*;
 
 const GOLDEN: &str = "tests/fixtures/readers.txt";
-const INPUTS: [&str; 5] = [
+const INPUTS: [&str; 6] = [
+    "tests/fixtures/bots",
     "tests/fixtures/mail",
     "tests/fixtures/verdicts",
     "tests/fixtures/history-1-logs",

@@ -51,7 +51,7 @@ impl Digest {
             self.first_day,
             self.last_day,
             counted(self.days, "day"),
-            bots.join(" and "),
+            listed(&bots),
             if self.has_logs { " and from its logs" } else { "" },
         );
         if !self.filters.is_empty() {
@@ -184,6 +184,14 @@ impl Section<'_> {
         post += "\n\n";
         post.extend(self.items.iter().take(lines).map(|item| format!("- {item}\n")));
         post
+    }
+}
+
+/// `a, b and c`.
+fn listed(names: &[String]) -> String {
+    match names {
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => names.concat(),
     }
 }
 

@@ -112,9 +112,8 @@ fn guilty(explanation: &Explanation, cause: Option<&Group>, incident: Option<&In
         (None, Some(incident)) if let Some(step) = if_over(incident) => step,
         (None, _) if explanation.is_only_reported() => (
             Action::Fix,
-            format!(
-                "Fix {what}, unless that is done: the input has the bot's reports, and no later commits."
-            ),
+            "Fix it, unless that is done: the input has the bot's reports, and no later commits."
+                .to_owned(),
         ),
         (None, _) => revert("it", explanation.hash(), &what, incident),
     };
