@@ -13,7 +13,7 @@ use super::{
     MessageKind, PROBLEM_LIMIT, Person, ReadingProblem, Reference, SavedCauses, SavedLog, Tally,
     Title, commit, linked, references,
 };
-use crate::bots::entries::{Entries, Entry, mailbox};
+use crate::bots::entries::{Entries, Entry, mailbox, plain};
 use crate::bots::{Bot, buildbot_mail, history, links, llvm_ci, premerge};
 use crate::llvm;
 use crate::mail::Message;
@@ -183,7 +183,8 @@ impl Harvest {
             return None;
         }
         let from = mailbox(&message.sender, &message.address);
-        entries.iter().find(|entry| entry.takes(&from, &message.subject))?;
+        let (from, subject) = (plain(&from), plain(&message.subject));
+        entries.iter().find(|entry| entry.takes(&from, &subject))?;
         Some(self.add_bot_message(offset, Bot::Entry, message, &message.body))
     }
 
@@ -359,7 +360,10 @@ impl Harvest {
         message: &Message<'_>,
         body: &'m [u8],
     ) -> (MessageKind, Option<Cow<'m, str>>) {
-        let text = decode_lines(body.trim_ascii());
+        let mut text = decode_lines(body.trim_ascii());
+        if bot == Bot::Entry {
+            text = Cow::Owned(plain(&text).into_owned());
+        }
         match Packed::new(&text) {
             Ok(packed) => self.store(offset, bot, message, packed),
             Err(error) => {
@@ -391,8 +395,9 @@ impl Harvest {
         };
         let mut seed = XxHash3_64::oneshot_with_seed(bot as u64, stored.subject.as_bytes());
         if bot == Bot::Entry {
-            stored.from = Some(short(&mailbox(&message.sender, &message.address)));
-            stored.to = message.recipients().as_deref().map(short);
+            stored.subject = plain(&stored.subject).into_owned();
+            stored.from = Some(short(&plain(&mailbox(&message.sender, &message.address))));
+            stored.to = message.recipients().map(|to| short(&plain(&to)));
             // A bot that numbers no builds can say the same of two.
             let headers = format!("{:?}", (&stored.from, &stored.message_id, stored.time));
             seed = XxHash3_64::oneshot_with_seed(seed, headers.as_bytes());

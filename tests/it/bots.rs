@@ -128,6 +128,20 @@ fn a_report_on_two_lists_counts_once_and_a_repeated_one_twice() {
 }
 
 #[test]
+fn spaces_that_an_editor_adds_change_nothing() {
+    for fixture in [ROBOT, JENKINS] {
+        let (sandbox, failures) = mined(fixture);
+        let mail = fs::read_to_string(repository(fixture)).unwrap();
+        let mail = mail.replace("in Jenkins", "in\u{a0}Jenkins").replace(">> ", ">>\u{a0}");
+        let padded = |line: &str| format!("{line}{}\n", if line.is_empty() { "" } else { "  " });
+        sandbox.write("mail", String::from_iter(mail.lines().map(padded)));
+        sandbox.ok("mine mail -o out");
+        let columns = ["failure_id", "pr_author", "message", "recovered_at"];
+        assert_eq!(picked(&sandbox.table("out/failures"), &columns), picked(&failures, &columns));
+    }
+}
+
+#[test]
 fn the_views_of_a_project_with_no_prs_speak_of_none() {
     let (sandbox, failures) = mined(ROBOT);
     let mut texts = vec![sandbox.ok("digest --since 2025-03-03").prints("A patch,").out];

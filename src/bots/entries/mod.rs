@@ -7,6 +7,8 @@ mod entry;
 mod people;
 mod reading;
 
+use std::borrow::Cow;
+
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
@@ -73,6 +75,15 @@ impl Entries {
         hashes.dedup();
         hashes
     }
+}
+
+/// Editors and browsers add no-break spaces, and spaces at the ends of lines. Patterns see neither.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    if memchr::memchr2(0xa0, b'\n', text.as_bytes()).is_none() {
+        return Cow::Borrowed(text);
+    }
+    let text = text.replace('\u{a0}', " ");
+    Cow::Owned(Vec::from_iter(text.lines().map(str::trim_end)).join("\n"))
 }
 
 fn parse(text: &str, check: fn(&Entry) -> Result<()>) -> Result<Vec<Entry>> {
