@@ -32,7 +32,8 @@ fn hash(paths: &[&str]) -> io::Result<String> {
         println!("cargo::rerun-if-changed={path}");
         for entry in WalkDir::new(path).sort_by_file_name() {
             let path = entry?.into_path();
-            if path.is_dir() || path.ends_with("tests.rs") {
+            let is_test = path.ends_with("tests.rs") || path.iter().any(|part| part == "tests");
+            if path.is_dir() || is_test {
                 continue;
             }
             let source = fs::read_to_string(path)?;

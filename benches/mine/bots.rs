@@ -29,7 +29,9 @@ pub fn measure(archives: &Archives) {
     };
     let files = Vec::from_iter((0..WEEKS).map(write));
     let [with_entry, without] = fastest_in_turns([
-        &|| run(mine(archives, &files, "with-bot").arg("--rules").arg(&rules).stderr(Stdio::null())),
+        &|| {
+            run(mine(archives, &files, "with-bot").arg("--rules").arg(&rules).stderr(Stdio::null()))
+        },
         &|| run(&mut mine(archives, &files, "out")),
     ]);
     ratio("ten plain weeks with a user's bot / without", with_entry, without, AtMost(1.02));

@@ -23,6 +23,8 @@ pub enum Stream {
     Runner,
     Stdout,
     Stderr,
+    /// The reason that a test runner gives, whatever its words.
+    Reason,
     /// A command that failed and was piped into FileCheck, which shows the output below its own
     /// error.
     Piped,
@@ -186,6 +188,14 @@ impl<'a> Block<'a> {
         if other.extent == Extent::Whole {
             self.extent = Extent::Whole;
         }
+    }
+
+    /// Takes out the lines that turned out to be another block's.
+    pub fn take_lines(&mut self, is_taken: impl Fn(&Line<'a>) -> bool) -> Vec<Line<'a>> {
+        let Some(first) = self.lines.iter().position(&is_taken) else { return Vec::new() };
+        // The source that is quoted further down no longer has its place.
+        self.quoted.retain(|(at, _)| *at <= first);
+        self.lines.extract_if(first.., |line| is_taken(line)).collect()
     }
 
     /// Moves the lines from `position` on into a block of their own.

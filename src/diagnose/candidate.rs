@@ -19,6 +19,12 @@ pub struct Candidate {
     pub strength: Strength,
     pub is_passed_over: bool,
     pub fate: Fate,
+    /// The name of the source that was being compiled, where jobs' output is mixed.
+    pub source: Option<String>,
+    /// Whether make named the target that is compiled from that source.
+    pub is_named_by_make: bool,
+    /// The line at which its command was over.
+    pub failed_at: i64,
     /// How many steps' headings stand above it.
     pub step: usize,
     pub span: Span,
@@ -27,10 +33,14 @@ pub struct Candidate {
 /// What the rest of the run shows about a candidate.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
+    /// Its test or its command passed when it was run again.
+    Undone,
     /// It lies in a job that passed.
     Passed,
-    /// The script carried on after it, or the run had already failed before it.
+    /// The run had already failed before it, or it was tried again.
     Aside,
+    /// The script went on after it.
+    WentOn,
     #[default]
     Standing,
 }

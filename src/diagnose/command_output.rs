@@ -102,6 +102,25 @@ pub fn look_up_the_pipe(found: &mut Candidate, block: &Block<'_>, position: usiz
     }
 }
 
+/// The first complaint among the last lines that a program makes under its own name.
+pub fn under_a_name<'a>(block: &Block<'a>) -> Option<Words<'a>> {
+    // A compiler's own closing lines only repeat its errors.
+    let compiler = regex!(r"^(?:cc1|collect2|clang|g?cc|[cg]\+\+)");
+    let is_named = |line: &&Line<'_>| {
+        speaker(line.text).is_some_and(|name| !compiler.is_match(name)) && is_complaint(line.text)
+    };
+    let last = block.lines.iter().rev().filter(|line| says_something(line)).take(NEARBY_LINES);
+    let line = *last.filter(is_named).last()?;
+    Some(Words { line, message: line.text.to_owned(), is_complaint: true })
+}
+
+/// Whether the complaint is from a program that only handles files, whatever the target's name says.
+pub fn is_from_a_file_tool(block: &Block<'_>) -> bool {
+    let tool = regex!("^(?:cp|mv|ln|rm|mkdir|install|cat|chmod|touch|tar|rsync)$");
+    let name = under_a_name(block).and_then(|words| speaker(words.line.text));
+    name.is_some_and(|name| tool.is_match(name))
+}
+
 /// The program that a line starts with, as in `/w/bin/llc: …`.
 fn speaker(line: &str) -> Option<&str> {
     let name = regex!(r"^(?:[^ ]*[/\\])?([a-z][A-Za-z0-9_.+-]*)(?: error)?: ").captures(line)?;
@@ -114,6 +133,9 @@ pub fn of_command<'a>(block: &Block<'a>, part: Range<usize>) -> Option<Words<'a>
     let numbered = block.lines.iter().enumerate().skip(part.start);
     let own = numbered.filter(|(index, line)| *index < part.end || line.stream == Stream::Piped);
     let mut lines = Vec::from_iter(own.map(|(_, line)| *line).filter(says_something));
+    if block.scope == Scope::Log {
+        drop_tracebacks(&mut lines);
+    }
     // Where jobs' output is mixed, or the command's start is unmarked, only the last lines surely
     // belong to it.
     let is_unmarked = block.extent == Extent::Mixed || block.scope == Scope::Log;
@@ -121,7 +143,8 @@ pub fn of_command<'a>(block: &Block<'a>, part: Range<usize>) -> Option<Words<'a>
         lines.drain(..lines.len().saturating_sub(NEARBY_LINES));
     }
     let on_stderr = |line: &Line<'_>| line.stream == Stream::Stderr;
-    let complaint = (lines.iter().position(|line| on_stderr(line) && is_complaint(line.text)))
+    let complaint = (lines.iter().position(|line| line.stream == Stream::Reason))
+        .or_else(|| lines.iter().position(|line| on_stderr(line) && is_complaint(line.text)))
         .or_else(|| lines.iter().position(|line| is_complaint(line.text)));
     let has_ended = block.extent == Extent::Whole || part.end < usize::MAX;
     let index = complaint.or_else(|| {
@@ -133,6 +156,17 @@ pub fn of_command<'a>(block: &Block<'a>, part: Range<usize>) -> Option<Words<'a>
         lines[index..].iter().take(MORE_LINES + 1).take_while(|next| next.stream == line.stream);
     let message = Vec::from_iter(more.map(|next| next.text)).join("\n");
     Some(Words { line, message, is_complaint: complaint.is_some() })
+}
+
+/// A script's frames say only where it ran the command that failed.
+fn drop_tracebacks(lines: &mut Vec<Line<'_>>) {
+    let mut is_in_traceback = false;
+    lines.retain(|line| {
+        is_in_traceback = line.text.starts_with("Traceback (")
+            || line.text.starts_with("  File \"")
+            || (is_in_traceback && line.text.starts_with(' '));
+        !is_in_traceback
+    });
 }
 
 /// What follows a rule's match, if that is only a header or the first line of a wrapped error.
@@ -167,7 +201,7 @@ fn under_header(below: &[Line<'_>]) -> String {
     let mut lines = (below.iter().take(BODY_LINES))
         .filter(|line| says_something(line))
         .map(|line| line.text)
-        .take_while(|line| !line.contains(": error: "))
+        .take_while(|line| !regex!(": (?:error|ERROR|WARNING|SEVERE|CRITICAL): ").is_match(line))
         .peekable();
     if lines.next_if(|line| line.trim_start().starts_with("Traceback ")).is_some() {
         return lines.find(|line| !line.starts_with([' ', '\t'])).unwrap_or_default().to_owned();
@@ -203,7 +237,7 @@ fn is_noise(line: &str) -> bool {
         // This leaves out "make: cc: …", which says that make couldn't start a program and so is a
         // cause.
         r"|^g?make(?:\[[0-9]+\])?: [^ ]*[^ :](?: |$)|^ninja: |^(?:llvm-)?lit(?:\.py)?: |^program finished|^elapsedTime|^Microsoft \(R\)|^Copyright",
-        r"|^lldb version |^  (?:clang|llvm) revision |^Change dir to: ",
+        r"|^lldb version |^  (?:clang|llvm) revision |^Change dir to: |^build (?:finished|succeeded)| is already installed\.$|^\s+(?:at [^ ].*[0-9)]|\.\.\. [0-9]+ more)$",
         r"|^-- |recipe for target|^Use --[a-z_]+ to see|^# (?:Configuration|Execution platform): |^ +\(?(?:cd|exec env) .*\\$|^    [A-Z_]+=.*\\$",
         r"|error: (?:Consult http|Run with LIBOMPTARGET|Source location information)"
     ))

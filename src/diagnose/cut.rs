@@ -5,16 +5,20 @@
 use super::block::{Block, Extent, Line, Scope, Stream};
 use super::markers;
 use super::rank::Turn;
+use super::sequel::News;
+use crate::text::regex;
 
-/// When a line says that a command failed, at most this many lines above it are taken as its
-/// output.
+/// When a line says that a command failed, this many lines above it are taken as its output.
 const REACH: usize = 60;
+const LEAD: usize = 20;
 
 #[derive(Default)]
 pub struct Cutter<'a> {
     pub rest: &'a [Line<'a>],
     /// The indent that a wrapper put before every line.
     margin: Option<&'a str>,
+    /// Whether that indent is only for the output that is being quoted.
+    is_quoting: bool,
     /// Whether the lines stand under the heading of a step that failed.
     pub is_in_step: bool,
     /// The block that is being filled. It gets every line that no tool's reader takes.
@@ -22,6 +26,8 @@ pub struct Cutter<'a> {
     pub blocks: Vec<Block<'a>>,
     /// What the script or CI service did, each with its line number.
     pub turns: Vec<(i64, Turn)>,
+    /// What bears on earlier errors, each with its line number.
+    pub news: Vec<(i64, News<'a>)>,
     /// The first line that says that something failed.
     pub first_failure: Option<i64>,
 }
@@ -37,6 +43,12 @@ impl<'a> Cutter<'a> {
             self.margin = Some(margin).filter(|margin| !margin.is_empty());
         }
         self
+    }
+
+    /// Sets the margin, until a line comes that has none.
+    pub fn indent_by(&mut self, width: usize) {
+        const SPACES: &str = "                ";
+        (self.margin, self.is_quoting) = (SPACES.get(..width), true);
     }
 
     /// The lines to come.
@@ -55,6 +67,10 @@ impl<'a> Cutter<'a> {
             return None;
         }
         let line = *self.rest.split_off_first()?;
+        if self.is_quoting && !text.is_empty() && !line.text.starts_with(self.margin.unwrap_or(""))
+        {
+            (self.margin, self.is_quoting) = (None, false);
+        }
         if line.text.starts_with("##[error]") {
             self.turns.push((line.number, Turn::Error));
         }
@@ -88,6 +104,22 @@ impl<'a> Cutter<'a> {
         self.turns.push((line.number, turn));
     }
 
+    pub fn tell(&mut self, line: Line<'a>, news: News<'a>) {
+        self.news.push((line.number, news));
+    }
+
+    /// Reads a test runner's closing count. What was printed during a run that passed is no cause.
+    pub fn end_tests(&mut self, line: Line<'a>, have_passed: bool) {
+        self.tell(line, News::TestsEnded { have_passed });
+        if have_passed && self.open.scope == Scope::Log {
+            self.turn(line, Turn::NextCommand);
+        }
+    }
+
+    pub fn has_failed_before(&self) -> bool {
+        self.first_failure.is_some()
+    }
+
     pub fn note_failure(&mut self, line: Line<'a>) {
         self.first_failure.get_or_insert(line.number);
     }
@@ -109,7 +141,7 @@ impl<'a> Cutter<'a> {
     /// Makes a block of the last loose lines, which `line` says are those of a failed command.
     pub fn fail_above(&mut self, line: Line<'a>) -> &mut Block<'a> {
         self.note_failure(line);
-        let excess = self.open.lines.len().saturating_sub(REACH);
+        let excess = start_of_output(&self.open.lines);
         if excess > 0 {
             let last_lines = self.open.split_off(excess);
             self.pass_over();
@@ -142,4 +174,24 @@ impl<'a> Cutter<'a> {
             test.extent = Extent::Whole;
         }
     }
+}
+
+/// Where the output of the command that printed the last of these lines is taken to start. A list of
+/// errors is one command's however long it is, so the reach is counted from each error in turn.
+fn start_of_output(lines: &[Line<'_>]) -> usize {
+    let error = regex!(
+        r"^(?:error[:\[]|(?:\[ERROR\] )?[^ :]+[:(]\[?[0-9][0-9:,)\]]* (?:(?:fatal )?error|[A-Z]+[0-9]*:? ))"
+    );
+    let mut start = lines.len().saturating_sub(REACH);
+    let mut limit = start;
+    for (position, line) in lines.iter().enumerate().rev() {
+        if position < limit {
+            break;
+        } else if error.is_match(line.text) {
+            // The lines that lead up to an error say which file included it.
+            (start, limit) =
+                (start.min(position.saturating_sub(LEAD)), position.saturating_sub(REACH));
+        }
+    }
+    start
 }

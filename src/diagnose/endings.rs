@@ -38,15 +38,6 @@ pub fn crash(block: &Block<'_>, lines: &Text, ending: Option<String>) -> String 
     details.fold(message, |message, detail| format!("{message}: {detail}"))
 }
 
-/// Whether a message says only how another program exited, as a wrapper's closing line does.
-pub fn is_only_a_status(message: &Option<String>) -> bool {
-    let status = regex!(concat!(
-        r"^\s*(?:[^:\n]|:[^ ])*(?:returned|exited|ended|finished|failed)(?: with)?(?: (?:exit|error|non-zero|code|status))*:? -?[0-9]+\.?\s*$",
-        r"|^Bad exit status from "
-    ));
-    message.as_ref().is_some_and(|message| status.is_match(message))
-}
-
 /// How a command died, by make's or ninja's line for it. make names a signal in place of a status.
 pub fn death_in(line: &str) -> Option<&'static str> {
     let status = regex!(

@@ -166,37 +166,31 @@ impl Kept<'_> {
 mod tests {
     use super::*;
     use crate::diagnose::diagnose;
+    use crate::diagnose::tests::{ALL_FILES, cases};
 
     /// Each log of the fixtures is followed by far more than an excerpt's end holds.
     #[test]
     fn an_excerpt_gives_the_first_cause_of_the_whole_log() {
         let rules = Rules::new(&[]).unwrap();
         let filler = "[7/9000] Building CXX object lib/Fine.cpp.o\n".repeat(300);
-        let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/logs");
         let mut compared = 0;
-        for name in ["first", "shapes", "pasted", "whole", "fresh"] {
-            for case in std::fs::read_to_string(format!("{fixtures}/{name}.jsonl")).unwrap().lines()
-            {
-                let case: serde_json::Value = serde_json::from_str(case).unwrap();
-                let log = case["log"].as_str().or(case["details"].as_str()).unwrap();
-                let log = format!("{log}\n{filler}");
-                let mut excerpter = Excerpter::new(&rules);
-                log.lines().for_each(|line| excerpter.push(line));
-                let choice = excerpter.finish(16 << 10);
-                let line_or_gap =
-                    |(line, number)| if choice.lines.contains(&number) { line } else { "..." };
-                let mut lines = Vec::from_iter(log.lines().zip(1..).map(line_or_gap));
-                lines.dedup_by(|a, b| *a == "..." && a == b);
-                let excerpt =
-                    diagnose(&format!("Step 1 (a) failure:\n{}", lines.join("\n")), &rules);
-                let first = |diagnosis: &Diagnosis| {
-                    let cause = diagnosis.causes.first()?.clone();
-                    Some((cause.kind, cause.message, cause.test, cause.signature))
-                };
-                if choice.diagnosis.has_reason {
-                    assert_eq!(first(&excerpt), first(&choice.diagnosis), "{case}");
-                    compared += 1;
-                }
+        for (case, log) in cases(&ALL_FILES) {
+            let log = format!("{log}\n{filler}");
+            let mut excerpter = Excerpter::new(&rules);
+            log.lines().for_each(|line| excerpter.push(line));
+            let choice = excerpter.finish(16 << 10);
+            let line_or_gap =
+                |(line, number)| if choice.lines.contains(&number) { line } else { "..." };
+            let mut lines = Vec::from_iter(log.lines().zip(1..).map(line_or_gap));
+            lines.dedup_by(|a, b| *a == "..." && a == b);
+            let excerpt = diagnose(&format!("Step 1 (a) failure:\n{}", lines.join("\n")), &rules);
+            let first = |diagnosis: &Diagnosis| {
+                let cause = diagnosis.causes.first()?.clone();
+                Some((cause.kind, cause.message, cause.test, cause.signature))
+            };
+            if choice.diagnosis.has_reason {
+                assert_eq!(first(&excerpt), first(&choice.diagnosis), "{case}");
+                compared += 1;
             }
         }
         assert!(compared > 100, "{compared}");

@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use super::block::{Block, Extent, Scope, Text};
-use super::rules::Hit;
+use super::rules::{Hit, Rule};
 use crate::model::Kind;
 use crate::text::regex;
 
@@ -21,17 +21,20 @@ pub fn of_hit(block: &Block<'_>, text: &Text, hit: &Hit<'_>) -> Kind {
         rule.any_tool || matches!(rule.kind, Kind::Compile | Kind::Link | Kind::Unknown);
     let near = |offset: usize| kind_near(block, text.line_at(offset));
     match built {
-        _ if block.scope == Scope::Test => Kind::Test,
+        _ if block.scope == Scope::Test && rule.kind != Kind::Timeout => Kind::Test,
         Some(kind) if rule.any_tool || (may_be_a_part && is_trial(block)) => kind,
         None if may_be_a_part && is_from_a_test(&text.joined) => Kind::Test,
         None if rule.any_tool && is_from_a_compiler(block, &text.joined) => Kind::Compile,
         // Any program can print `error:`, so only the lines nearby can show that it was a compiler.
-        None if rule.kind == Kind::Unknown || (rule.any_tool && rule.kind == Kind::Compile) => {
-            near(hit.message_start()).unwrap_or(Kind::Unknown)
-        }
+        None if is_for_any_words(rule) => near(hit.message_start()).unwrap_or(Kind::Unknown),
         None if rule.any_tool => near(hit.start()).unwrap_or(rule.kind),
         _ => rule.kind,
     }
+}
+
+/// Whether a rule knows a complaint by its form, and not by what it says.
+pub fn is_for_any_words(rule: &Rule) -> bool {
+    rule.kind == Kind::Unknown || (rule.any_tool && rule.kind == Kind::Compile)
 }
 
 /// `None` for a target that only runs lit or another build, or whose name says nothing.
@@ -71,6 +74,12 @@ pub fn of_target(block: &Block<'_>) -> Option<Kind> {
     } else {
         Some(Kind::Compile)
     }
+}
+
+/// Whether the block is known to be from compiling or linking.
+pub fn is_building(block: &Block<'_>) -> bool {
+    let kind = of_target(block).or_else(|| announced_kind(block.progress));
+    matches!(kind, Some(Kind::Compile | Kind::Link))
 }
 
 /// Whether it is one of the small programs that CMake builds to learn what works.

@@ -18,6 +18,7 @@ mod rank;
 mod reader;
 mod rules;
 mod search;
+mod sequel;
 mod signature;
 mod tools;
 

@@ -1,4 +1,4 @@
-//! Why one candidate beats another.
+//! Why one candidate beats another. docs/causes.md states the principles.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use super::block::{Block, Extent, Scope};
 use super::candidate::{Candidate, Fate, Strength};
 use super::rules::Role;
+use super::sequel::{News, Sequel};
 use crate::model::Kind;
 
 /// What a script or a CI service did between two blocks.
@@ -13,6 +14,8 @@ use crate::model::Kind;
 pub enum Turn {
     /// A script went on to its next command.
     NextCommand,
+    /// A tool says that it succeeded, whatever failed within it.
+    Succeeded,
     /// The service marked a line as an error, so the job fails however it ends.
     Error,
     Passed,
@@ -32,6 +35,9 @@ fn key(candidate: &Candidate) -> impl Ord + use<> {
         candidate.strength,
         // Loose lines at the end beat loose lines after which other work went on.
         !candidate.is_passed_over,
+        // Where jobs' output is mixed, the job that failed first need not have printed first.
+        Reverse(if candidate.strength < Strength::Firm { candidate.failed_at } else { 0 }),
+        candidate.is_named_by_make,
     )
 }
 
@@ -44,9 +50,11 @@ pub fn strength(block: &Block<'_>, role: Role, rule_kind: Kind, kind: Kind) -> S
     // A timeout is firm even among loose lines, since it killed whatever failed after it.
     if !is_loose || kind == Kind::Timeout {
         Strength::Firm
-    } else if rule_kind == Kind::Unknown || (kind == Kind::Unknown && is_passed_over) {
+    } else if (rule_kind == Kind::Unknown && !block.has_failed)
+        || (kind == Kind::Unknown && is_passed_over)
+    {
         Strength::Stray
-    } else if role.is_generic() {
+    } else if role.is_generic() || rule_kind == Kind::Unknown {
         Strength::Weak
     } else {
         Strength::Loose
@@ -62,39 +70,65 @@ pub struct Ranking {
     of_command: Vec<Candidate>,
     /// Whether a tool has said that the running command failed.
     command_has_failed: bool,
+    /// Whether the running command has shown a reason to fail.
+    command_has_reason: bool,
+    /// Whether wrappers are closing down after that command's failure.
+    is_closing: bool,
     job_has_error: bool,
     step_has_failed: bool,
     /// How the run stands by its jobs' endings: `Failed` if any did.
     outcome: Option<Turn>,
     step: usize,
+    sequel: Sequel,
 }
 
 impl Ranking {
-    pub fn add(&mut self, candidates: Vec<Candidate>, has_failed: bool) {
-        self.command_has_failed |= has_failed;
-        let fate = if self.step_has_failed { Fate::Aside } else { Fate::Standing };
-        let placed =
-            candidates.into_iter().map(|found| Candidate { step: self.step, fate, ..found });
-        self.of_command.extend(placed);
+    pub fn add(&mut self, candidates: Vec<Candidate>, block: &Block<'_>) {
+        let has_work_gone_on = block.extent == Extent::PassedOver || !block.progress.is_empty();
+        self.is_closing &= !has_work_gone_on;
+        for mut found in candidates {
+            // Wrappers that we don't know complain too, once one that we do has spoken.
+            let is_echo =
+                self.is_closing && block.scope == Scope::Log && found.cause.kind == Kind::Unknown;
+            if self.step_has_failed || is_echo {
+                found.fate = Fate::Aside;
+            }
+            self.command_has_reason |=
+                found.fate == Fate::Standing && found.strength >= Strength::Weak && !found.is_bare;
+            found.cause.test.iter().for_each(|test| self.sequel.watch(test));
+            self.of_command.push(Candidate { step: self.step, ..found });
+        }
+        self.command_has_failed |= block.has_failed;
+        self.is_closing |= block.has_failed && self.command_has_reason;
+    }
+
+    /// Revises every candidate by what the log has said since.
+    pub fn hear(&mut self, news: &[(i64, News<'_>)]) {
+        news.iter().for_each(|(line, news)| self.sequel.hear(*line, *news));
+        for candidates in [&mut self.settled, &mut self.of_job, &mut self.of_command] {
+            // A step's failure stands, whatever a later step does.
+            let of_step = candidates.iter_mut().filter(|candidate| candidate.step == self.step);
+            of_step.for_each(|candidate| self.sequel.revise(candidate));
+        }
     }
 
     pub fn turn(&mut self, turn: Turn) {
         match turn {
             Turn::Error => (self.job_has_error, self.command_has_failed) = (true, true),
-            Turn::NextCommand => {
+            Turn::NextCommand | Turn::Succeeded => {
                 // Scripts carry on after a failed build or test in order to report it, so those
                 // stay.
-                let has_failed = std::mem::take(&mut self.command_has_failed);
+                let has_failed = self.command_has_failed && turn == Turn::NextCommand;
                 for candidate in &mut self.of_command {
                     if !has_failed && candidate.strength < Strength::Firm {
-                        candidate.fate = Fate::Aside;
+                        candidate.fate = candidate.fate.min(Fate::WentOn);
                     }
                 }
-                self.of_job.append(&mut self.of_command);
+                self.end_command();
             }
             Turn::Passed if !self.job_has_error => {
                 for candidate in self.of_job.iter_mut().chain(&mut self.of_command) {
-                    candidate.fate = Fate::Passed;
+                    candidate.fate = candidate.fate.min(Fate::Passed);
                 }
                 self.outcome = self.outcome.or(Some(Turn::Passed));
                 self.settle();
@@ -111,10 +145,15 @@ impl Ranking {
         (self.step, self.step_has_failed) = (self.step + 1, false);
     }
 
+    fn end_command(&mut self) {
+        self.of_job.append(&mut self.of_command);
+        (self.command_has_failed, self.command_has_reason, self.is_closing) = (false, false, false);
+    }
+
     fn settle(&mut self) {
+        self.end_command();
         self.settled.append(&mut self.of_job);
-        self.settled.append(&mut self.of_command);
-        (self.command_has_failed, self.job_has_error) = (false, false);
+        self.job_has_error = false;
     }
 
     /// Whether the log says that its jobs passed.
@@ -141,7 +180,8 @@ impl Ranking {
     pub fn finish(self) -> Vec<Candidate> {
         let has_passed = self.has_passed();
         let mut candidates = self.settled;
-        candidates.retain(|found| found.is_users || found.fate != Fate::Passed || !has_passed);
+        let least = if has_passed { Fate::Aside } else { Fate::Passed };
+        candidates.retain(|found| found.is_users || found.fate >= least);
         candidates.sort_by_key(|candidate| Reverse(key(candidate)));
         let level = |candidate: &Candidate| (candidate.fate, candidate.strength);
         let Some((fate, strength)) = candidates.first().map(level) else { return candidates };

@@ -142,8 +142,10 @@ impl<'a> LogReader<'a> {
     }
 
     fn end_window(&mut self, next: Window) {
-        let window = clean::mended(std::mem::replace(&mut self.window, next));
-        let lines = clean::without_margin(window.lines().collect());
+        let window = clean::indented(clean::mended(std::mem::replace(&mut self.window, next)));
+        let branches = &self.cleaner.branches;
+        let lines = window.lines().map(|line| line.with_text(branches.without_known(line.text)));
+        let lines = clean::without_margin(lines.collect());
         let cut = tools::into_blocks(&lines, self.is_in_step);
         let mut turns = cut.turns.into_iter().peekable();
         for block in &cut.blocks {
@@ -153,6 +155,7 @@ impl<'a> LogReader<'a> {
             self.add(block);
         }
         turns.for_each(|(_, turn)| self.ranking.turn(turn));
+        self.ranking.hear(&cut.news);
         self.without_cause.log_line = self.without_cause.log_line.or(cut.first_failure);
         self.ranking.keep_best(if self.context.is_some() { KEPT_WITH_CONTEXT } else { KEPT });
         self.keep_context(&lines);
@@ -161,7 +164,7 @@ impl<'a> LogReader<'a> {
     fn add(&mut self, block: &Block<'_>) {
         let candidates = search::all_in(block, self.rules);
         self.used_rules.extend(candidates.first().map(|first| first.cause.rule.clone()));
-        self.ranking.add(candidates, block.has_failed);
+        self.ranking.add(candidates, block);
         if self.without_cause.build_target.is_none() && block.build_target().is_some() {
             self.without_cause.build_target = block.build_target();
             self.without_cause.command = block.command.and_then(non_empty);

@@ -39,7 +39,7 @@ pub struct Rule {
     pub kind: Kind,
     pub relative_to: Option<String>,
     pub role: Role,
-    class: Option<RuleClass>,
+    pub class: Option<RuleClass>,
     pub any_tool: bool,
     pub with_source: bool,
     pub is_users: bool,

@@ -2,10 +2,10 @@
 //! command's output.
 
 use super::block::{Block, Extent, Scope, Span, Text};
-use super::candidate::{Candidate, Strength};
+use super::candidate::{Candidate, Fate, Strength};
 use super::rank;
-use super::rules::{Hit, Role, Rules, TARGET_FAILED};
-use super::tools::{cmake, make};
+use super::rules::{Hit, Role, RuleClass, Rules, TARGET_FAILED};
+use super::tools::{cmake, make, wrappers};
 use super::{command_output, endings, kind, notes, paths, signature};
 use crate::llvm::backends;
 use crate::model::{Cause, Kind};
@@ -23,21 +23,48 @@ pub fn all_in(block: &Block<'_>, rules: &Rules) -> Vec<Candidate> {
             Scope::Build | Scope::Command => of_build(block),
         });
     }
+    if is_of_other_jobs(&found, block) {
+        found.extend(own_complaint(block));
+    }
     let span = if found.is_empty() { Span::default() } else { block.span() };
-    found.into_iter().map(|found| Candidate { span: span.clone(), ..found.finish(block) }).collect()
+    let place = |found: Candidate| Candidate {
+        span: span.clone(),
+        failed_at: span.last,
+        ..found.finish(block)
+    };
+    found.into_iter().map(place).collect()
+}
+
+/// Whether the errors above make's line are all from compiling something other than its target.
+fn is_of_other_jobs(found: &[Candidate], block: &Block<'_>) -> bool {
+    let is_anothers = |candidate: &Candidate| {
+        let source = candidate.source.as_ref();
+        source.is_some_and(|source| make::sources_of(block.outputs).all(|own| own != source))
+    };
+    block.has_failed && !found.is_empty() && found.iter().all(is_anothers)
+}
+
+/// What a program said under its own name, just before a wrapper said that it failed.
+fn own_complaint(block: &Block<'_>) -> Option<Candidate> {
+    let kind = block.kind.unwrap_or(Kind::Unknown);
+    let mut found = bare(block, "", kind, String::new(), Strength::Loose);
+    command_output::under_a_name(block)?.replace(&mut found);
+    Some(found)
 }
 
 /// A wrapper's closing line only says that something else failed, so any other match is preferred.
 fn by_rules(block: &Block<'_>, text: &Text, rules: &Rules) -> Vec<Candidate> {
     let mut closing = Vec::new();
-    for hits in rules.matches(block, &text.joined) {
-        let first = &hits[0];
+    for mut hits in rules.matches(block, &text.joined) {
+        hits.retain(|hit| hit.rule.is_users || is_telling(hit, block, text));
+        let Some(first) = hits.first() else { continue };
         let kind = kind::of_hit(block, text, first);
         let folder = cmake::folder_of(first.rule, block, text);
         let of_hit = |hit| of_hit(block, text, hit, kind, folder, rules);
         let mut found = of_hit(first);
         let position = text.line_at(first.start());
-        if !found.is_users && endings::is_only_a_status(&found.cause.message) {
+        if !found.is_users && found.cause.message.as_deref().is_some_and(wrappers::is_only_a_status)
+        {
             if closing.is_empty() {
                 command_output::look_behind(&mut found, block, text, Role::Closing, position);
                 closing.push(found);
@@ -59,6 +86,18 @@ fn by_rules(block: &Block<'_>, text: &Text, rules: &Rules) -> Vec<Candidate> {
         }
     }
     closing
+}
+
+fn is_telling(hit: &Hit<'_>, block: &Block<'_>, text: &Text) -> bool {
+    if hit.group("unnamed").is_some() {
+        return kind::is_building(block);
+    }
+    // The rules for any program's `error:` match a wrapper's too.
+    let is_for_any_words = kind::is_for_any_words(hit.rule);
+    let line = block.lines.get(text.line_at(hit.message_start()));
+    !(is_for_any_words
+        && line.is_some_and(|line| wrappers::is_closing(line.text))
+        && block.scope != Scope::Test)
 }
 
 /// `folder` is the one that the hit's relative paths start from.
@@ -119,7 +158,16 @@ fn of_hit(
         rank::strength(block, rule.role, rule.kind, kind)
     };
     let is_generic = rule.role.is_generic();
+    let is_mixed = block.scope == Scope::Log || block.extent == Extent::Mixed;
+    let source = (is_mixed && kind == Kind::Compile && cause.file.is_some())
+        .then(|| make::source_at(block, text.line_at(hit.start())));
+    // Nothing is built without its checkout, so git's error was about something else.
+    let was_survived = rule.class == Some(RuleClass::CheckoutFailed)
+        && block.extent == Extent::PassedOver
+        && !rule.is_users;
     Candidate {
+        source: source.flatten().map(str::to_owned),
+        fate: if was_survived { Fate::WentOn } else { Fate::Standing },
         cause,
         reason,
         is_generic,
@@ -165,6 +213,9 @@ fn of_test(block: &Block<'_>, text: &Text) -> Candidate {
 
 fn of_build(block: &Block<'_>) -> Option<Candidate> {
     let target = block.build_target()?;
+    if block.extent == Extent::Mixed && command_output::is_from_a_file_tool(block) {
+        return own_complaint(block);
+    }
     let words = command_output::of_command(block, 0..usize::MAX).filter(|_| !block.is_wrapper());
     let kind = kind::of_target(block).or(words.as_ref().map(|_| Kind::Unknown))?;
     let death = block.opening.and_then(|line| endings::death_in(line.text));
@@ -195,7 +246,11 @@ fn last_words(block: &Block<'_>) -> Option<Candidate> {
     let kind = block.kind.unwrap_or(Kind::Unknown);
     let mut found = bare(block, "last-words", kind, String::new(), Strength::LastWords);
     let rule = found.cause.rule.clone();
-    command_output::of_command(block, 0..block.lines.len())?.replace(&mut found);
+    let words = command_output::of_command(block, 0..block.lines.len())?;
+    if words.is_complaint {
+        found.strength = Strength::Weak;
+    }
+    words.replace(&mut found);
     (found.cause.rule, found.is_generic) = (rule, true);
     Some(found)
 }

@@ -484,3 +484,10 @@ row! {
         pub input_hash: Option<String> as Fact,
     }
 }
+
+impl Cause {
+    /// A test that ran out of time has a history of its own, as any other failed test has.
+    pub fn is_of_a_test(&self) -> bool {
+        self.kind == Kind::Test || (self.kind == Kind::Timeout && self.test.is_some())
+    }
+}

@@ -1,25 +1,35 @@
 //! Gives a log one form, however it was saved, wrapped or pasted.
 
+mod branches;
 mod broken_lines;
+mod cmake;
 mod prefixes;
 
 use std::borrow::Cow;
 
 pub use broken_lines::mended;
+pub use cmake::indented;
 pub use prefixes::{Cleaner, without_margin};
 
 use super::block::Line;
-use crate::text::strip_escapes;
+use crate::text::{regex, strip_escapes};
 
 /// Rules see this much of a line.
 const LINE_LIMIT: usize = 4096;
 
 /// Without colour, and without the no-break spaces of text that is copied from a browser.
 pub fn plain(line: &str) -> Cow<'_, str> {
+    // Pagers, editors and JSON each spell the escape character in their own way.
+    let spelt_out =
+        regex!(r"(?:\^\[|␛|\x{fffd}|ESC|#033|\\(?:e|033|x1[bB]|u001[bB]))\[[0-9;]*[mK]");
+    let line = match memchr::memchr(b'[', line.as_bytes()) {
+        Some(_) => spelt_out.replace_all(line, ""),
+        None => Cow::Borrowed(line),
+    };
     if memchr::memchr2(0x1b, 0xa0, line.as_bytes()).is_none() {
-        return Cow::Borrowed(line);
+        return line;
     }
-    Cow::Owned(strip_escapes(line).replace('\u{a0}', " "))
+    Cow::Owned(strip_escapes(&line).replace('\u{a0}', " "))
 }
 
 /// Splits a line at carriage returns, with which progress displays start it again.

@@ -2,16 +2,21 @@
 
 use regex::Regex;
 
+use super::branches::Branches;
 use crate::diagnose::block::Line;
 use crate::diagnose::markers::{is_inside_test, is_listed_test, is_progress};
 use crate::text::regex;
 
 const LONGEST_PREFIX: usize = 100;
+/// A line can have passed through several wrappers, each of which added a prefix.
+const LAYER_LIMIT: usize = 6;
 
 /// Takes the known prefixes off a log's lines, in their order.
 #[derive(Default)]
 pub struct Cleaner {
-    follows_prefixed_line: bool,
+    pub branches: Branches,
+    /// How many prefixes the line above had.
+    layers_above: usize,
     /// The length of the prefix while inside a diff, whose `>` lines would pass for Markdown
     /// quotes.
     in_diff: Option<usize>,
@@ -20,25 +25,32 @@ pub struct Cleaner {
 impl Cleaner {
     /// `None` for the empty line that copying from Jenkins puts after every line.
     pub fn clean<'a>(&mut self, line: &'a str) -> Option<&'a str> {
-        let whole = line.trim_end().trim_start_matches('\u{feff}');
-        if std::mem::take(&mut self.follows_prefixed_line) && whole.is_empty() {
+        let (rest, layers) = self.strip(line.trim_end());
+        let layers_above = std::mem::replace(&mut self.layers_above, layers);
+        if rest.is_empty() && layers < layers_above {
             return None;
         }
-        let rest = self.strip(whole);
-        self.follows_prefixed_line = rest.len() < whole.len();
         Some(without_markup(rest))
     }
 
-    fn strip<'a>(&mut self, line: &'a str) -> &'a str {
+    /// The line's own text, and how many prefixes it had.
+    fn strip<'a>(&mut self, line: &'a str) -> (&'a str, usize) {
         let rest = self.in_diff.and_then(|length| line.get(length..));
         if let Some(rest) = rest.filter(|rest| rest.starts_with(['<', '>']) || *rest == "---") {
-            return rest;
+            return (rest, self.layers_above);
         }
-        let rest = without_prefix(line);
+        let (mut rest, mut layers) = (line, 0);
+        while layers < LAYER_LIMIT {
+            rest = rest.trim_start_matches('\u{feff}');
+            let shorter = Some(without_prefix(rest)).filter(|shorter| shorter.len() < rest.len());
+            let Some(shorter) = shorter.or_else(|| self.branches.strip(rest)) else { break };
+            (rest, layers) = (shorter, layers + 1);
+        }
+        self.branches.end_line();
         let opens_hunk = rest.starts_with(|c: char| c.is_ascii_digit())
             && regex!(r"^[0-9,]+[acd][0-9,]+$").is_match(rest);
         self.in_diff = opens_hunk.then_some(line.len() - rest.len());
-        rest
+        (rest, layers)
     }
 }
 
@@ -54,6 +66,8 @@ fn without_prefix(line: &str) -> &str {
         r"|(?:  )?\|(?: |$)|#[0-9]+ [0-9]+\.[0-9]+(?: |$)|\[ *[0-9]+s\](?: |$)|  >> [0-9]+ {1,4})?",
         // MSBuild's project number, VS Code, MacPorts and Nix.
         r"(?: *[0-9]+>(?:  )?|\[(?:build|cmake)\](?: |$)|:info:[a-z]+(?: |$)|[a-z][a-z0-9_.+-]*>(?: |$))?",
+        // mock.
+        r"(?:DEBUG [a-z_]+\.py:[0-9]+:(?:  |$))?",
         r"(?:##\[warning\])?"
     ));
     // `gh run view --log` puts the job and the step first.

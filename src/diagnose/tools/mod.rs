@@ -1,5 +1,6 @@
 //! A reader for each tool. To add a tool, write its file and name its `read` in `READERS`.
 
+mod autoconf;
 pub mod bazel;
 pub mod cmake;
 mod ctest;
@@ -10,9 +11,11 @@ pub mod make;
 mod msbuild;
 pub mod ninja;
 mod pytest;
+mod runners;
 pub mod script;
 mod tap;
 mod unittest;
+pub mod wrappers;
 
 use super::block::{Line, Scope};
 use super::cut::Cutter;
@@ -22,7 +25,7 @@ use super::markers::opens_block;
 /// too.
 type Reader = for<'a> fn(&mut Cutter<'a>, Line<'a>) -> bool;
 
-const READERS: [Reader; 12] = [
+const READERS: [Reader; 15] = [
     lit::read,
     ninja::read,
     script::read,
@@ -30,11 +33,14 @@ const READERS: [Reader; 12] = [
     make::read,
     msbuild::read,
     cmake::read,
+    autoconf::read,
     gtest::read,
     ctest::read,
+    runners::read,
     unittest::read,
     pytest::read,
     tap::read,
+    wrappers::read,
 ];
 
 /// Whether the line comes from the program that started a test runner, and so ends an unfinished
@@ -44,6 +50,14 @@ fn is_outside_tests(line: &str) -> bool {
         || script::is_ending(line)
         || line.starts_with("ninja: build stopped")
         || make::failed_target(line).is_some()
+}
+
+/// Whether the line comes from whatever ran the command above it.
+fn is_after_output(line: &str) -> bool {
+    script::is_ending(line)
+        || script::starts_command(line)
+        || make::failed_target(line).is_some()
+        || wrappers::is_closing(line)
 }
 
 /// Cuts a log into blocks, by offering each line to the reader of each tool.

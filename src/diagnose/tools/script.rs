@@ -47,10 +47,11 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
     true
 }
 
-/// A shell's trace, a prompt, or a probe of autoconf's.
-fn starts_command(line: &str) -> bool {
-    line.starts_with(['+', '$', 'c'])
-        && regex!(r"^(?:\++|\$|checking (?:for|whether)) ").is_match(line)
+/// A shell's trace, a prompt, or the start of a step of a container's build or of mock's.
+pub fn starts_command(line: &str) -> bool {
+    line.starts_with(['+', '$', 'S', 'E'])
+        && regex!(r"^(?:\++|\$|STEP [0-9/]+:|Step [0-9]+/[0-9]+ :|Executing command:) ")
+            .is_match(line)
 }
 
 /// Whether the job passed, if the line says how it ended.

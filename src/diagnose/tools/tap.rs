@@ -2,7 +2,7 @@
 //! one line, as Automake's does.
 
 use super::is_outside_tests;
-use crate::diagnose::block::{Block, Extent, Line, Stream};
+use crate::diagnose::block::{Block, Extent, Line, Scope, Stream};
 use crate::diagnose::cut::Cutter;
 use crate::text::regex;
 
@@ -24,13 +24,22 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
 
 fn read_file<'a>(cut: &mut Cutter<'a>, file: &str, opening: Line<'a>) {
     let mut test = Block { has_failed: false, ..Block::failed_test(file, opening) };
+    // Off a terminal, the harness names a file once it has run, below what it wrote to stderr.
+    let is_check = |line: &Line<'_>| line.text.starts_with("#   Failed test");
+    if let Some(first) = cut.open.lines.iter().position(is_check) {
+        let output = cut.open.split_off(first);
+        output.lines.iter().for_each(|line| test.keep(line.printed_by(Stream::Stderr)));
+    }
+    let mut has_ended = opening.text.ends_with(". ok");
     let is_end = |next: &str| {
         harness_file(next).is_some()
             || regex!("^(?:Test Summary Report|All tests successful|Result: |Files=)")
                 .is_match(next)
             || is_outside_tests(next)
     };
-    while let Some(line) = cut.next_if(|next| !is_end(next)) {
+    while !has_ended && let Some(line) = cut.next_if(|next| !is_end(next)) {
+        has_ended =
+            regex!("^(?:Failed [0-9]+/[0-9]+ subtests|No subtests run)").is_match(line.text);
         if failed_check(line.text).is_some() {
             test.has_failed = true;
             test.keep(line.printed_by(Stream::Stderr));
@@ -42,6 +51,9 @@ fn read_file<'a>(cut: &mut Cutter<'a>, file: &str, opening: Line<'a>) {
         } else if !has_not_failed(line.text) {
             test.push(line);
         }
+    }
+    if cut.open.scope == Scope::Log {
+        cut.pass_over();
     }
     if test.has_failed {
         test.extent = Extent::Whole;

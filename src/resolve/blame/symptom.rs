@@ -33,10 +33,10 @@ impl<'a> Symptom<'a> {
         );
         let class = rules.class_of(cause);
         let nature = match cause.kind {
-            Kind::Timeout => Nature::Timeout,
+            Kind::Timeout if !cause.is_of_a_test() => Nature::Timeout,
             _ if cause.signature.is_none() => Nature::Vague,
             Kind::Infrastructure => Nature::Machine,
-            Kind::Test => Nature::Test,
+            _ if cause.is_of_a_test() => Nature::Test,
             _ if misses_generated_header.is_match(cause.message.as_deref().unwrap_or_default()) => {
                 Nature::Race
             }

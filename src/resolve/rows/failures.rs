@@ -150,7 +150,7 @@ fn row(
         suspects: suspects.or(bisected.and_then(|commit| Some(vec![commit.hash.clone()?]))),
         culprit_commit: culprit.and_then(|commit| commit.hash.clone()),
         culprit_pr: culprit.and_then(Commit::pr_number),
-        flaky: kind == Kind::Test
+        flaky: cause.is_some_and(Cause::is_of_a_test)
             && judgement.shows_flaking
             && judgement.verdict == Verdict::Unrelated
             && incident_id.is_none()

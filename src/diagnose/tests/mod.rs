@@ -1,3 +1,6 @@
+mod dress;
+mod jobs;
+
 use super::block::Scope;
 use super::*;
 use crate::model::Kind;
@@ -5,6 +8,23 @@ use crate::model::Kind;
 fn rules() -> Rules {
     Rules::new(&[]).unwrap()
 }
+
+/// The cases in some of the files of tests/fixtures/logs, each with its log.
+pub(super) fn cases(files: &[&str]) -> Vec<(serde_json::Value, String)> {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/logs");
+    let mut cases = Vec::new();
+    for file in files {
+        for line in std::fs::read_to_string(format!("{folder}/{file}.jsonl")).unwrap().lines() {
+            let case: serde_json::Value = serde_json::from_str(line).unwrap();
+            let log = case["log"].as_str().or(case["details"].as_str()).unwrap().to_owned();
+            cases.push((case, log));
+        }
+    }
+    cases
+}
+
+pub(super) const ALL_FILES: [&str; 7] =
+    ["first", "shapes", "pasted", "whole", "fresh", "misleading", "tools"];
 
 fn cause(log: &str) -> Cause {
     diagnose(log, &rules()).causes.remove(0)
@@ -32,6 +52,7 @@ fn every_rule_wins_on_its_examples_and_every_pattern_has_one() {
                     format!("FAILED: a.o\ncc a.c\n{example}"),
                     if rule.any_tool { Kind::Compile } else { rule.kind },
                 ),
+                Scope::Test if rule.kind == Kind::Timeout => (in_test(example), Kind::Timeout),
                 Scope::Test => (in_test(example), Kind::Test),
                 Scope::Log if example.contains("in backend") => (example.clone(), Kind::Compile),
                 Scope::Log if example.starts_with("error: unable") => {
