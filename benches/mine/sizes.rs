@@ -12,7 +12,7 @@ use synth::containers::Container;
 
 use crate::archives::{Archives, LIST, WEEKS};
 use crate::measure::Target::{self, AtMost};
-use crate::measure::{command, once, peak_memory, ratio, row};
+use crate::measure::{command, in_turns, once, peak_memory, ratio, row, run};
 use crate::{BUILDSIFT, mine};
 
 pub fn measure(archives: &Archives) {
@@ -72,6 +72,30 @@ pub fn diagnose(archives: &Archives) {
         row(name, "seconds", seconds, Target::None);
         row("its memory", "MB", memory, AtMost(100.0));
     }
+    let folder = made(archives, "misleading", write_misleading);
+    let diagnose = |name: &str| run(command(BUILDSIFT, ["diagnose"]).arg(folder.join(name)));
+    let [long, short] = in_turns([&|| diagnose("long.log"), &|| diagnose("short.log")]);
+    ratio("`diagnose` on 100 MB of errors and retries / on 10 MB", long, short, AtMost(11.0));
+}
+
+/// Logs in which nearly every line bears on an earlier one.
+fn write_misleading(_: &Archives, folder: PathBuf) -> io::Result<()> {
+    for (name, rounds) in [("short.log", 25_000), ("long.log", 250_000)] {
+        let mut out = BufWriter::new(File::create(folder.join(name))?);
+        for n in 0..rounds {
+            writeln!(
+                out,
+                "lib/sim{n}.c:9:7: error: simulated\n[ 50%] Building C object lib/other.o"
+            )?;
+            writeln!(out, "make[1]: *** [Makefile:9: lib/sim{n}.o] Error 1")?;
+            writeln!(out, "{n}: simulated\n1/9 Test #{n}: sim{n} ....***Failed    0.01 sec")?;
+            writeln!(out, "FAILED t/sim.py::test_{n} - simulated\n=== 1 failed in 0.10s ===")?;
+            writeln!(out, "Retrying...\nt/sim.py::test_{n} PASSED\n=== 1 passed in 0.10s ===")?;
+            writeln!(out, "error: command 'sim' failed with exit code 1")?;
+        }
+        out.flush()?;
+    }
+    Ok(())
 }
 
 /// The slowest kind of log: short lines, each of which looks like an error until it is read.

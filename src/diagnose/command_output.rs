@@ -239,6 +239,8 @@ fn is_noise(line: &str) -> bool {
         r"|^g?make(?:\[[0-9]+\])?: [^ ]*[^ :](?: |$)|^ninja: |^(?:llvm-)?lit(?:\.py)?: |^program finished|^elapsedTime|^Microsoft \(R\)|^Copyright",
         r"|^lldb version |^  (?:clang|llvm) revision |^Change dir to: |^build (?:finished|succeeded)| is already installed\.$|^\s+(?:at [^ ].*[0-9)]|\.\.\. [0-9]+ more)$",
         r"|^-- |recipe for target|^Use --[a-z_]+ to see|^# (?:Configuration|Execution platform): |^ +\(?(?:cd|exec env) .*\\$|^    [A-Z_]+=.*\\$",
+        // The short form in which Kbuild and Automake announce a command.
+        r"|^  [A-Z][A-Z0-9_]+ +(?:\[M\] +)?[^ ]+$",
         r"|error: (?:Consult http|Run with LIBOMPTARGET|Source location information)"
     ))
     .is_match(line)

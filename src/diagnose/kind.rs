@@ -83,7 +83,7 @@ pub fn is_building(block: &Block<'_>) -> bool {
 }
 
 /// Whether it is one of the small programs that CMake builds to learn what works.
-fn is_trial(block: &Block<'_>) -> bool {
+pub fn is_trial(block: &Block<'_>) -> bool {
     block.outputs.contains("cmTC_")
 }
 

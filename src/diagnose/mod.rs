@@ -20,6 +20,7 @@ mod rules;
 mod search;
 mod sequel;
 mod signature;
+mod sources;
 mod tools;
 
 pub use excerpt::{Excerpter, GAP};

@@ -6,7 +6,7 @@ use super::candidate::{Candidate, Fate, Strength};
 use super::rank;
 use super::rules::{Hit, Role, RuleClass, Rules, TARGET_FAILED};
 use super::tools::{cmake, make, wrappers};
-use super::{command_output, endings, kind, notes, paths, signature};
+use super::{command_output, endings, kind, notes, paths, signature, sources};
 use crate::llvm::backends;
 use crate::model::{Cause, Kind};
 use crate::text::{non_empty, shorten, squeeze};
@@ -39,7 +39,7 @@ pub fn all_in(block: &Block<'_>, rules: &Rules) -> Vec<Candidate> {
 fn is_of_other_jobs(found: &[Candidate], block: &Block<'_>) -> bool {
     let is_anothers = |candidate: &Candidate| {
         let source = candidate.source.as_ref();
-        source.is_some_and(|source| make::sources_of(block.outputs).all(|own| own != source))
+        source.is_some_and(|source| sources::of_target(block.outputs).all(|own| own != source))
     };
     block.has_failed && !found.is_empty() && found.iter().all(is_anothers)
 }
@@ -160,7 +160,7 @@ fn of_hit(
     let is_generic = rule.role.is_generic();
     let is_mixed = block.scope == Scope::Log || block.extent == Extent::Mixed;
     let source = (is_mixed && kind == Kind::Compile && cause.file.is_some())
-        .then(|| make::source_at(block, text.line_at(hit.start())));
+        .then(|| sources::of_error(block, text.line_at(hit.start())));
     // Nothing is built without its checkout, so git's error was about something else.
     let was_survived = rule.class == Some(RuleClass::CheckoutFailed)
         && block.extent == Extent::PassedOver
@@ -283,6 +283,10 @@ impl Candidate {
         let place = cause.test.as_deref().or(cause.file.as_deref());
         cause.failing_target = place.and_then(backends::holding).map(str::to_owned);
         self.command = block.command.and_then(non_empty);
+        // CMake goes on after a trial, and has an error of its own if it needed that to work.
+        if kind::is_trial(block) {
+            self.fate = Fate::WentOn;
+        }
         self.is_passed_over = block.extent == Extent::PassedOver;
         self
     }

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use super::candidate::{Candidate, Fate, Strength};
-use super::tools::make;
+use super::sources;
 
 /// A retry is of the failure that ended at most this many lines above it.
 const RETRY_REACH: i64 = 20;
@@ -49,7 +49,7 @@ impl Sequel {
             News::TestsEnded { have_passed } => self.test_runs.push((line, have_passed)),
             News::Retry => self.retries.push(line),
             News::TargetFailed(target) => {
-                for source in make::sources_of(target) {
+                for source in sources::of_target(target) {
                     let targets = self.targets.entry(source.to_owned()).or_default();
                     targets.push((line, target.replace('\\', "/")));
                 }

@@ -49,7 +49,8 @@ fn a_module_uses_only_those_above_it_and_only_the_later_ones_know_polars() {
 fn sources(path: &Path) -> Vec<(PathBuf, String)> {
     let files = walkdir::WalkDir::new(path).into_iter().map(|entry| entry.unwrap().into_path());
     let is_source = |path: &PathBuf| {
-        path.extension().is_some_and(|end| end == "rs") && !path.ends_with("tests.rs")
+        let is_test = path.ends_with("tests.rs") || path.parent().unwrap().ends_with("tests");
+        path.extension().is_some_and(|end| end == "rs") && !is_test
     };
     let code = |path: PathBuf| {
         let source = fs::read_to_string(&path).unwrap();

@@ -92,7 +92,7 @@ fn ctest_gives_each_failed_test_its_own_output() {
         failed_tests(log),
         json!([
             ["folds", "wanted 4 folds, but the pond is missing"],
-            ["lanes", "CTest says: Timeout"]
+            ["lanes", "the test timed out"]
         ])
     );
 }

@@ -21,7 +21,10 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
     } else if is_record_of_probes(text) && cut.has_failed_before() {
         // Packagers print this record after a failure, and every failed probe is in it.
         cut.close();
-        while cut.next_if(|next| !super::is_after_output(next)).is_some() {}
+        // make's lines for CMake's trial builds are part of the record.
+        while cut.next_if(|next| !super::is_after_output(next) || next.contains("cmTC_")).is_some()
+        {
+        }
     } else if text.starts_with(ERROR) {
         fail(cut, line);
     } else {

@@ -15,7 +15,10 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
         cut.turn(line, Turn::NextCommand);
         return true;
     }
-    cut.open.has_failed |= line.text.starts_with("CMake Error");
+    if line.text.starts_with("CMake Error") {
+        cut.open.has_failed = true;
+        cut.note_failure(line);
+    }
     false
 }
 

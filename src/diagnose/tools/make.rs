@@ -6,9 +6,6 @@ use crate::diagnose::sequel::News;
 use crate::model::Kind;
 use crate::text::regex;
 
-/// A compiler names the source that it was given at most this many lines above an error in a header.
-const INCLUDE_LINES: usize = 60;
-
 pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
     if cut.open.scope != Scope::Log {
         return false;
@@ -35,31 +32,6 @@ pub fn failed_target(line: &str) -> Option<&str> {
     let failure = regex!(r"^(?:[^ ]*make[^ ]*: )?\*\*\* \[(?:.*:[0-9]+: )?([^\]]+)\] ");
     memchr::memchr(b'*', line.as_bytes())?;
     Some(failure.captures(line)?.get(1)?.as_str())
-}
-
-/// The names, with no folder or extension, of the sources that an object may be compiled from.
-pub fn sources_of(target: &str) -> impl Iterator<Item = &str> {
-    let is_object = regex!(r"\.(?:l?o|obj|os|pic_o|gch|s)$").is_match(target);
-    let name = is_object.then(|| stem(target));
-    // Automake puts the name of the library or the program first.
-    let after_owner = name.and_then(|name| Some(name.split_once('-')?.1));
-    name.into_iter().chain(after_owner)
-}
-
-/// The name of the source whose compilation printed the error at this position. An error in a header
-/// follows the chain of files that included it.
-pub fn source_at<'a>(block: &Block<'a>, position: usize) -> Option<&'a str> {
-    let source = regex!(
-        r"^(?:In file included from | +from )?([^ :]+\.(?:c|cc|cpp|cxx|C|cu|m|mm|[sS]|[fF](?:90)?)):[0-9]+"
-    );
-    let mut above = block.lines.get(..=position)?.iter().rev().take(INCLUDE_LINES);
-    let file = above.find_map(|line| source.captures(line.text)?.get(1))?;
-    Some(stem(file.as_str()))
-}
-
-fn stem(path: &str) -> &str {
-    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-    name.split('.').next().unwrap_or(name)
 }
 
 /// Cuts a message where other output begins. make's own line follows a command's output directly,

@@ -14,9 +14,10 @@ use crate::text::regex;
 const REASON_LINES: usize = 6;
 /// A numbered list of failures has ended if this many lines pass without an item.
 const ITEM_LINES: usize = 300;
+const FIRST_ITEM_LINES: usize = 4;
 
 /// A test is named `suite.test`, or `test` where there is no such group.
-const HEADINGS: [&str; 9] = [
+const HEADINGS: [&str; 10] = [
     // Go.
     r"^ *--- FAIL: (?<test>[^ ]+) \(",
     // Cargo.
@@ -27,7 +28,8 @@ const HEADINGS: [&str; 9] = [
     // Gradle.
     r"^(?<suite>[^ ]+) > (?<test>.+) FAILED$",
     // Jest and Vitest.
-    r"^ *● (?<test>.+ › .+|[a-z].+)$",
+    r"^ *● (?<test>.+ › .+)$",
+    r"^  ● (?<test>[a-z].+)$",
     r"^ ?FAIL  (?<test>[^ ]+ > .+)$",
     // Ruby's test-unit.
     r"^(?:Failure|Error): (?<test>test[^(]*)\((?<suite>[A-Za-z0-9_:]+)\)",
@@ -114,9 +116,13 @@ fn read_numbered_list(cut: &mut Cutter<'_>) {
         is_outside_tests(next)
             || regex!("^(?:Finished in |Pending:|There w|FAILURES!|ERRORS!)").is_match(next)
     };
-    loop {
-        let mut ahead = cut.ahead().take(ITEM_LINES).take_while(|next| !is_end(next));
-        let Some(skipped) = ahead.position(|next| numbered_item(next).is_some()) else { return };
+    for number in 1.. {
+        let mark = format!("{number}) ");
+        let reach = if number == 1 { FIRST_ITEM_LINES } else { ITEM_LINES };
+        let mut ahead = cut.ahead().take(reach).take_while(|next| !is_end(next));
+        let Some(skipped) = ahead.position(|next| next.trim_start().starts_with(&mark)) else {
+            return;
+        };
         for _ in 0..skipped {
             cut.next_if(|_| true);
         }
@@ -163,6 +169,12 @@ fn read_failure<'a>(cut: &mut Cutter<'a>, name: &str, opening: Line<'a>, mut lin
         lines.drain(..panic + usize::from(lines[panic].text.ends_with(':')));
     }
     let reason = lines.into_iter().skip_while(|line| is_place.is_match(line.text));
+    let subtest = format!("--- FAIL: {name}/");
+    let mut reason = reason.peekable();
+    // Go fails a test for its subtests, which give the reasons.
+    if reason.peek().is_none() && cut.ahead().next().is_some_and(|next| next.contains(&subtest)) {
+        return;
+    }
     let mut test = Block::failed_test(name, opening);
     test.extent = Extent::Whole;
     for line in reason.take_while(|line| !is_place.is_match(line.text)).take(REASON_LINES) {

@@ -6,6 +6,9 @@ use crate::diagnose::block::{Block, Extent, Line, Scope, Stream};
 use crate::diagnose::cut::Cutter;
 use crate::text::regex;
 
+/// A test that dies says why in about this many lines.
+const DYING_LINES: usize = 3;
+
 pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
     if let Some(file) = harness_file(line.text) {
         read_file(cut, file, line);
@@ -24,10 +27,8 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
 
 fn read_file<'a>(cut: &mut Cutter<'a>, file: &str, opening: Line<'a>) {
     let mut test = Block { has_failed: false, ..Block::failed_test(file, opening) };
-    // Off a terminal, the harness names a file once it has run, below what it wrote to stderr.
-    let is_check = |line: &Line<'_>| line.text.starts_with("#   Failed test");
-    if let Some(first) = cut.open.lines.iter().position(is_check) {
-        let output = cut.open.split_off(first);
+    if let Some(start) = start_of_stderr(&cut.open.lines) {
+        let output = cut.open.split_off(start);
         output.lines.iter().for_each(|line| test.keep(line.printed_by(Stream::Stderr)));
     }
     let mut has_ended = opening.text.ends_with(". ok");
@@ -39,7 +40,7 @@ fn read_file<'a>(cut: &mut Cutter<'a>, file: &str, opening: Line<'a>) {
     };
     while !has_ended && let Some(line) = cut.next_if(|next| !is_end(next)) {
         has_ended =
-            regex!("^(?:Failed [0-9]+/[0-9]+ subtests|No subtests run)").is_match(line.text);
+            regex!("^(?:ok$|Failed [0-9]+/[0-9]+ subtests|No subtests run)").is_match(line.text);
         if failed_check(line.text).is_some() {
             test.has_failed = true;
             test.keep(line.printed_by(Stream::Stderr));
@@ -59,6 +60,13 @@ fn read_file<'a>(cut: &mut Cutter<'a>, file: &str, opening: Line<'a>) {
         test.extent = Extent::Whole;
         cut.blocks.push(test);
     }
+}
+
+/// Off a terminal, the harness names a file once it has run, below what it wrote to stderr.
+fn start_of_stderr(above: &[Line<'_>]) -> Option<usize> {
+    let check = above.iter().position(|line| line.text.trim_start().starts_with("#   Failed test"));
+    let has_died = above.last()?.text.starts_with("# Looks like your test exited");
+    check.or(has_died.then_some(above.len().saturating_sub(DYING_LINES)))
 }
 
 /// The file in `t/open.t ..... ok`.
@@ -81,7 +89,7 @@ fn failed_status(line: &str) -> Option<&str> {
 }
 
 fn has_not_failed(line: &str) -> bool {
-    line.starts_with(['o', 'n', 'P', 'S', 'X'])
-        && regex!(r"^(?:ok(?: |$)|not ok .*# (?i-u:todo|skip)|(?:PASS|SKIP|XFAIL):? )")
+    line.starts_with(['1', 'o', 'n', 'P', 'S', 'X'])
+        && regex!(r"^(?:1\.\.[0-9]+$|ok(?: |$)|not ok .*# (?i-u:todo|skip)|(?:PASS|SKIP|XFAIL):? )")
             .is_match(line)
 }
