@@ -23,7 +23,7 @@ pub enum Stream {
     Runner,
     Stdout,
     Stderr,
-    /// The reason that a test runner gives, whatever its words.
+    /// The reason that a test runner or a CI service gives, whatever its words.
     Reason,
     /// A command that failed and was piped into FileCheck, which shows the output below its own
     /// error.

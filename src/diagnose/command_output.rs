@@ -121,6 +121,16 @@ pub fn is_from_a_file_tool(block: &Block<'_>) -> bool {
     name.is_some_and(|name| tool.is_match(name))
 }
 
+/// Whether a failed command printed other things from this position to its end, with no more word of
+/// git or of its exit status.
+pub fn goes_on_without_git(block: &Block<'_>, position: usize) -> bool {
+    let of_git = regex!(r"(?i-u)git|repositor|remote|clon|fetch|checkout|submodule|fatal|\b128\b");
+    let below = block.lines.get(position..).unwrap_or_default();
+    block.has_failed
+        && !below.iter().chain(&block.opening).any(|line| of_git.is_match(line.text))
+        && below.iter().filter(|line| says_something(line)).nth(1).is_some()
+}
+
 /// The program that a line starts with, as in `/w/bin/llc: …`.
 fn speaker(line: &str) -> Option<&str> {
     let name = regex!(r"^(?:[^ ]*[/\\])?([a-z][A-Za-z0-9_.+-]*)(?: error)?: ").captures(line)?;

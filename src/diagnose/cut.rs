@@ -5,7 +5,7 @@
 use super::block::{Block, Extent, Line, Scope, Stream};
 use super::markers;
 use super::rank::Turn;
-use super::sequel::News;
+use super::sequel::{News, TestRun};
 use crate::text::regex;
 
 /// When a line says that a command failed, this many lines above it are taken as its output.
@@ -77,6 +77,16 @@ impl<'a> Cutter<'a> {
         Some(line.with_text(text))
     }
 
+    /// Adds a line that no reader takes. If the CI service marked it as an error, it is a reason.
+    pub fn push(&mut self, line: Line<'a>) {
+        if self.open.scope == Scope::Log && self.turns.last() == Some(&(line.number, Turn::Error)) {
+            self.open.has_failed = true;
+            self.open.push(line.printed_by(Stream::Reason));
+        } else {
+            self.open.push(line);
+        }
+    }
+
     pub fn close(&mut self) {
         let block = std::mem::take(&mut self.open);
         if block.has_failed || !block.lines.is_empty() {
@@ -109,9 +119,9 @@ impl<'a> Cutter<'a> {
     }
 
     /// Reads a test runner's closing count. What was printed during a run that passed is no cause.
-    pub fn end_tests(&mut self, line: Line<'a>, have_passed: bool) {
-        self.tell(line, News::TestsEnded { have_passed });
-        if have_passed && self.open.scope == Scope::Log {
+    pub fn end_tests(&mut self, line: Line<'a>, run: TestRun) {
+        self.tell(line, News::TestsEnded(run));
+        if run.has_passed && self.open.scope == Scope::Log {
             self.turn(line, Turn::NextCommand);
         }
     }

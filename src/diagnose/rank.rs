@@ -72,7 +72,7 @@ pub struct Ranking {
     command_has_failed: bool,
     /// Whether the running command has shown a reason to fail.
     command_has_reason: bool,
-    /// Whether wrappers are closing down after that command's failure.
+    /// Whether wrappers are closing down after that command failed with something to say.
     is_closing: bool,
     job_has_error: bool,
     step_has_failed: bool,
@@ -86,10 +86,12 @@ impl Ranking {
     pub fn add(&mut self, candidates: Vec<Candidate>, block: &Block<'_>) {
         let has_work_gone_on = block.extent == Extent::PassedOver || !block.progress.is_empty();
         self.is_closing &= !has_work_gone_on;
+        let had_reason = self.command_has_reason;
         for mut found in candidates {
-            // Wrappers that we don't know complain too, once one that we do has spoken.
-            let is_echo =
-                self.is_closing && block.scope == Scope::Log && found.cause.kind == Kind::Unknown;
+            // Wrappers that we don't know complain too, once one that we do has spoken. A few give
+            // the reason only then.
+            let is_unknown = block.scope == Scope::Log && found.cause.kind == Kind::Unknown;
+            let is_echo = self.is_closing && is_unknown && (had_reason || found.is_generic);
             if self.step_has_failed || is_echo {
                 found.fate = Fate::Aside;
             }
@@ -99,7 +101,8 @@ impl Ranking {
             self.of_command.push(Candidate { step: self.step, ..found });
         }
         self.command_has_failed |= block.has_failed;
-        self.is_closing |= block.has_failed && self.command_has_reason;
+        self.is_closing |=
+            block.has_failed && self.of_command.last().is_some_and(|last| !last.is_bare);
     }
 
     /// Revises every candidate by what the log has said since.

@@ -8,7 +8,7 @@ use regex::Captures;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::block::{Block, Scope};
+use super::block::{Block, Extent, Scope};
 use super::pattern::{OneOrMore, Pattern};
 use crate::llvm::platforms::KnownBuilder;
 use crate::model::{Cause, Kind};
@@ -214,10 +214,15 @@ impl Rules {
     ) -> impl Iterator<Item = Vec<Hit<'a>>> + use<'a> {
         let scope = block.scope;
         let is_command = scope == Scope::Build && !block.is_wrapper();
+        let is_passed_over = block.extent == Extent::PassedOver;
         let limit = if scope == Scope::Test { 1 } else { HIT_LIMIT };
         let found = self.patterns_with_a_word_in(text);
         let rules = self.rules.iter().enumerate().filter(move |(_, rule)| {
-            rule.scopes.contains(&scope) || (is_command && rule.scopes.contains(&Scope::Command))
+            // Scripts report many errors and then carry on, so a mere complaint is no cause there.
+            let is_unheard = is_passed_over && rule.kind == Kind::Unknown && !rule.is_users;
+            let is_in_scope = rule.scopes.contains(&scope)
+                || (is_command && rule.scopes.contains(&Scope::Command));
+            is_in_scope && !is_unheard
         });
         rules.filter_map(move |(rule_position, rule)| {
             let may_match = |(position, pattern): &(usize, &Pattern)| {

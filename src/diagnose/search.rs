@@ -72,12 +72,6 @@ fn by_rules(block: &Block<'_>, text: &Text, rules: &Rules) -> Vec<Candidate> {
         } else if first.rule.role.is_consequence() {
             command_output::look_behind(&mut found, block, text, first.rule.role, position);
             return vec![found];
-        } else if found.strength == Strength::Stray
-            && first.rule.kind == Kind::Unknown
-            && block.extent == Extent::PassedOver
-        {
-            // Scripts report many errors and then carry on, so this one is no cause.
-            break;
         } else {
             if block.scope == Scope::Test && first.rule.kind == Kind::Compile && !found.is_users {
                 command_output::look_up_the_pipe(&mut found, block, position);
@@ -91,6 +85,9 @@ fn by_rules(block: &Block<'_>, text: &Text, rules: &Rules) -> Vec<Candidate> {
 fn is_telling(hit: &Hit<'_>, block: &Block<'_>, text: &Text) -> bool {
     if hit.group("unnamed").is_some() {
         return kind::is_building(block);
+    }
+    if hit.rule.class == Some(RuleClass::CheckoutFailed) {
+        return !command_output::goes_on_without_git(block, text.line_at(hit.end()) + 1);
     }
     // The rules for any program's `error:` match a wrapper's too.
     let is_for_any_words = kind::is_for_any_words(hit.rule);
@@ -246,7 +243,10 @@ fn last_words(block: &Block<'_>) -> Option<Candidate> {
     let kind = block.kind.unwrap_or(Kind::Unknown);
     let mut found = bare(block, "last-words", kind, String::new(), Strength::LastWords);
     let rule = found.cause.rule.clone();
-    let words = command_output::of_command(block, 0..block.lines.len())?;
+    let after_git = block.lines.iter().rposition(|line| line.text.starts_with("fatal: "));
+    let after_git = after_git.map(|position| position + 1);
+    let start = after_git.filter(|next| command_output::goes_on_without_git(block, *next));
+    let words = command_output::of_command(block, start.unwrap_or(0)..block.lines.len())?;
     if words.is_complaint {
         found.strength = Strength::Weak;
     }

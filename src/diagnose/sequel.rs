@@ -13,13 +13,18 @@ const RETRY_REACH: i64 = 20;
 pub enum News<'a> {
     TestPassed(&'a str),
     /// A test runner's closing count.
-    TestsEnded {
-        have_passed: bool,
-    },
+    TestsEnded(TestRun),
     /// A script says that it will run what failed again.
     Retry,
     /// make names a target below its output, and other jobs can print much in between.
     TargetFailed(&'a str),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct TestRun {
+    pub has_passed: bool,
+    /// How many tests ran, where the count says.
+    pub size: Option<usize>,
 }
 
 /// The news so far, each with its line and in the order of the log.
@@ -27,7 +32,7 @@ pub enum News<'a> {
 pub struct Sequel {
     /// Where each test that has failed last passed.
     passes: HashMap<String, Option<i64>>,
-    test_runs: Vec<(i64, bool)>,
+    test_runs: Vec<(i64, TestRun)>,
     retries: Vec<i64>,
     /// The failed targets, by the name of the source that each is compiled from.
     targets: HashMap<String, Vec<(i64, String)>>,
@@ -46,7 +51,7 @@ impl Sequel {
                     *pass = Some(line);
                 }
             }
-            News::TestsEnded { have_passed } => self.test_runs.push((line, have_passed)),
+            News::TestsEnded(run) => self.test_runs.push((line, run)),
             News::Retry => self.retries.push(line),
             News::TargetFailed(target) => {
                 for source in sources::of_target(target) {
@@ -75,9 +80,13 @@ impl Sequel {
 
         let passed_in_its_run = pass.is_some_and(|pass| run_end.is_none_or(|end| pass < end));
         let retry_passed = retry.is_some_and(|retry| {
-            pass.is_some() || self.run_after(retry).is_some_and(|(_, have_passed)| have_passed)
+            pass.is_some() || self.run_after(retry).is_some_and(|(_, run)| run.has_passed)
         });
-        if passed_in_its_run || retry_passed {
+        // A run with other settings has all the tests again, and a retry only those that failed.
+        let size_at = |line: i64| self.run_after(line)?.1.size;
+        let sizes = pass.and_then(size_at).zip(size_at(end));
+        let passed_in_smaller_run = sizes.is_some_and(|(later, own)| later < own);
+        if passed_in_its_run || retry_passed || passed_in_smaller_run {
             candidate.fate = Fate::Undone;
         } else if retry.is_some() {
             // The last attempt speaks for itself.
@@ -95,7 +104,7 @@ impl Sequel {
         targets.get(targets.partition_point(|(line, _)| *line < own))
     }
 
-    fn run_after(&self, line: i64) -> Option<(i64, bool)> {
+    fn run_after(&self, line: i64) -> Option<(i64, TestRun)> {
         self.test_runs.get(self.test_runs.partition_point(|(end, _)| *end < line)).copied()
     }
 

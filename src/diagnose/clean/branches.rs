@@ -22,6 +22,11 @@ impl Branches {
     /// The rest of a line, if it starts with a branch's name.
     pub fn strip<'a>(&mut self, line: &'a str) -> Option<&'a str> {
         let (name, rest) = split(line)?;
+        // Jenkins' own lines are left for its reader, and its branches' lines follow them.
+        if name == "Pipeline" {
+            self.count += 1;
+            return None;
+        }
         if !self.is_known(name) {
             if self.above.is_some_and(|above| self.count >= above) && self.left[0] != name {
                 name.clone_into(&mut self.left[1]);

@@ -24,6 +24,7 @@ fn the_error_that_failed_the_job_is_picked() {
             json!({
                 "count": causes.len(), "kind": cause.kind, "rule": cause.rule, "test": cause.test,
                 "message": cause.message, "file": cause.file, "build_target": cause.build_target,
+                "log_line": cause.log_line,
             })
         });
         let mut expected = case["expected"].as_object().unwrap().iter();

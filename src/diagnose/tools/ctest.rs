@@ -3,7 +3,7 @@
 use super::is_outside_tests;
 use crate::diagnose::block::{Block, Line, Stream};
 use crate::diagnose::cut::Cutter;
-use crate::diagnose::sequel::News;
+use crate::diagnose::sequel::{News, TestRun};
 use crate::text::regex;
 
 pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
@@ -13,7 +13,7 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
     } else if regex!(r"^[0-9]+% tests passed").is_match(text) {
         // The list of failed tests is still to come, and it ends the run.
         if regex!(r"^100% tests passed(?:, 0 | out)").is_match(text) {
-            cut.end_tests(line, true);
+            cut.end_tests(line, TestRun { has_passed: true, size: None });
         }
     } else if text.ends_with(" sec") {
         return read_status(cut, line);
@@ -35,7 +35,7 @@ fn read_list(cut: &mut Cutter<'_>) {
         last = Some(item);
     }
     if let Some(last) = last {
-        cut.end_tests(last, false);
+        cut.end_tests(last, TestRun { has_passed: false, size: None });
     }
 }
 

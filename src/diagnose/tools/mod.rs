@@ -66,7 +66,7 @@ pub fn into_blocks<'a>(lines: &'a [Line<'a>], is_in_step: bool) -> Cutter<'a> {
     while let Some(line) = cut.find_margin().next_if(|_| true) {
         let blocks_before = cut.blocks.len();
         if !READERS.iter().any(|read| read(&mut cut, line)) {
-            cut.open.push(line);
+            cut.push(line);
         }
         // A reader of tests starts at one line, and goes on to a line that isn't its own.
         let end = cut.rest.first().map_or(line.number, |next| next.number);

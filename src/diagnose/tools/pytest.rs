@@ -3,7 +3,7 @@
 use super::is_outside_tests;
 use crate::diagnose::block::{Block, Extent, Line, Stream};
 use crate::diagnose::cut::Cutter;
-use crate::diagnose::sequel::News;
+use crate::diagnose::sequel::{News, TestRun};
 use crate::text::{finder, regex};
 
 pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
@@ -19,7 +19,12 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
         while cut.next_if(|next| !ends_section(next)).is_some() {}
     } else if is_count(text) {
         let has_failures = regex!(r"(?:^| )[0-9]+ (?:failed|errors?)").is_match(text);
-        cut.end_tests(line, !has_failures && text.contains(" passed"));
+        let counts = regex!(r"([0-9]+) (?:passed|failed)").captures_iter(text);
+        let size = counts.filter_map(|count| count[1].parse().ok()).reduce(usize::saturating_add);
+        cut.end_tests(
+            line,
+            TestRun { has_passed: !has_failures && text.contains(" passed"), size },
+        );
         // A count of failures is a last clue, where nothing else of the run is shown.
         return !has_failures;
     } else {

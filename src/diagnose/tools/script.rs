@@ -34,6 +34,7 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
     } else if starts_command(text) && cut.open.scope == Scope::Log {
         cut.turn(line, Turn::NextCommand);
     } else if text == "..."
+        || regex!(r"^(?:\[Pipeline\] |section_(?:start|end):|Cleaning up (?:project dir|file based)|Uploading artifacts for)").is_match(text)
         || text.starts_with(['+', '@', '#', 't'])
             && regex!(r"^(?:\+ |@@@|##\[|travis_)").is_match(text)
     {

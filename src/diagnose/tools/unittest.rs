@@ -3,14 +3,15 @@
 use super::is_outside_tests;
 use crate::diagnose::block::{Block, Line};
 use crate::diagnose::cut::Cutter;
+use crate::diagnose::sequel::TestRun;
 use crate::text::{finder, regex};
 
 pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
     if line.text.starts_with("Ran ") && regex!(r"^Ran [0-9]+ tests? in ").is_match(line.text) {
         let outcome = cut.ahead().take(2).find(|next| !next.is_empty());
-        let have_passed = outcome.is_some_and(|next| regex!(r"^OK(?:$| \()").is_match(next));
-        cut.end_tests(line, have_passed);
-        return have_passed;
+        let has_passed = outcome.is_some_and(|next| regex!(r"^OK(?:$| \()").is_match(next));
+        cut.end_tests(line, TestRun { has_passed, size: None });
+        return has_passed;
     }
     let Some(title) = line.text.strip_prefix("FAIL: ").or(line.text.strip_prefix("ERROR: ")) else {
         // A verbose run gives each test a line.

@@ -5,7 +5,7 @@ use crate::diagnose::block::{Line, Scope, Stream};
 use crate::diagnose::cut::Cutter;
 use crate::diagnose::rank::Turn;
 use crate::diagnose::sequel::News;
-use crate::text::regex;
+use crate::text::{finder, regex};
 
 /// An exit status is looked for in this many bytes at a line's end.
 const STATUS_LENGTH: usize = 60;
@@ -46,7 +46,7 @@ pub fn is_closing(line: &str) -> bool {
         r"|\[end of output\]|ERROR: (?:Failed building wheel|Could not build wheels|InvocationError)|[^ ]+: exit [1-9][0-9]* \(",
         r"|error: (?:could not compile|aborting due to|test failed, to rerun|build failed$)|FAIL\t|FAIL$",
         r"|npm (?:ERR!|error) (?:code ELIFECYCLE|Test failed|Lifecycle script)|ELIFECYCLE ",
-        r"|\[INFO\] BUILD FAILURE|BUILD FAILED in |Command failed with status \()"
+        r"|BUILD FAILED in |Command failed with status \()"
     ));
     // An indented line is part of a longer message, such as CMake's.
     by_name.is_match(line) || (!line.starts_with(' ') && ends_in_a_status(line))
@@ -86,11 +86,13 @@ fn quotes_output_below(line: &str) -> Option<usize> {
 /// The words have to open the line or follow "failed", since tools also advise running them again.
 fn announces_retry(line: &str) -> bool {
     let words = regex!(concat!(
-        r"^[-=>*# ]*(?:(?i-u:warning|info): |.{0,200} (?i-u:failed)[^a-zA-Z]+)?",
+        r"^[-=>*#.,:;!0-9() ]*(?:(?i-u:warning|info): )?",
         r"(?i-u:(?:will )?re-?(?:try|run)(?:n?ing)?(?:$|\.\.|, | (?:the |[0-9]+ )?(?:fail|flaky|test|in [0-9]|attempt|[#(]?[0-9]))|trying again)",
-        r"|^[-=>*# ]*(?i-u:attempt) #?[2-9](?:$|[ /:.])|^run-last-failure: rerun "
+        r"|^[-=>*#.,:;! ]*(?i-u:attempt) #?[2-9](?:$|[ /:.])|^run-last-failure: rerun "
     ));
-    line.len() < 300 && words.is_match(line)
+    let after_failure =
+        finder!(" failed").find(line.as_bytes()).map(|at| &line[at + " failed".len()..]);
+    words.is_match(line) || after_failure.is_some_and(|rest| words.is_match(rest))
 }
 
 fn says_it_succeeded(line: &str) -> bool {
@@ -105,7 +107,7 @@ fn is_advice(line: &str) -> bool {
     regex!(concat!(
         r"^ *(?:RPM build errors:$|error: (?:subprocess-exited-with-error|metadata-generation-failed|legacy-install-failure)$",
         r"|× .* did not run successfully|│ exit code: |error: failed to run custom build command |rake aborted!$",
-        r"|\[ERROR\] COMPILATION ERROR|FAILURE: Build (?:failed|completed) with )"
+        r"|\[INFO\] BUILD FAILURE|\[ERROR\] COMPILATION ERROR|FAILURE: Build (?:failed|completed) with )"
     ))
     .is_match(line)
 }
