@@ -23,6 +23,12 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 /// How much of a page is searched for the signs of a bot check.
 const BOT_CHECK_LIMIT: u64 = 1 << 20;
 
+/// Makes a pause that no server asked for. Tests shorten these, since a mock needs no rest.
+pub fn hold_back(pause: Duration) {
+    let divisor = std::env::var("BUILDSIFT_TEST_HASTE").ok().and_then(|text| text.parse().ok());
+    std::thread::sleep(pause.checked_div(divisor.unwrap_or(1)).unwrap_or(pause));
+}
+
 pub struct Client {
     agent: Agent,
     retries: u8,
@@ -147,7 +153,7 @@ impl Client {
                 .and_then(|response| response.map(&mut receive).transpose())
             {
                 Err(Fault::Passing(_)) if attempt < self.retries => {
-                    std::thread::sleep(Duration::from_secs(1 << attempt.min(6)));
+                    hold_back(Duration::from_secs(1 << attempt.min(6)));
                     attempt += 1;
                 }
                 result => return result,

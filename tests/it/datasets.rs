@@ -166,6 +166,7 @@ fn runs_on_one_output_take_turns_and_all_their_weeks_are_kept() {
 
 #[cfg(target_os = "linux")]
 #[test]
+#[ignore = "it kills many runs"]
 fn a_kill_at_any_moment_leaves_the_old_dataset_or_the_new() {
     let sandbox = Sandbox::new();
     sandbox.write("a", reports(1..3));

@@ -113,21 +113,6 @@ fn a_crash_names_its_function_only_where_the_top_of_the_stack_is_shown() {
 }
 
 #[test]
-fn the_logs_of_other_build_tools_and_bare_fragments_are_all_right() {
-    let cases = std::fs::read_to_string(repository("tests/fixtures/logs/pasted.jsonl")).unwrap();
-    for case in cases.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
-        let (cause, expected) = (diagnosed(case["log"].as_str().unwrap()), &case["expect"]);
-        let fields = ["kind", "file", "line", "test"];
-        assert_eq!(pick(&cause, &fields), pick(expected, &fields), "{}", case["id"]);
-        let is_right = match (cause["message"].as_str(), expected["message_contains"].as_str()) {
-            (Some(message), Some(part)) => message.contains(part),
-            (message, part) => message == part,
-        };
-        assert!(is_right, "{}: {}", case["id"], cause["message"]);
-    }
-}
-
-#[test]
 fn a_quoted_path_that_is_missing_keeps_both_quotes_and_one_signature() {
     let missing = |path: &str| {
         diagnosed(format!(

@@ -46,8 +46,9 @@ fn requests_are_polite_and_every_page_has_an_upper_id() {
     server.fail(move |_, _| {
         std::mem::take(&mut is_first).then_some(Answer::Status("429 Slow\r\nRetry-After: 2"))
     });
-    Sandbox::new()
-        .ok(&server.fetch)
+    let sandbox = Sandbox::new();
+    finish(sandbox.command(&server.fetch).env_remove("BUILDSIFT_TEST_HASTE"))
+        .exits(0)
         .prints("2 new builds")
         .warns("oldest build is from 2025-01-01 00:59");
     let requests = server.site.requests.lock().unwrap();

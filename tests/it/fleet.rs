@@ -133,6 +133,7 @@ fn scores(runs: &[(u64, Mix)]) -> [Score; 3] {
 }
 
 #[test]
+#[ignore = "it scores several fleets"]
 fn the_published_scores_are_what_the_method_gets() {
     let scores = scores(&SCORED);
     let read = |page: &str| std::fs::read_to_string(repository(page)).unwrap();

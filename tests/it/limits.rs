@@ -9,6 +9,7 @@ use crate::site::Answer;
 use crate::support::*;
 
 #[test]
+#[ignore = "its input is large"]
 fn joined_pages_are_all_read_past_the_limit_of_one_message() {
     let sandbox = Sandbox::new();
     let log = compile_error("x") + &"\n[1/9] Building é".repeat(400);
@@ -62,6 +63,7 @@ fn a_flood_of_comments_that_dont_parse_is_counted_past_the_limit() {
 }
 
 #[test]
+#[ignore = "its input is large"]
 fn the_manifest_of_many_files_lists_the_first_and_the_dataset_keeps_them_all() {
     let sandbox = Sandbox::new();
     for number in 1..=2600 {

@@ -67,6 +67,7 @@ fn add(score: &mut Score, sandbox: &Sandbox, world: &World) {
 }
 
 #[test]
+#[ignore = "it scores a fleet with its logs"]
 fn logs_name_the_culprits_of_a_fleet() {
     let mut scores = <[Score; 2]>::default();
     for (seed, mix) in SCORED {

@@ -89,6 +89,7 @@ impl Sandbox {
         command
             .current_dir(self.0.path())
             .stdin(Stdio::null())
+            .env("BUILDSIFT_TEST_HASTE", "100")
             .env_remove("CLICOLOR_FORCE")
             .env_remove("COLUMNS");
         for proxy in ["all_proxy", "http_proxy", "https_proxy", "no_proxy"] {

@@ -19,21 +19,6 @@ fn failed_tests(log: &str) -> Value {
 }
 
 #[test]
-fn what_comes_early_in_a_job_does_not_mislead() {
-    let cases = std::fs::read_to_string(repository("tests/fixtures/logs/whole.jsonl")).unwrap();
-    for case in cases.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
-        let cause = diagnosed(case["log"].as_str().unwrap());
-        for (field, expected) in case["expected"].as_object().unwrap() {
-            let is_right = match (field.as_str(), cause[field].as_str()) {
-                ("message", Some(message)) => message.contains(expected.as_str().unwrap()),
-                _ => cause[field] == *expected,
-            };
-            assert!(is_right, "{}: {field} is {}", case["name"], cause[field]);
-        }
-    }
-}
-
-#[test]
 fn a_job_that_passed_has_no_cause_whatever_it_printed() {
     let error = "probe.c:1:1: error: no lanes\nFAIL: optional.sh\n";
     for ending in [

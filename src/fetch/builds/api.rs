@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::items::Item;
 use super::saved::Ids;
 use crate::bots::history;
-use crate::fetch::client::{Client, Fault, Validators};
+use crate::fetch::client::{Client, Fault, Validators, hold_back};
 
 pub const PAUSE: Duration = Duration::from_millis(250);
 /// A page of builds or changes that is larger than this is asked for again, in fewer rows. It leaves
@@ -198,7 +198,7 @@ impl<'a> Api<'a> {
         cut_at: Option<u64>,
     ) -> Result<Option<Vec<T>>, Fault> {
         if self.has_asked.replace(true) {
-            std::thread::sleep(PAUSE);
+            hold_back(PAUSE);
         }
         let url = format!("{}/api/v2/{request}", self.server);
         let answer = self.client.get(&url, &Validators::default(), |mut response| {
