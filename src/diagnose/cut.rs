@@ -10,6 +10,7 @@ use crate::text::regex;
 
 /// When a line says that a command failed, this many lines above it are taken as its output.
 const REACH: usize = 60;
+/// The lines that lead up to an error say which file included it.
 const LEAD: usize = 20;
 
 #[derive(Default)]
@@ -108,6 +109,13 @@ impl<'a> Cutter<'a> {
         self.close_whole();
     }
 
+    /// As `pass_over`, for tests that go on. Within a failed command they are still its output.
+    pub fn pass_over_loose_lines(&mut self) {
+        if self.open.scope == Scope::Log {
+            self.pass_over();
+        }
+    }
+
     /// Ends a run of loose lines with what the run did next.
     pub fn turn(&mut self, line: Line<'a>, turn: Turn) {
         self.close();
@@ -132,6 +140,12 @@ impl<'a> Cutter<'a> {
 
     pub fn note_failure(&mut self, line: Line<'a>) {
         self.first_failure.get_or_insert(line.number);
+    }
+
+    /// Marks the open block as failed, by an error among its own lines.
+    pub fn fail_at(&mut self, line: Line<'a>) {
+        self.note_failure(line);
+        self.open.has_failed = true;
     }
 
     /// Opens the block of a failed command, whose output follows.
@@ -198,7 +212,6 @@ fn start_of_output(lines: &[Line<'_>]) -> usize {
         if position < limit {
             break;
         } else if error.is_match(line.text) {
-            // The lines that lead up to an error say which file included it.
             (start, limit) =
                 (start.min(position.saturating_sub(LEAD)), position.saturating_sub(REACH));
         }

@@ -34,8 +34,7 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
 }
 
 fn fail<'a>(cut: &mut Cutter<'a>, error: Line<'a>) {
-    cut.note_failure(error);
-    cut.open.has_failed = true;
+    cut.fail_at(error);
     cut.open.keep(error);
 }
 

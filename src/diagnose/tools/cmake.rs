@@ -16,8 +16,7 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
         return true;
     }
     if line.text.starts_with("CMake Error") {
-        cut.open.has_failed = true;
-        cut.note_failure(line);
+        cut.fail_at(line);
     }
     false
 }

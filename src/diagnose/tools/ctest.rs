@@ -28,10 +28,7 @@ fn read_list(cut: &mut Cutter<'_>) {
     let mut last = None;
     while let Some(item) = cut.next_if(|next| listed.is_match(next)) {
         let name = listed.captures(item.text).map_or("", |found| found.extract::<1>().1[0]);
-        let mut test = Block::failed_test(name, item);
-        cut.read_output(&mut test, |_| true);
-        test.keep(item.printed_by(Stream::Runner));
-        cut.blocks.push(test);
+        push_failed(cut, Block::failed_test(name, item), item, |_| true);
         last = Some(item);
     }
     if let Some(last) = last {
@@ -54,14 +51,23 @@ fn read_status<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
         );
         // A verbose run has printed the output already, and what follows is other tests'.
         let has_output = !test.lines.is_empty();
-        cut.read_output(&mut test, |next| {
+        push_failed(cut, test, line, |next| {
             has_output || next_test.is_match(next) || is_outside_tests(next)
         });
-        // The status says how the test ended, so it goes below the output.
-        test.keep(line.printed_by(Stream::Runner));
-        cut.blocks.push(test);
     }
     true
+}
+
+/// The status says how the test ended, so it goes below the output.
+fn push_failed<'a>(
+    cut: &mut Cutter<'a>,
+    mut test: Block<'a>,
+    status: Line<'a>,
+    is_end: impl Fn(&str) -> bool,
+) {
+    cut.read_output(&mut test, is_end);
+    test.keep(status.printed_by(Stream::Runner));
+    cut.blocks.push(test);
 }
 
 /// With `-V`, tests print as they run, and each line starts with its test's number.

@@ -1,5 +1,7 @@
 //! pytest prints each failed test under a heading, and then a summary with their whole names.
 
+use regex::Regex;
+
 use super::is_outside_tests;
 use crate::diagnose::block::{Block, Extent, Line, Stream};
 use crate::diagnose::cut::Cutter;
@@ -8,13 +10,14 @@ use crate::text::{finder, regex};
 
 pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
     let text = line.text;
-    if regex!("^=+ (?:FAILURES|ERRORS) =+$").is_match(text) {
+    let opens = |section: &Regex| text.starts_with('=') && section.is_match(text);
+    if opens(regex!("^=+ (?:FAILURES|ERRORS) =+$")) {
         while let Some(line) = cut.next_if(|next| heading(next).is_some()) {
             read_failure(cut, line);
         }
-    } else if regex!("^=+ (?:RERUNS|PASSES|XFAILURES|rerun test summary info|warnings summary) =+$")
-        .is_match(text)
-    {
+    } else if opens(regex!(
+        "^=+ (?:RERUNS|PASSES|XFAILURES|rerun test summary info|warnings summary) =+$"
+    )) {
         // These show errors that failed nothing.
         while cut.next_if(|next| !ends_section(next)).is_some() {}
     } else if is_count(text) {

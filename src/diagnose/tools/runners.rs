@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex, RegexSet};
 
 use super::is_outside_tests;
-use crate::diagnose::block::{Block, Extent, Line, Scope, Stream};
+use crate::diagnose::block::{Block, Extent, Line, Stream};
 use crate::diagnose::cut::Cutter;
 use crate::diagnose::sequel::News;
 use crate::text::regex;
@@ -57,9 +57,7 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
         read_numbered_list(cut);
     } else if let Some(found) = passed_test(text) {
         cut.tell(line, News::TestPassed(found));
-        if cut.open.scope == Scope::Log {
-            cut.pass_over();
-        }
+        cut.pass_over_loose_lines();
     } else {
         return false;
     }
@@ -81,7 +79,7 @@ fn name_in(heading: &Captures<'_>) -> String {
 }
 
 /// `go test -v` prints a test's output as it runs, above the line that says that it failed.
-fn output_above<'a>(cut: &mut Cutter<'a>, test: &str) -> Vec<Line<'a>> {
+fn output_above<'a>(cut: &Cutter<'a>, test: &str) -> Vec<Line<'a>> {
     let is_its_start = |line: &Line<'_>| {
         line.text.starts_with("=== ") && line.text.split_whitespace().nth(2) == Some(test)
     };
@@ -168,9 +166,8 @@ fn read_failure<'a>(cut: &mut Cutter<'a>, name: &str, opening: Line<'a>, mut lin
     if let Some(panic) = lines.iter().position(|line| line.text.contains(" panicked at ")) {
         lines.drain(..panic + usize::from(lines[panic].text.ends_with(':')));
     }
-    let reason = lines.into_iter().skip_while(|line| is_place.is_match(line.text));
+    let mut reason = lines.into_iter().skip_while(|line| is_place.is_match(line.text)).peekable();
     let subtest = format!("--- FAIL: {name}/");
-    let mut reason = reason.peekable();
     // Go fails a test for its subtests, which give the reasons.
     if reason.peek().is_none() && cut.ahead().next().is_some_and(|next| next.contains(&subtest)) {
         return;

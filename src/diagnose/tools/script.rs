@@ -33,11 +33,7 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
         }
     } else if starts_command(text) && cut.open.scope == Scope::Log {
         cut.turn(line, Turn::NextCommand);
-    } else if text == "..."
-        || regex!(r"^(?:\[Pipeline\] |section_(?:start|end):|Cleaning up (?:project dir|file based)|Uploading artifacts for)").is_match(text)
-        || text.starts_with(['+', '@', '#', 't'])
-            && regex!(r"^(?:\+ |@@@|##\[|travis_)").is_match(text)
-    {
+    } else if text == "..." || is_the_services_own(text) {
         // What follows a gap is not the output of the job that was last announced.
         if cut.open.lines.is_empty() {
             cut.open.progress = "";
@@ -46,6 +42,15 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
         return false;
     }
     true
+}
+
+/// A line that a shell or a CI service prints among a command's output.
+fn is_the_services_own(line: &str) -> bool {
+    let own = regex!(concat!(
+        r"^(?:\+ |@@@|##\[|travis_|\[Pipeline\] |section_(?:start|end):",
+        r"|Cleaning up (?:project dir|file based)|Uploading artifacts for)"
+    ));
+    line.starts_with(['+', '@', '#', 't', '[', 's', 'C', 'U']) && own.is_match(line)
 }
 
 /// A shell's trace, a prompt, or the start of a step of a container's build or of mock's.

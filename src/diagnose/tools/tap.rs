@@ -2,7 +2,7 @@
 //! one line, as Automake's does.
 
 use super::is_outside_tests;
-use crate::diagnose::block::{Block, Extent, Line, Scope, Stream};
+use crate::diagnose::block::{Block, Extent, Line, Stream};
 use crate::diagnose::cut::Cutter;
 use crate::text::regex;
 
@@ -53,9 +53,7 @@ fn read_file<'a>(cut: &mut Cutter<'a>, file: &str, opening: Line<'a>) {
             test.push(line);
         }
     }
-    if cut.open.scope == Scope::Log {
-        cut.pass_over();
-    }
+    cut.pass_over_loose_lines();
     if test.has_failed {
         test.extent = Extent::Whole;
         cut.blocks.push(test);
