@@ -38,7 +38,11 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
 
 /// `=== 1 failed, 4 passed in 2.01s ===`, which has no rules in a quiet run.
 fn is_count(line: &str) -> bool {
-    regex!(r"^(?:=+ )?[0-9]+ [a-z][a-z0-9, ]* in [0-9.]+ ?s").is_match(line)
+    // A test's own output can count other things in the same form.
+    regex!(
+        r"^(?:=+ )?[0-9]+ (?:x?passed|x?failed|skipped|deselected|errors?|warnings?)(?:, [a-z0-9, -]*)? in [0-9.]+ ?s"
+    )
+    .is_match(line)
 }
 
 fn ends_section(line: &str) -> bool {

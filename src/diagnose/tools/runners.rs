@@ -7,7 +7,7 @@ use regex::{Captures, Regex, RegexSet};
 use super::is_outside_tests;
 use crate::diagnose::block::{Block, Extent, Line, Stream};
 use crate::diagnose::cut::Cutter;
-use crate::diagnose::sequel::News;
+use crate::diagnose::sequel::{News, TestRun};
 use crate::text::regex;
 
 /// The lines of a reason that are kept. The rest is a diff, source or a stack.
@@ -59,6 +59,10 @@ pub fn read<'a>(cut: &mut Cutter<'a>, line: Line<'a>) -> bool {
         cut.tell(line, News::TestPassed(found));
         cut.pass_over_loose_lines();
     } else {
+        // Go and Cargo go on to the next package, whose tests can have the same names.
+        if text.starts_with("FAIL\t") || text.starts_with("test result: FAILED") {
+            cut.end_tests(line, TestRun { has_passed: false, size: None });
+        }
         return false;
     }
     true
