@@ -284,6 +284,8 @@ fn a_real_projects_logs_give_each_cause_the_culprits_the_flake_and_the_ends() {
     project.push("Add notes", "llvm/docs/a.md", "", false);
     project.push("Use lanes", "llvm/lib/add.c", &ADD.replace("+ b", "+ lanes"), false);
     project.push("Add more notes", "llvm/docs/b.md", "", true);
+    // Failures that end in the same second are ordered by their ids, which depend on the port.
+    std::thread::sleep(Duration::from_secs(1));
     project.push("Add the last notes", "llvm/docs/c.md", "", true);
     let revert = project.push("Revert \"Use lanes (#3)\"", "llvm/lib/add.c", ADD, true);
     project.push("Subtract", "llvm/lib/add.c", &ADD.replace('+', "-"), false);
