@@ -83,6 +83,12 @@ impl Archives {
         Ok(())
     }
 
+    /// About `bytes` of source text, as added lines.
+    pub fn patch(&self, seed: usize, bytes: usize) -> String {
+        let start = fastrand::Rng::with_seed(seed as u64).usize(..self.patch_text.len() - bytes);
+        format!("+{}\n", String::from_utf8_lossy(&self.patch_text[start..start + bytes]))
+    }
+
     fn write_all(&self) -> io::Result<()> {
         let paths =
             self.files("txt", 0..WEEKS + 1).into_iter().zip(self.files("txt.gz", 0..WEEKS + 1));

@@ -80,7 +80,7 @@ fn mine(world: &World) -> Sandbox {
             .write(&format!("mail/{list}"), Container::Pipermail.write_all(world.on(list), list));
     }
     synth::history::write(world, 0, &sandbox.path("saved")).expect("history can be written");
-    synth::history::write_logs(world, 0, &sandbox.path("logs")).expect("logs can be written");
+    synth::history::write_logs(world, 0, 0, &sandbox.path("logs")).expect("logs can be written");
     for (position, (_, inputs)) in INPUTS.iter().enumerate() {
         sandbox.ok(&format!("mine {inputs} -o {position} --threads 1"));
     }

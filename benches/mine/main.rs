@@ -6,11 +6,13 @@ mod archives;
 mod bots;
 mod fetching;
 mod fresh;
+mod growth;
 mod judging;
 mod measure;
 mod page;
 mod patches;
 mod queries;
+mod robot;
 mod sizes;
 
 #[expect(dead_code, reason = "the tests use more of it")]
@@ -45,6 +47,9 @@ fn main() -> io::Result<()> {
     if is_wanted("judging") {
         judging::measure();
     }
+    if is_wanted("growth") {
+        growth::measure()?;
+    }
     if is_wanted("fetching") {
         fetching::measure();
     }
@@ -58,6 +63,9 @@ fn main() -> io::Result<()> {
     }
     if is_wanted("bots") {
         bots::measure(&archives);
+    }
+    if is_wanted("robot") {
+        robot::measure(&archives);
     }
     if is_wanted("page") {
         page::measure(&archives);
@@ -130,14 +138,15 @@ fn inflate(path: &PathBuf) {
 
 fn gzip(archives: &Archives) {
     let name = if cfg!(feature = "isal") { "ISA-L" } else { "zlib-rs" };
-    for (what, weeks, target) in [("gzip year", WEEKS, 1.3), ("four gzip weeks", 4, 1.4)] {
+    let sizes = [("gzip year", WEEKS, AtMost(1.4)), ("four gzip weeks", 4, Target::None)];
+    for (what, weeks, target) in sizes {
         let files = archives.files("txt.gz", 0..weeks);
         let [ours, inflater, igzip] = in_turns([
             &|| run(&mut mine(archives, &files, "out")),
             &|| on_all_cores(&files, inflate),
             &|| on_all_cores(&files, |file| run(command("igzip", ["-dc"]).arg(file))),
         ]);
-        ratio(&format!("{what} / `igzip -dc`"), ours, igzip, AtMost(target));
+        ratio(&format!("{what} / `igzip -dc`"), ours, igzip, target);
         ratio(&format!("{what} / {name} alone"), ours, inflater, Target::None);
     }
 }

@@ -12,6 +12,8 @@ use crate::{BUILDSIFT, mine};
 
 /// With those of the generator's own builders, about as many as LLVM runs in a year.
 const BUILDS: usize = 2_000_000;
+/// These bring a log to 200 lines and 20 KB, which is the mean that `fetch` saves of real ones.
+const MORE_LINES: usize = 150;
 
 pub fn on_a_year(archives: &Archives) {
     let year = archives.folder.join("year");
@@ -52,7 +54,8 @@ pub fn history(archives: &Archives) -> PathBuf {
 
 pub fn logs(archives: &Archives) -> PathBuf {
     made(archives, "logs", |archives, folder| {
-        let count = synth::history::write_logs(&archives.world, silent_builds(archives), &folder)?;
+        let (world, silent) = (&archives.world, silent_builds(archives));
+        let count = synth::history::write_logs(world, silent, MORE_LINES, &folder)?;
         eprintln!("wrote {count} logs");
         Ok(())
     })
@@ -61,11 +64,29 @@ pub fn logs(archives: &Archives) -> PathBuf {
 pub fn with_logs(archives: &Archives) {
     let without = [archives.files("txt.gz", 0..WEEKS), vec![history(archives)]].concat();
     let with = [without.clone(), vec![logs(archives)]].concat();
-    let commands = || [mine(archives, &with, "year-with-logs"), mine(archives, &without, "out")];
-    let [with, without] = in_turns([&|| run(&mut commands()[0]), &|| run(&mut commands()[1])]);
-    let times = format!("{with:.2} s / {without:.2} s");
-    row("the year with its builds' logs / without", &times, with / without, AtMost(2.0));
-    row("its memory", "MB", peak_memory(&commands()[0], |_| {}), AtMost(800.0));
+    let dataset = archives.folder.join("year-with-logs");
+    let added = [vec![dataset.clone()], archives.files("txt.gz", WEEKS..WEEKS + 1)].concat();
+    let pr = archives.world.failures[5000].pr.expect("a comment").to_string();
+    let ask = |arguments: &[&str]| {
+        run(command(BUILDSIFT, arguments).arg(&dataset).stderr(Stdio::null()));
+    };
+    let [mining, no_logs, adding, stats, explain, incidents] = in_turns([
+        &|| run(&mut mine(archives, &with, "year-with-logs")),
+        &|| run(&mut mine(archives, &without, "out")),
+        &|| run(&mut mine(archives, &added, "out")),
+        &|| ask(&["stats", "--by", "builder"]),
+        &|| ask(&["explain", &pr, "--log"]),
+        &|| ask(&["incidents"]),
+    ]);
+    ratio("the year with history and logs / with history alone", mining, no_logs, Target::None);
+    ratio("adding a week to that / mining it", adding, mining, Target::None);
+    for (name, seconds) in [("stats", stats), ("explain", explain), ("incidents", incidents)] {
+        ratio(&format!("`{name}` on that / mining it"), seconds, mining, AtMost(0.1));
+    }
+    for (what, inputs) in [("the year with history and logs", with), ("adding a week", added)] {
+        let memory = peak_memory(&mine(archives, &inputs, "out"), |_| {});
+        row(&format!("memory, {what}"), "MB", memory, AtMost(700.0));
+    }
 }
 
 pub fn with_history(archives: &Archives) {

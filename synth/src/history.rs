@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::World;
 use crate::containers::gzip;
 use crate::fleet::BUILDERS;
-use crate::logs::Cause;
+use crate::logs::{Cause, progress};
 use crate::machines::own_worker;
 
 const SERVER: &str = "https://buildbot.example";
@@ -83,7 +83,14 @@ pub fn write(world: &World, silent_builds: usize, folder: &Path) -> io::Result<(
 }
 
 /// The logs that `fetch --builds --logs` would save beside that history. Returns how many there are.
-pub fn write_logs(world: &World, silent_builds: usize, folder: &Path) -> io::Result<usize> {
+///
+/// Each has some 50 lines around its cause, and `more_lines` of other work.
+pub fn write_logs(
+    world: &World,
+    silent_builds: usize,
+    more_lines: usize,
+    folder: &Path,
+) -> io::Result<usize> {
     let mut builds = Vec::from_iter(all_builds(world, silent_builds).into_iter().zip(1..));
     builds.retain(|(build, _)| !build.is_forced);
     builds.sort_by_key(|(build, _)| (build.builder, build.number));
@@ -99,7 +106,9 @@ pub fn write_logs(world: &World, silent_builds: usize, folder: &Path) -> io::Res
             match build.cause {
                 None => last_pass = Some(revision(build)),
                 Some(cause) if turned_red || passes(Some(position + 1)) => {
-                    let text = cause.log(&BUILDERS[build.builder % BUILDERS.len()], &mut rng);
+                    let log = cause.log(&BUILDERS[build.builder % BUILDERS.len()], &mut rng);
+                    let other_work = progress(more_lines, &mut rng);
+                    let text = log.replacen('\n', &format!("\n{other_work}"), 1);
                     let log = json!({
                         "build": row(build, *id), "turned_red": turned_red, "revision": revision(build),
                         "passed_revision": last_pass, "step_number": 6, "step": "build (stage 1)", "text": text,

@@ -5,6 +5,7 @@ mod bodies;
 pub mod containers;
 mod fleet;
 pub mod history;
+pub mod kernel;
 mod logs;
 mod machines;
 mod mailer;

@@ -169,7 +169,7 @@ pub fn test_output(root: &str, reason: &str, rng: &mut Rng) -> String {
     )
 }
 
-fn progress(lines: usize, rng: &mut Rng) -> String {
+pub fn progress(lines: usize, rng: &mut Rng) -> String {
     let line = |_| {
         format!(
             "{}.{} [{}/8/900] Building CXX object lib/Target/X86/CMakeFiles/LLVMX86CodeGen.dir/Sim{}.cpp.o\n",

@@ -38,5 +38,5 @@ fn write_fleet(folder: &Path, seed: u64, days: u16) -> std::io::Result<()> {
     let world = world.until(start + TimeDelta::days(days.into()));
     write_archive(&world, &folder.join("mail"))?;
     history::write(&world, 0, &folder.join("history"))?;
-    history::write_logs(&world, 0, &folder.join("logs")).map(drop)
+    history::write_logs(&world, 0, 0, &folder.join("logs")).map(drop)
 }

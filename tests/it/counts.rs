@@ -13,7 +13,7 @@ pub fn fleet_with_logs() -> Sandbox {
     let (sandbox, world) =
         Sandbox::with(&Config { weeks: 3, prs_a_week: 250, ..Config::varied(7) });
     synth::history::write(&world, 0, &sandbox.path("saved")).unwrap();
-    synth::history::write_logs(&world, 0, &sandbox.path("logs")).unwrap();
+    synth::history::write_logs(&world, 0, 0, &sandbox.path("logs")).unwrap();
     sandbox.ok("mine mail saved -o told --strict");
     sandbox.ok("mine told logs --strict");
     sandbox

@@ -96,7 +96,7 @@ fn the_published_outage_scores_are_what_the_method_gets() {
     for seed in SEEDS {
         let (sandbox, world) = Sandbox::with(&Config::varied(seed));
         synth::history::write(&world, 0, &sandbox.path("saved")).unwrap();
-        synth::history::write_logs(&world, 0, &sandbox.path("logs")).unwrap();
+        synth::history::write_logs(&world, 0, 0, &sandbox.path("logs")).unwrap();
         for (score, inputs) in scores.iter_mut().zip(["mail", "out saved", "out logs"]) {
             sandbox.ok(&format!("mine {inputs} -o out --strict"));
             score.add(&sandbox, &world);

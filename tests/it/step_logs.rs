@@ -26,7 +26,7 @@ fn fleet(seed: u64, mix: Mix, weeks: u32) -> (Sandbox, World) {
     let config = Config { weeks, prs_a_week: 750, people: 400, mix, ..Config::small(seed) };
     let (sandbox, world) = Sandbox::with(&config);
     synth::history::write(&world, 0, &sandbox.path("saved")).unwrap();
-    synth::history::write_logs(&world, 0, &sandbox.path("logs")).unwrap();
+    synth::history::write_logs(&world, 0, 0, &sandbox.path("logs")).unwrap();
     (sandbox, world)
 }
 
