@@ -125,7 +125,7 @@ pub fn closing_pull_request(text: &str) -> Option<(Repository, i64)> {
     text.lines().rev().find_map(|line| {
         let line = line.trim();
         let (_, number) = line.strip_prefix("https://github.com/")?.split_once("/pull/")?;
-        Some((Repository::of_page(line)?, number.split('#').next()?.parse().ok()?))
+        Some((llvm::repository_of_page(line)?, number.split('#').next()?.parse().ok()?))
     })
 }
 

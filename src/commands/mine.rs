@@ -1,8 +1,10 @@
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
 use crate::dataset::{self, Manifest, Output};
+use crate::facts::Facts;
 use crate::files::name_of;
 use crate::pipeline::{self, Done, Inputs};
 use crate::stats::{Filters, gaps};
@@ -51,33 +53,30 @@ pub fn run(args: Args) -> Result<Done> {
     let earlier = output.earlier.clone();
     let earlier_rules =
         earlier.as_ref().filter(|_| !args.replace).map_or(&[][..], |earlier| &earlier.user_rules);
-    let Some(mut mined) = pipeline::mine(&args.inputs, found, earlier_rules)? else {
-        return Ok(Done::Nothing);
-    };
-
-    if !args.replace {
-        if is_input && !mined.datasets.contains(&output.folder) {
+    let mut fact_files = Vec::new();
+    let save = |facts: &Facts, datasets: &BTreeSet<PathBuf>| {
+        if !args.replace && is_input && !datasets.contains(&output.folder) {
             bail!(
                 "{name}: the dataset couldn't be read, so it is left alone; --replace overwrites it"
             );
         }
-        if !is_input {
-            output.check_nothing_is_lost(&mined.facts).context(name.clone())?;
+        if !args.replace && !is_input {
+            output.check_nothing_is_lost(facts).context(name.clone())?;
         }
-    }
+        let write = |folder: &Path| dataset::write_facts(folder, &output.folder, facts);
+        fact_files = output.stage(write).context(name.clone())?;
+        Ok(())
+    };
+    let Some(mined) = pipeline::mine(&args.inputs, found, earlier_rules, save)? else {
+        return Ok(Done::Nothing);
+    };
+
     let csv = args.csv.then_some(Csv { separator: b',', verbatim: args.verbatim });
-    let summaries = output
-        .publish(|folder, destination| {
-            dataset::write(
-                folder,
-                destination,
-                &mined.manifest,
-                std::mem::take(&mut mined.facts),
-                &mined.resolved.rows,
-                csv,
-            )
-        })
-        .context(name.clone())?;
+    let write = |folder: &Path| {
+        dataset::write_tables(folder, fact_files, &mined.manifest, &mined.resolved.rows, csv)
+    };
+    let summaries = output.stage(write).context(name.clone())?;
+    output.publish().context(name.clone())?;
     if let Some(earlier) = earlier {
         note_what_went(&earlier, &mined.manifest, &args, is_input);
     }

@@ -15,7 +15,7 @@ use fact_tables::FactTable;
 pub use manifest::Manifest;
 pub use output::Output;
 pub use read::Dataset;
-pub use write::write;
+pub use write::{write_facts, write_tables};
 
 use crate::facts::Facts;
 use crate::model::{Named, Table};
@@ -72,5 +72,9 @@ pub fn owns(path: &Path) -> bool {
 }
 
 fn content_hash(bytes: &[u8]) -> String {
-    format!("{:016x}", twox_hash::XxHash3_64::oneshot(bytes))
+    hash_text(twox_hash::XxHash3_64::oneshot(bytes))
+}
+
+fn hash_text(hash: u64) -> String {
+    format!("{hash:016x}")
 }

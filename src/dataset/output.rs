@@ -22,7 +22,7 @@ pub struct Output {
     pub earlier: Option<Manifest>,
     /// The files there that buildsift wrote.
     owned: Vec<String>,
-    lock: Lock,
+    _lock: Lock,
 }
 
 impl Output {
@@ -31,7 +31,7 @@ impl Output {
         let unwritable = |error: io::Error| anyhow!("can't write there: {}", cause(&error));
         let folder = real_path(path).map_err(unwritable)?;
         let lock = Lock::take(work_path(&folder, "lock"), on_wait).map_err(unwritable)?;
-        let mut output = Output { folder, earlier: None, owned: Vec::new(), lock };
+        let mut output = Output { folder, earlier: None, owned: Vec::new(), _lock: lock };
         swap::recover(&output.folder, &output.work_path("new"), &output.work_path("old"))
             .map_err(unwritable)?;
 
@@ -90,24 +90,27 @@ impl Output {
         }
     }
 
-    /// Has `write` fill a new folder for this one, and then puts that in place in one step.
-    pub fn publish<T>(self, write: impl FnOnce(&Path, &Path) -> Result<T>) -> Result<T> {
+    /// Has `write` add files to a new folder, which is out of sight until it is published.
+    pub fn stage<T>(&self, write: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
         let staging = self.work_path("new");
-        let publish = || {
-            fs::create_dir(&staging)?;
-            copy_permissions(&self.folder, &staging)?;
-            let result = write(&staging, &self.folder)?;
-            self.keep_permissions(&staging)?;
-            swap::install(&staging, &self.folder, &self.work_path("old"), &self.owned)?;
-            Ok(result)
+        let stage = || {
+            if !staging.exists() {
+                fs::create_dir(&staging)?;
+                copy_permissions(&self.folder, &staging)?;
+            }
+            write(&staging)
         };
-        let result: Result<T> = publish();
-        // What can't be cleared now is cleared by the next run.
-        swap::recover(&self.folder, &staging, &self.work_path("old")).ok();
-        drop(self.lock);
-        result.map_err(|error| match error.downcast_ref::<io::Error>() {
+        stage().map_err(|error| match error.downcast_ref::<io::Error>() {
             Some(error) => anyhow!("can't write the dataset: {}", cause(error)),
             None => error.context("can't write the dataset"),
+        })
+    }
+
+    /// Puts the new folder in place in one step.
+    pub fn publish(self) -> Result<()> {
+        self.stage(|staging| {
+            self.keep_permissions(staging)?;
+            Ok(swap::install(staging, &self.folder, &self.work_path("old"), &self.owned)?)
         })
     }
 
@@ -122,6 +125,13 @@ impl Output {
 
     fn work_path(&self, purpose: &str) -> PathBuf {
         work_path(&self.folder, purpose)
+    }
+}
+
+impl Drop for Output {
+    /// What can't be cleared now is cleared by the next run.
+    fn drop(&mut self) {
+        swap::recover(&self.folder, &self.work_path("new"), &self.work_path("old")).ok();
     }
 }
 

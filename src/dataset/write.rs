@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use twox_hash::XxHash3_64;
 
 use super::fact_tables::{self, FactTable};
-use super::{MANIFEST, Manifest, csv_name, parquet_name, summary_name};
+use super::{MANIFEST, Manifest, csv_name, hash_text, parquet_name, summary_name};
 use crate::facts::Facts;
 use crate::model::{Named, Rows, Table};
 use crate::stats::{self, Filters, SUMMARY_KEYS, Sheet};
@@ -20,26 +20,28 @@ use crate::tables::export::{self, Csv};
 use crate::tables::{Batches, InBatches, Tables};
 
 /// The names and hashes of the files that were written.
-type Written = Vec<(String, String)>;
+pub type Written = Vec<(String, String)>;
 
-/// Fills `folder`, which is to become `destination`. Returns the statistics for the [`SUMMARY_KEYS`].
-pub fn write(
+/// Starts to fill `folder`, which is to become `destination`.
+pub fn write_facts(folder: &Path, destination: &Path, facts: &Facts) -> Result<Written> {
+    fs::create_dir(folder.join("facts"))?;
+    let write = |table: &FactTable| {
+        write_table(folder, table.name(), fact_tables::frames(*table, facts, destination), None)
+    };
+    let written = FactTable::ALL.par_iter().with_max_len(1).map(write);
+    Ok(written.collect::<Result<Vec<Written>>>()?.concat())
+}
+
+/// Adds the public tables and the manifest to the `facts` that were written. Returns the statistics
+/// for the [`SUMMARY_KEYS`].
+pub fn write_tables(
     folder: &Path,
-    destination: &Path,
+    facts: Written,
     manifest: &Manifest,
-    facts: Facts,
     rows: &Arc<Rows>,
     csv: Option<Csv>,
 ) -> Result<Vec<Sheet>> {
-    fs::create_dir(folder.join("facts"))?;
-    // The facts go first and are freed, so that they and polars' work are never in memory together.
-    let private = |table: &FactTable| {
-        write_table(folder, table.name(), fact_tables::frames(*table, &facts, destination), None)
-    };
-    let mut written: Vec<Written> =
-        FactTable::ALL.par_iter().with_max_len(1).map(private).collect::<Result<_>>()?;
-    facts.inputs.into_par_iter().for_each(drop);
-    rayon::broadcast(|_| mimalloc::collect(true));
+    let mut written = vec![facts];
     let public =
         |table: &Table| write_table(folder, table.name(), rows.visit(*table, InBatches), csv);
     // The statistics use only one core, so the tables are written on the others meanwhile.
@@ -107,7 +109,7 @@ impl HashedFile {
         }
         self.file.flush()?;
         self.file.get_ref().sync_all()?;
-        Ok((self.name, format!("{:016x}", self.hasher.finish())))
+        Ok((self.name, hash_text(self.hasher.finish())))
     }
 }
 

@@ -111,7 +111,10 @@ impl<'a> LogReader<'a> {
             let around = context.range(line - LINES_BEFORE..=line + LINES_AFTER);
             diagnosis.context = around.map(|(number, text)| (*number, text.clone())).collect();
         }
-        Diagnosis { causes: candidates.into_iter().map(|found| found.cause).collect(), ..diagnosis }
+        diagnosis.causes = candidates.into_iter().map(|found| found.cause).collect();
+        // The list has taken over the candidates' memory, which is several times its own size.
+        diagnosis.causes.shrink_to_fit();
+        diagnosis
     }
 
     /// The lines of the open block that have to be repeated in the next window.

@@ -4,7 +4,7 @@ use super::subject::{Subject, split_merged_pr};
 use super::{Commit, Link, linked, patch, references};
 use crate::llvm;
 use crate::mail::{Message, date};
-use crate::model::{Place, Repository};
+use crate::model::Place;
 use crate::text::{decode_lines, finder, non_empty};
 
 /// Ends the message and the lists of files. The diff follows.
@@ -35,7 +35,7 @@ pub fn parse(
         .into_iter()
         .any(|list| list.as_deref() == Some(llvm::lists::BRANCHES));
     // LLVM's other repositories mail the same lists, and number their PRs themselves.
-    let repository = field("URL:").and_then(|url| Repository::of_page(&url));
+    let repository = field("URL:").and_then(|url| llvm::repository_of_page(&url));
     let other = repository.filter(|own| own != llvm::repository());
     let elsewhere = other.is_some();
     let repository = other.unwrap_or_else(|| llvm::repository().clone());

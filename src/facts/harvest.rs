@@ -18,7 +18,7 @@ use crate::bots::{Bot, buildbot_mail, history, links, llvm_ci, premerge};
 use crate::llvm;
 use crate::mail::Message;
 use crate::model::time::{Time, dated_first};
-use crate::model::{AuthorSource, Packed, Repository};
+use crate::model::{AuthorSource, Packed};
 use crate::text::{decode, decode_lines, non_empty, regex, shorten};
 
 /// Enough of a body to tell its kind.
@@ -150,6 +150,7 @@ impl Harvest {
         let mut bot_messages: Vec<BotMessage> = self.bot_messages.into_values().collect();
         bot_messages.sort_unstable_by_key(|message| message.offset);
         bot_messages.shrink_to_fit();
+        self.logs.shrink_to_fit();
         self.changes.drop_repeats();
         self.changes.share_files();
         self.problems.extend(self.damage);
@@ -402,7 +403,7 @@ impl Harvest {
             let headers = format!("{:?}", (&stored.from, &stored.message_id, stored.time));
             seed = XxHash3_64::oneshot_with_seed(seed, headers.as_bytes());
         }
-        self.keep(XxHash3_128::oneshot_with_seed(seed, &stored.text.0), stored);
+        self.keep(XxHash3_128::oneshot_with_seed(seed, &stored.text.hash), stored);
     }
 
     /// Of identical texts, keeps the earliest and counts the others.
@@ -426,7 +427,7 @@ impl Harvest {
 /// the same lists.
 fn is_of_main_repository(pr: i64, opening: Option<&Opening<'_>>, body: &[u8]) -> bool {
     if let Some(Opening::Action { rest, .. }) = opening
-        && let Some(repository) = Repository::of_page(rest)
+        && let Some(repository) = llvm::repository_of_page(rest)
     {
         return repository == *llvm::repository();
     }

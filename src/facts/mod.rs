@@ -196,7 +196,16 @@ impl Facts {
         }
     }
 
-    pub fn each_input(&self) -> impl Iterator<Item = &Input> {
+    /// Frees the messages, logs and changes. What stays describes the inputs, or is build history.
+    pub fn drop_rows(&mut self) {
+        self.pools.clear();
+        for input in self.inputs.values_mut() {
+            (input.bot_messages, input.logs, input.changes) = Default::default();
+            input.contents = input.contents.take().map(|_| Contents::default());
+        }
+    }
+
+    pub fn each_input(&self) -> impl Iterator<Item = &Input> + Clone {
         self.inputs.values().map(Box::as_ref)
     }
 

@@ -64,9 +64,9 @@ impl SavedLog {
     /// Equal for the copies of one log.
     pub fn identity(&self) -> LogIdentity<'_> {
         let revisions = [&self.revision, &self.passed_revision].map(Option::as_deref);
-        LogIdentity(self.of_build(), revisions, self.version, &self.text.0)
+        LogIdentity(self.of_build(), revisions, self.version, self.text.hash)
     }
 }
 
 #[derive(PartialEq, Eq, Hash)]
-pub struct LogIdentity<'a>((&'a str, i64, i64, Option<Time>), [Option<&'a str>; 2], i64, &'a [u8]);
+pub struct LogIdentity<'a>((&'a str, i64, i64, Option<Time>), [Option<&'a str>; 2], i64, [u8; 16]);

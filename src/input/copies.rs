@@ -23,15 +23,17 @@ struct Holdings<'a> {
     /// All copies of each message that is the last of some input, where it may be cut short.
     of_last_messages: HashMap<u64, Vec<(&'a Input, &'a Digest)>>,
     /// The pages of build history.
-    pages: HashSet<&'a [u8]>,
+    pages: HashSet<[u8; 16]>,
     logs: HashSet<LogIdentity<'a>>,
 }
 
 impl<'a> Holdings<'a> {
     /// `asked` are the inputs whose messages will be looked for.
-    fn new<'b>(asked: impl Iterator<Item = &'b Input>) -> Self {
+    fn new<'b>(asked: impl Iterator<Item = &'b Input> + Clone) -> Self {
+        let count = asked.clone().map(|input| input.digests().len()).sum();
         let last = asked.filter_map(|input| input.digests().last());
         Holdings {
+            messages: HashMap::with_capacity_and_hasher(count, Default::default()),
             of_last_messages: last.map(|digest| (digest.id, Vec::new())).collect(),
             ..Holdings::default()
         }
@@ -45,7 +47,7 @@ impl<'a> Holdings<'a> {
                 copies.push((input, digest));
             }
         }
-        self.pages.extend(input.history.iter().map(|page| &*page.text.0));
+        self.pages.extend(input.history.iter().map(|page| page.text.hash));
         self.logs.extend(input.logs.iter().map(SavedLog::identity));
     }
 
@@ -64,7 +66,7 @@ impl<'a> Holdings<'a> {
     fn holds_all_of(&self, input: &Input) -> bool {
         input.contents.is_some()
             && input.digests().iter().all(|digest| self.holder(input, digest).is_some())
-            && input.history.iter().all(|page| self.pages.contains(&*page.text.0))
+            && input.history.iter().all(|page| self.pages.contains(&page.text.hash))
             && input.logs.iter().all(|log| self.logs.contains(&log.identity()))
     }
 }

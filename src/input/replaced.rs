@@ -97,9 +97,9 @@ fn has_its_facts(given: &Input, held: &Input) -> bool {
         held.tally.first_message.is_some() && held.tally.first_message == given.tally.first_message;
     (starts_alike || !held.bot_messages.is_empty() || !held.logs.is_empty())
         && held.tally.lists.iter().all(|list| given.tally.lists.contains(list))
-        && is_subset(&held.bot_messages, &given.bot_messages, |report| &report.text.0)
+        && is_subset(&held.bot_messages, &given.bot_messages, |report| report.text.hash)
         && is_subset(&held.logs, &given.logs, SavedLog::identity)
-        && is_subset(&held.history, &given.history, |page| &page.text.0)
+        && is_subset(&held.history, &given.history, |page| page.text.hash)
         && is_subset(&held.changes.commits, &given.changes.commits, |commit| &commit.hash)
         && is_subset(&held.changes.titles, &given.changes.titles, |title| title.pr)
 }

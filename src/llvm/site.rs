@@ -16,11 +16,22 @@ pub const WHEN_BOT_BEGAN: &str = "LLVM's bot began to comment in June 2024.";
 /// Starts the summary that a bot posts on every new PR.
 pub const SUMMARY_MARKER: &str = "<!--LLVM PR SUMMARY COMMENT-->";
 
+const REPOSITORY_URL: &str = "https://github.com/llvm/llvm-project";
+
 pub fn repository() -> &'static Repository {
-    static MAIN: std::sync::LazyLock<Repository> = std::sync::LazyLock::new(|| {
-        Repository::at("https://github.com/llvm/llvm-project").expect("it is an address")
-    });
+    static MAIN: std::sync::LazyLock<Repository> =
+        std::sync::LazyLock::new(|| Repository::at(REPOSITORY_URL).expect("it is an address"));
     &MAIN
+}
+
+/// As [`Repository::of_page`]. Nearly every message links a page of LLVM's, which needs no parsing.
+pub fn repository_of_page(url: &str) -> Option<Repository> {
+    match url.strip_prefix(REPOSITORY_URL) {
+        Some(page) if page.starts_with("/pull/") || page.starts_with("/commit/") => {
+            Some(repository().clone())
+        }
+        _ => Repository::of_page(url),
+    }
 }
 
 /// A copy elsewhere than on GitHub is a mirror. One on GitHub is a fork, with PRs of its own.

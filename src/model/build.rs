@@ -20,6 +20,17 @@ named_enum! {
     }
 }
 
+impl BuildResult {
+    /// `None` for a build that says nothing about the source, such as one that was cancelled.
+    fn is_red(self) -> Option<bool> {
+        match self {
+            BuildResult::Success | BuildResult::Warnings => Some(false),
+            BuildResult::Failure => Some(true),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Builder {
     /// The web root, with no slash at its end.
@@ -54,27 +65,31 @@ impl Build {
         BuildResult::ALL.get(usize::from(self.results?)).copied()
     }
 
-    /// `None` for a build that says nothing about the source, such as one that was cancelled.
     pub fn is_red(&self) -> Option<bool> {
-        match self.result()? {
-            BuildResult::Success | BuildResult::Warnings => Some(false),
-            BuildResult::Failure => Some(true),
-            _ => None,
-        }
+        self.result()?.is_red()
     }
 
-    /// Its start and its end, as its server's clock gave them.
     pub fn times(&self) -> impl Iterator<Item = Time> + use<> {
-        [Some(self.started_at), self.complete_at]
-            .into_iter()
-            .filter_map(|seconds| Time::from_timestamp(seconds?.into(), 0))
+        times(self.started_at, self.complete_at)
     }
+}
+
+/// A build's start and its end, as its server's clock gave them.
+fn times(started_at: u32, complete_at: Option<u32>) -> impl Iterator<Item = Time> {
+    [Some(started_at), complete_at]
+        .into_iter()
+        .filter_map(|seconds| Time::from_timestamp(seconds?.into(), 0))
 }
 
 /// A build with what the rest of its page, and the reports, say of it.
 #[derive(Debug)]
 pub struct BuildRow {
-    pub build: Build,
+    pub buildid: u32,
+    pub number: u32,
+    /// In Unix seconds.
+    pub started_at: u32,
+    pub complete_at: Option<u32>,
+    pub result: Option<BuildResult>,
     pub builder: Arc<Builder>,
     pub worker: Option<Arc<String>>,
     /// False where its server's clock was wrong.
@@ -84,18 +99,10 @@ pub struct BuildRow {
     pub links: Option<Box<BuildLinks>>,
 }
 
-impl std::ops::Deref for BuildRow {
-    type Target = Build;
-
-    fn deref(&self) -> &Build {
-        &self.build
-    }
-}
-
 /// The fields that only builds around a failure have.
 #[derive(Debug, Default)]
 pub struct BuildLinks {
-    pub revision: Option<String>,
+    pub revision: Option<Arc<String>>,
     pub failure_id: Option<String>,
     /// False for a failure that is known only from its log.
     pub is_reported: bool,
@@ -103,6 +110,14 @@ pub struct BuildLinks {
 }
 
 impl BuildRow {
+    pub fn is_red(&self) -> Option<bool> {
+        self.result?.is_red()
+    }
+
+    pub fn times(&self) -> impl Iterator<Item = Time> + use<> {
+        times(self.started_at, self.complete_at)
+    }
+
     /// Whether the builder is red after this build. A forced build is often of older source, so it
     /// gives `None`.
     pub fn leaves_red(&self) -> Option<bool> {
@@ -118,7 +133,7 @@ impl BuildRow {
     }
 
     pub fn revision(&self) -> Option<&String> {
-        self.links.as_ref()?.revision.as_ref()
+        self.links.as_ref()?.revision.as_deref()
     }
 
     pub fn failure_id(&self) -> Option<&String> {
@@ -186,7 +201,7 @@ impl Row for BuildRow {
             "result",
             "`success`, `warnings`, `failure`, `skipped`, `exception`, `retry` or `cancelled`.",
             (Type::Text, Holds::Fact),
-            |build| build.result().map_or(Value::Null, |result| Value::Text(result.name().into())),
+            |build| build.result.map_or(Value::Null, |result| Value::Text(result.name().into())),
         ),
         column(
             "revision",

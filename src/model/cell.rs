@@ -1,6 +1,7 @@
 //! How a struct describes itself as a table's row, so that each column is declared once.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use chrono::NaiveDate;
 
@@ -174,6 +175,19 @@ impl Cell for String {
     fn from_value(value: Value<'_>) -> Option<Self> {
         let Value::Text(text) = value else { return None };
         Some(text.into_owned())
+    }
+}
+
+/// For a text that many rows share.
+impl Cell for Arc<String> {
+    const TYPE: Type = Type::Text;
+
+    fn value(&self) -> Value<'_> {
+        self.as_ref().value()
+    }
+
+    fn from_value(value: Value<'_>) -> Option<Self> {
+        String::from_value(value).map(Arc::new)
     }
 }
 

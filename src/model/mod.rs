@@ -12,6 +12,7 @@ mod outage;
 mod packed;
 mod repository;
 mod rows;
+mod spool;
 mod table;
 pub mod time;
 
@@ -25,8 +26,9 @@ pub use holds::Holds;
 pub use name_set::{NameHash, NameSet};
 pub use names::*;
 pub use outage::{Basis, Outage, OutageScope, OutageState};
-pub use packed::{Excerpt, Packed};
+pub use packed::{Excerpt, Packed, pack, unpack};
 pub use repository::Repository;
 pub use rows::*;
+pub use spool::SPOOL;
 pub use table::{PublicRow, RowVisitor, Rows, Table};
 pub use time::Time;

@@ -1,12 +1,14 @@
-//! Text held compressed, so that years of logs fit in memory and pass between datasets untouched.
+//! Text that is compressed and set aside, so that years of logs take little memory and pass between
+//! datasets untouched.
 
 use std::cell::RefCell;
 use std::io;
 use std::ops::Range;
-use std::sync::Arc;
 
+use twox_hash::XxHash3_128;
 use zstd::bulk::{Compressor, Decompressor};
 
+use super::spool::{SPOOL, Spot};
 use super::{Cell, Type, Value};
 
 /// Eight times the limit of a message. A byte of Latin-1 can become three of UTF-8, and a message
@@ -22,32 +24,43 @@ thread_local! {
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 
-/// One zstd frame of UTF-8.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Packed(pub Arc<[u8]>);
+/// The text as one zstd frame.
+pub fn pack(text: &str) -> io::Result<Vec<u8>> {
+    COMPRESSOR.with_borrow_mut(|slot| {
+        let compressor = match slot {
+            Some(compressor) => compressor,
+            None => slot.insert(Compressor::new(LEVEL)?),
+        };
+        compressor.compress(text.as_bytes())
+    })
+}
+
+pub fn unpack(frame: &[u8]) -> io::Result<String> {
+    let size = zstd::zstd_safe::get_frame_content_size(frame).ok().flatten();
+    let size = size.map_or(0, |size| size.min(TEXT_LIMIT) as usize);
+    let bytes = DECOMPRESSOR.with_borrow_mut(|context| context.decompress(frame, size))?;
+    String::from_utf8(bytes).map_err(io::Error::other)
+}
+
+/// Where to find a text's frame again.
+#[derive(Debug, Clone)]
+pub struct Packed {
+    /// Of the frame, so that texts can be compared without being read.
+    pub hash: [u8; 16],
+    spot: Spot,
+}
 
 impl Packed {
     pub fn new(text: &str) -> io::Result<Self> {
-        COMPRESSOR.with_borrow_mut(|slot| {
-            let compressor = match slot {
-                Some(compressor) => compressor,
-                None => slot.insert(Compressor::new(LEVEL)?),
-            };
-            // A copy, since shrinking the roomy buffer in place would fragment the heap.
-            Ok(Packed(compressor.compress(text.as_bytes())?.as_slice().into()))
-        })
+        Ok(Packed::of_frame(&pack(text)?))
     }
 
-    /// The length of the text.
-    fn size(&self) -> usize {
-        let size = zstd::zstd_safe::get_frame_content_size(&self.0).ok().flatten();
-        size.map_or(0, |size| size.min(TEXT_LIMIT) as usize)
+    fn of_frame(frame: &[u8]) -> Self {
+        Packed { hash: XxHash3_128::oneshot(frame).to_le_bytes(), spot: SPOOL.put(frame) }
     }
 
     pub fn unpack(&self) -> io::Result<String> {
-        let bytes =
-            DECOMPRESSOR.with_borrow_mut(|context| context.decompress(&self.0, self.size()))?;
-        String::from_utf8(bytes).map_err(io::Error::other)
+        unpack(&SPOOL.get(&self.spot)?)
     }
 }
 
@@ -55,16 +68,16 @@ impl Cell for Packed {
     const TYPE: Type = Type::Bytes;
 
     fn value(&self) -> Value<'_> {
-        Value::Bytes(self.0.as_ref().into())
+        SPOOL.get(&self.spot).map_or(Value::Null, Value::Bytes)
     }
 
     fn from_value(value: Value<'_>) -> Option<Self> {
-        let Value::Bytes(bytes) = value else { return None };
-        Some(Packed(bytes.into()))
+        let Value::Bytes(frame) = value else { return None };
+        Some(Packed::of_frame(&frame))
     }
 
     fn packed_size(&self) -> usize {
-        self.0.len()
+        self.spot.length()
     }
 }
 

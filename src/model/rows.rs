@@ -3,6 +3,8 @@
 //! A column of text says what it can hold, which decides who may see it.
 //! Scripts depend on these columns: add at the end, and never rename or remove.
 
+use std::sync::Arc;
+
 use chrono::{NaiveDate, TimeDelta};
 use serde::{Deserialize, Serialize};
 
@@ -113,7 +115,7 @@ row! {
         /// The commit that the builder last passed on, where the log was fetched.
         pub passed_revision: Option<String> as Fact,
         /// The commits between those two, in main's order, or the one that a bot bisected to. Null if they are unknown or over 200.
-        pub suspects: Option<Vec<String>> as Fact,
+        pub suspects: Option<Vec<Arc<String>>> as Fact,
         /// The commit that caused it, which is the culprit of its incident.
         pub culprit_commit: Option<String> as Fact,
         /// The PR of that commit.

@@ -26,16 +26,20 @@ const UNPARSED_SHARE: f64 = 0.05;
 const PROBLEMS_SHOWN: usize = 5;
 
 pub struct Mined {
-    pub facts: Facts,
     pub resolved: Resolved,
     pub manifest: Manifest,
-    /// The datasets that were read, by their real paths.
-    pub datasets: BTreeSet<PathBuf>,
     pub done: Done,
 }
 
 /// `None` if nothing could be read. `earlier_rules` are those of the dataset that is being replaced.
-pub fn mine(inputs: &Inputs, found: Discovered, earlier_rules: &[String]) -> Result<Option<Mined>> {
+///
+/// `save` gets the facts before they are freed, and the real paths of the datasets that were read.
+pub fn mine(
+    inputs: &Inputs,
+    found: Discovered,
+    earlier_rules: &[String],
+    save: impl FnOnce(&Facts, &BTreeSet<PathBuf>) -> Result<()>,
+) -> Result<Option<Mined>> {
     let given_rules = inputs.rules.as_deref().map(read_rules).transpose()?;
     let mut failed = found.unreadable;
     let (mut datasets, mut loaded) = (BTreeSet::new(), Vec::new());
@@ -99,7 +103,8 @@ pub fn mine(inputs: &Inputs, found: Discovered, earlier_rules: &[String]) -> Res
     }
     let rules = Rules::new(&user_rules).context("the rules saved in a dataset")?;
     let corrections = Corrections::new(&user_rules).context("the rules saved in a dataset")?;
-    let resolved = resolve(&facts, &entries, &rules, &corrections)?;
+    let resolved =
+        resolve(&mut facts, &entries, &rules, &corrections, |facts| save(facts, &datasets))?;
     if let Some(path) = &inputs.rules {
         for note in &resolved.unmatched_corrections {
             ui::note(&format!("{}: {note}", name_of(path)));
@@ -136,13 +141,7 @@ pub fn mine(inputs: &Inputs, found: Discovered, earlier_rules: &[String]) -> Res
         !reading.faults.is_empty() || wording_changed || (inputs.strict && !problems.is_empty());
     let manifest = Manifest::new(&facts, &resolved, user_rules);
     note_outdated(&manifest, &dataset_name);
-    Ok(Some(Mined {
-        facts,
-        resolved,
-        manifest,
-        datasets,
-        done: if in_part { Done::InPart } else { Done::Whole },
-    }))
+    Ok(Some(Mined { resolved, manifest, done: if in_part { Done::InPart } else { Done::Whole } }))
 }
 
 /// Reads again if another run replaces the dataset meanwhile.

@@ -115,7 +115,7 @@ pub fn load_with(inputs: &Inputs, mail: String) -> Result<Option<Loaded>> {
 }
 
 fn derive(inputs: &Inputs, found: Discovered) -> Result<Option<Loaded>> {
-    let Some(Mined { resolved, manifest, done, .. }) = mine(inputs, found, &[])? else {
+    let Some(Mined { resolved, manifest, done }) = mine(inputs, found, &[], |_, _| Ok(()))? else {
         return Ok(None);
     };
     Ok(Some(Loaded { tables: Tables::mined(resolved.rows), manifest, done }))

@@ -4,6 +4,7 @@
 mod blame;
 mod builds;
 mod coverage;
+mod memory;
 mod names;
 mod repository;
 mod rows;
@@ -41,11 +42,14 @@ pub struct Resolved {
     pub unparsed_comments: BTreeMap<String, u64>,
 }
 
+/// The facts are as large as the tables, so their rows are dropped once they are read. `save` sees
+/// them last, with the causes of their logs.
 pub fn resolve(
-    facts: &Facts,
+    facts: &mut Facts,
     entries: &Entries,
     rules: &Rules,
     corrections: &Corrections,
+    save: impl FnOnce(&Facts) -> Result<()>,
 ) -> Result<Resolved> {
     let odd_dates = &coverage::odd_dates(facts);
     let mut names = Names::new(corrections);
@@ -54,6 +58,12 @@ pub fn resolve(
         || (builds::parse_all(facts, entries, rules, odd_dates), Census::of(facts, odd_dates)),
     );
     let (mut main, mut parsed) = (main?, parsed?);
+    save(facts)?;
+    let coverage = coverage::weeks_of(&census);
+    let Census { tally, problems: census_problems, .. } = census;
+    facts.drop_rows();
+    memory::release();
+
     for build in &mut parsed.failed {
         names.correct_builder(&mut build.report.builder);
         if let Some(details) = &mut build.report.details {
@@ -74,7 +84,6 @@ pub fn resolve(
     let in_commits = main.references.values().flat_map(|said| &said.urls);
     let spellings =
         Spellings::of(&failed, main.links.iter().map(|link| &link.url).chain(in_commits));
-    let (coverage, tally) = (coverage::weeks_of(&census), census.tally.clone());
     let last_build = history.builds.iter().filter_map(|build| build.finished_at()).max();
     let last_failure = failed.iter().filter_map(|build| build.time).max();
     let now = last_build.max(last_failure).max(tally.last_message);
@@ -103,7 +112,7 @@ pub fn resolve(
         premerge: rows::premerge::all(parsed.premerge, &main.commits, &diagnostics),
         problems: rows::problems::all(
             facts,
-            [parsed.problems, census.problems, history.problems, main.problems].concat(),
+            [parsed.problems, census_problems, history.problems, main.problems].concat(),
         ),
         builds: history.builds,
         failures,

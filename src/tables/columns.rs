@@ -3,15 +3,19 @@
 use chrono::NaiveDate;
 use polars::prelude::*;
 
-use crate::model::{Cell, Row, Time, Type, Value};
+use crate::model::{Cell, Row, SPOOL, Time, Type, Value};
 
 pub fn to_frame<R: Row>(rows: &[&R]) -> PolarsResult<DataFrame> {
-    DataFrame::new(rows.len(), to_columns(rows, &|_| true))
+    to_frame_of(rows, &|_| true)
 }
 
-pub fn to_columns<R: Row>(rows: &[&R], is_wanted: &dyn Fn(&str) -> bool) -> Vec<Column> {
+/// With only the columns whose names are wanted.
+pub fn to_frame_of<R: Row>(
+    rows: &[&R],
+    is_wanted: &dyn Fn(&str) -> bool,
+) -> PolarsResult<DataFrame> {
     let wanted = R::COLUMNS.iter().filter(|column| is_wanted(column.name));
-    wanted
+    let columns = wanted
         .map(|column| {
             to_column(
                 column.name,
@@ -19,7 +23,9 @@ pub fn to_columns<R: Row>(rows: &[&R], is_wanted: &dyn Fn(&str) -> bool) -> Vec<
                 &mut rows.iter().map(|row| (column.value)(row)),
             )
         })
-        .collect()
+        .collect();
+    SPOOL.check()?;
+    DataFrame::new(rows.len(), columns)
 }
 
 /// A column that the frame lacks reads as null, as in a dataset from before it was added.

@@ -2,6 +2,7 @@
 
 pub mod columns;
 pub mod export;
+pub mod row_groups;
 mod shown;
 
 use std::collections::HashMap;
@@ -13,7 +14,7 @@ use polars_lazy::prelude::*;
 
 use crate::model::{PublicRow, Repository, Row, RowVisitor, Rows, Table};
 use crate::privacy::Privacy;
-use columns::{to_columns, to_frame, to_rows};
+use columns::{to_frame, to_frame_of, to_rows};
 
 /// Tables are written a batch at a time, so that none is in memory twice.
 const BATCH_ROWS: usize = 4096;
@@ -136,7 +137,7 @@ impl RowVisitor<'_> for Projection<'_> {
 
     fn visit<R: Row>(self, rows: &[R]) -> Self::Output {
         let rows = Vec::from_iter(rows.iter().take(self.rows.end).skip(self.rows.start));
-        DataFrame::new(rows.len(), to_columns(&rows, &|name| self.names.contains(&name)))
+        to_frame_of(&rows, &|name| self.names.contains(&name))
     }
 }
 

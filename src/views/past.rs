@@ -80,9 +80,8 @@ impl Landings {
         let (mut prs, mut hashes) = (Vec::new(), Vec::new());
         for failure in failures {
             prs.extend(failure.pr);
-            hashes.extend(
-                failure.revision.iter().chain(failure.suspects.iter().flatten().take(1)).cloned(),
-            );
+            hashes.extend(failure.revision.clone());
+            hashes.extend(failure.suspects.iter().flatten().next().map(|hash| hash.to_string()));
         }
         let (pr, merged_at) = (field!(PullRequest.pr), field!(PullRequest.merged_at));
         let (hash, time) = (field!(CommitRow.hash), field!(CommitRow.time));
@@ -96,7 +95,7 @@ impl Landings {
     pub fn of_first_suspect(&self, failure: &Failure) -> Option<Time> {
         match failure.pr {
             Some(pr) => *self.prs.get(&pr)?,
-            None => *self.commits.get(failure.suspects.as_ref()?.first()?)?,
+            None => *self.commits.get(failure.suspects.as_ref()?.first()?.as_str())?,
         }
     }
 

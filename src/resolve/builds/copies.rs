@@ -132,7 +132,7 @@ impl<'a> Version<'a> {
         };
         own.message_id.is_some()
             && own.message_id == others.message_id
-            && own.text != others.text
+            && own.text.hash != others.text.hash
             && words(self) != words(other)
     }
 }

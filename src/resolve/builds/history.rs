@@ -62,9 +62,9 @@ impl History {
             .builds
             .iter()
             .enumerate()
-            .filter(|(_, build)| build.result() != Some(BuildResult::Success))
+            .filter(|(_, build)| build.result != Some(BuildResult::Success))
         {
-            for builder in [Some(build.builderid.into()), None] {
+            for builder in [Some(build.builder.id.into()), None] {
                 if let Some(found) = numbered.get_mut(&(builder, build.number.into())) {
                     found.push(index);
                 }
@@ -104,7 +104,7 @@ impl History {
             if let Some(index) =
                 nearest.filter(|index| candidates.len() == 1 || delay(index).is_some())
             {
-                failure.builder_id = Some(self.builds[index].builderid.into());
+                failure.builder_id = Some(self.builds[index].builder.id.into());
                 let links = self.builds[index].links.get_or_insert_default();
                 if !failure.was_reported() && links.failure_id.is_some() {
                     repeated.insert(failure.id.clone());

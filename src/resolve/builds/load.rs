@@ -66,10 +66,16 @@ fn add_builds(page: &Page, known: &mut BTreeSet<Arc<Builder>>, builds: &mut Vec<
     }
     let workers: HashMap<u32, Arc<String>> =
         page.workers.iter().map(|(id, name)| (*id, Arc::new(name.clone()))).collect();
+    let mut revisions: HashMap<&String, Arc<String>> = HashMap::default();
     builds.extend(page.builds.iter().filter_map(|build| {
-        let revision = page.revisions.get(&build.buildid).cloned();
+        let shared = |hash| revisions.entry(hash).or_insert_with(|| Arc::new(hash.clone())).clone();
+        let revision = page.revisions.get(&build.buildid).map(shared);
         Some(BuildRow {
-            build: *build,
+            buildid: build.buildid,
+            number: build.number,
+            started_at: build.started_at,
+            complete_at: build.complete_at,
+            result: build.result(),
             builder: builders.get(&build.builderid)?.clone(),
             worker: build.workerid.and_then(|id| workers.get(&id).cloned()),
             is_dated: true,

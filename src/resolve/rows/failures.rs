@@ -1,20 +1,27 @@
 //! The rows of `failures`, `logs` and `diagnostics`.
 
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
 use crate::llvm::suites::suite_of;
 use crate::model::{Cause, Confidence, Failure, Kind, Log, Position, Time, Verdict};
 use crate::resolve::blame::{ANSWER_WITHIN, Blame, Class, Corrected, Incident, Judgement};
 use crate::resolve::builds::{FailedBuild, FailedBuilds};
-use crate::resolve::repository::{Commit, Commits};
+use crate::resolve::memory;
+use crate::resolve::repository::{Commit, CommitId, Commits};
 use crate::text::non_empty;
 
 /// A longer list of suspects is of no use to a reader, and is not stored.
 const LISTED: usize = 200;
+/// The rows can't reuse the memory of the builds that they replace, so that is handed back in steps.
+const RELEASE_EVERY: usize = 16_384;
 
 /// What was found of one failed build.
 pub struct Finding<'a> {
     judgement: Judgement,
     mail_verdict: Verdict,
-    suspects: Option<Vec<String>>,
+    suspects: Option<Vec<Arc<String>>>,
     incident_id: Option<String>,
     outage_id: Option<String>,
     culprit: Option<&'a Commit>,
@@ -34,13 +41,17 @@ pub fn findings<'a>(
     for outage in &blame.outages {
         outage.cases.iter().for_each(|position| outages[*position] = Some(&outage.id));
     }
+    // A commit is a suspect on every builder that fails after it, so they share its hash.
+    let mut hashes: HashMap<CommitId, Option<Arc<String>>> = HashMap::default();
+    let mut hash_of = |commit: &Commit| {
+        hashes.entry(commit.id).or_insert_with(|| commit.hash.clone().map(Arc::new)).clone()
+    };
     let finding = |(position, mail_verdict): (usize, Verdict)| {
         let listed = blame.since_pass[position].filter(|suspects| suspects.len() <= LISTED);
         Finding {
             judgement: blame.judgements[position].clone(),
             mail_verdict,
-            suspects: listed
-                .map(|suspects| suspects.iter().filter_map(|commit| commit.hash.clone()).collect()),
+            suspects: listed.map(|suspects| suspects.iter().filter_map(&mut hash_of).collect()),
             incident_id: incidents[position].map(|incident| incident.id.clone()),
             outage_id: outages[position].cloned(),
             culprit: incidents[position]
@@ -62,6 +73,9 @@ pub fn all(
     let (mut failures, mut logs, mut diagnostics) =
         (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
     for (mut build, finding) in failed.into_iter().zip(findings) {
+        if failures.len().is_multiple_of(RELEASE_EVERY) {
+            memory::release();
+        }
         let (log, command, start) = (build.log.take(), build.command.take(), diagnostics.len());
         logs.push(Log { failure_id: build.id.clone(), log, command });
         for (cause, position) in std::mem::take(&mut build.causes).into_iter().zip(1..) {
@@ -147,7 +161,8 @@ fn row(
         correction,
         revision: report.revision,
         passed_revision: report.passed_revision,
-        suspects: suspects.or(bisected.and_then(|commit| Some(vec![commit.hash.clone()?]))),
+        suspects: suspects
+            .or(bisected.and_then(|commit| Some(vec![Arc::new(commit.hash.clone()?)]))),
         culprit_commit: culprit.and_then(|commit| commit.hash.clone()),
         culprit_pr: culprit.and_then(Commit::pr_number),
         flaky: cause.is_some_and(Cause::is_of_a_test)

@@ -121,12 +121,12 @@ pub fn of(
             }
         }
         if !first.notified {
-            let find = |hashes: &Vec<String>| tables.find("hash", |hash| is_among(hash, hashes));
+            let find = |hashes: &Vec<_>| tables.find("hash", |hash| is_among(hash, hashes));
             let mut commits: Option<Vec<CommitRow>> =
                 first.suspects.as_ref().map(find).transpose()?;
             // The table is in time order, and the suspects are in main's.
             let place = |commit: &CommitRow| {
-                first.suspects.iter().flatten().position(|hash| *hash == commit.hash)
+                first.suspects.iter().flatten().position(|hash| **hash == commit.hash)
             };
             commits.iter_mut().for_each(|commits| commits.sort_by_key(place));
             cause.suspects = Some(Suspects {

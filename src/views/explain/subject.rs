@@ -221,7 +221,7 @@ fn of_reports(reports: Vec<Failure>, tables: &Tables) -> Result<Option<Found>> {
 /// The commit with no PR that a bot bisected a failure to.
 fn bisected_to(failure: &Failure) -> Option<&String> {
     let is_of_other_bot = failure.pr.is_none() && !is_buildbot(failure.bot.as_deref());
-    failure.suspects.as_ref()?.first().filter(|_| is_of_other_bot)
+    failure.suspects.as_ref()?.first().filter(|_| is_of_other_bot).map(AsRef::as_ref)
 }
 
 pub fn with_suspect(hash: &str, tables: &Tables) -> Result<Vec<Failure>> {

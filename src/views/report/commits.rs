@@ -1,6 +1,7 @@
 //! The commits that the page names: suspects, culprits, repairs, and those of notified PRs.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -41,7 +42,7 @@ impl Commits {
     }
 
     /// The first place and the length of each run of commits. Suspects are mostly one run.
-    pub fn name_all(&mut self, hashes: &[String]) -> Vec<(usize, usize)> {
+    pub fn name_all(&mut self, hashes: &[Arc<String>]) -> Vec<(usize, usize)> {
         let mut runs: Vec<(usize, usize)> = Vec::new();
         for place in hashes.iter().filter_map(|hash| self.name(hash)) {
             match runs.last_mut() {

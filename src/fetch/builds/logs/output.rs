@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::diagnose::{Excerpter, GAP, Rules};
 use crate::fetch::builds::api::{Api, PART_LIMIT, Part, SHRINK};
-use crate::model::Packed;
+use crate::model::{pack, unpack};
 use crate::secrets;
 use crate::text::regex;
 
@@ -33,7 +33,7 @@ pub struct Section {
     pub has_failed: bool,
     pub has_warned: bool,
     /// Its lines, compressed a part at a time. Which of them matter is known only at the end.
-    parts: Vec<Packed>,
+    parts: Vec<Box<[u8]>>,
     lines: i64,
 }
 
@@ -117,7 +117,7 @@ fn add_lines(sections: &mut Vec<Section>, lines: Vec<String>) -> Result<()> {
             text.extend([&line[..line.floor_char_boundary(LINE_BYTES)], "\n"]);
         }
         section.lines += run.len() as i64;
-        section.parts.push(Packed::new(&text)?);
+        section.parts.push(pack(&text)?.into());
     }
     Ok(())
 }
@@ -151,7 +151,7 @@ pub fn excerpt<'a>(sections: &[&'a Section], rules: &Rules, limit: usize) -> Res
 
 fn each_line(sections: &[&Section], mut take: impl FnMut(&str)) -> Result<()> {
     for part in sections.iter().flat_map(|section| &section.parts) {
-        part.unpack()?.split_terminator('\n').for_each(&mut take);
+        unpack(part)?.split_terminator('\n').for_each(&mut take);
     }
     Ok(())
 }
