@@ -200,11 +200,12 @@ pub fn check_destination(path: &Path, inputs: &Inputs) -> Result<()> {
         return Ok(());
     }
     let real = path.canonicalize()?;
-    let is_mail = File::open(&real).and_then(input::open).is_ok_and(|opened| {
+    let may_be_mail = File::open(&real).is_ok_and(|file| {
+        let Ok(opened) = input::open(file) else { return true };
         opened.early_fault.is_some()
             || !matches!(opened.container, Container::NotMail | Container::Empty)
     });
-    if is_mail || dataset::owns(&real) {
+    if may_be_mail || dataset::owns(&real) {
         bail!("{}: this is an archive or part of a dataset, so it is left alone", name_of(path));
     }
     if inputs

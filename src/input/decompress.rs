@@ -2,13 +2,15 @@
 
 use std::io::{self, BufRead, Read};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs_io::DecodeReaderBytes;
 
 use super::codecs::{Decoder, Format};
 use crate::mail::separator::opens_message;
 use crate::mail::sniff::{self, Container, SNIFF_LIMIT};
 
 const LAYER_LIMIT: usize = 4;
+/// How many bytes show that a text is UTF-16 with no byte-order mark.
+const UNMARKED_LENGTH: usize = 16;
 const BUFFER: usize = 128 << 10;
 
 type Stream<'a> = Box<dyn Read + 'a>;
@@ -67,10 +69,13 @@ pub fn open<'a>(reader: impl Read + 'a) -> io::Result<Opened<'a>> {
         layers += 1;
     }
     let mut is_plain = layers == 0;
-    if let Some(encoding) = utf16(stream.peek(Format::MAGIC_LENGTH)) {
-        stream =
-            Peekable::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(stream));
+    if matches!(stream.peek(2), [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+        stream = Peekable::new(DecodeReaderBytes::new(stream));
         is_plain = false;
+    } else if has_a_zero_beside_each_letter(stream.peek(UNMARKED_LENGTH)) {
+        return Err(io::Error::other(
+            "it looks like UTF-16 with no byte-order mark; save it as UTF-8",
+        ));
     }
     // The last byte may be half a CRLF.
     if let Some((last, before)) = stream.peek(4096).split_last()
@@ -88,17 +93,11 @@ pub fn open<'a>(reader: impl Read + 'a) -> io::Result<Opened<'a>> {
     Ok(Opened { container, text: Box::new(stream), is_plain, early_fault })
 }
 
-/// By its byte order mark, or by the zeros in ASCII text.
-fn utf16(head: &[u8]) -> Option<&'static encoding_rs::Encoding> {
-    match head {
-        [0xff, 0xfe, ..] | [1..=127, 0, 1..=127, 0, 1..=127, 0, 1..=127, 0, ..] => {
-            Some(encoding_rs::UTF_16LE)
-        }
-        [0xfe, 0xff, ..] | [0, 1..=127, 0, 1..=127, 0, 1..=127, 0, 1..=127, ..] => {
-            Some(encoding_rs::UTF_16BE)
-        }
-        _ => None,
-    }
+/// Read as it is, such text would hold no mail and no error, and nothing would say why.
+fn has_a_zero_beside_each_letter(head: &[u8]) -> bool {
+    let (pairs, _) = head.as_chunks();
+    let is_letter = |pair: &[u8; 2]| matches!(pair, [b'\t'..=b'~', 0] | [0, b'\t'..=b'~']);
+    head.len() >= UNMARKED_LENGTH && pairs.iter().take(UNMARKED_LENGTH / 2).all(is_letter)
 }
 
 /// A stream whose next bytes can be looked at. An error met while looking is returned once those

@@ -97,7 +97,6 @@ fn resaved(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("bom", format!("\u{feff}{text}").into()),
         ("utf16le", utf16(&format!("\u{feff}{crlf}"), u16::to_le_bytes)),
         ("utf16be", utf16(&format!("\u{feff}{text}"), u16::to_be_bytes)),
-        ("utf16-bare", utf16(text, u16::to_le_bytes)),
         ("latin1", encoding_rs::WINDOWS_1252.encode(text).0.into()),
         ("blank-lines", format!("\n \n{text}").into()),
         ("title", format!("Saved for later\n\n{text}").into()),

@@ -135,6 +135,21 @@ fn bundles_and_endless_layers_are_refused_with_the_reason() {
 }
 
 #[test]
+fn utf16_with_no_mark_is_refused_with_the_reason() {
+    let (sandbox, mail) = (Sandbox::new(), String::from_utf8(reports(1..3)).unwrap());
+    sandbox.write("folder/sound", reports(3..4));
+    for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let wide = Vec::from_iter(mail.encode_utf16().flat_map(bytes));
+        sandbox.write("folder/wide", &wide);
+        let reason = "wide: it looks like UTF-16 with no byte-order mark";
+        sandbox.run("mine folder").exits(1).warns(reason);
+        sandbox.run("diagnose folder/wide").exits(2).warns(reason);
+        sandbox.run("stats --format csv -o folder/wide").exits(2).warns("left alone");
+        assert_eq!(sandbox.files("folder")["wide"], wide);
+    }
+}
+
+#[test]
 fn text_from_mail_stays_text() {
     let sandbox = Sandbox::new();
     let mail = report(1, "=cmd|'x'\x1b[31m\x1b]0;t\x07\u{9b}", &compile_error("@SUM(1)\x08"));
