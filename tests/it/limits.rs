@@ -131,3 +131,25 @@ fn a_rule_file_past_a_limit_is_refused_by_name() {
             .warns(refusal);
     }
 }
+
+#[test]
+#[ignore = "its input is large"]
+fn logs_that_leave_memory_come_back_whole_with_or_without_a_temporary_folder() {
+    let (sandbox, mut rng) = (Sandbox::new(), fastrand::Rng::with_seed(1));
+    let mut noise = || String::from_iter((0..100_000).map(|_| rng.alphanumeric()));
+    let logs = Vec::from_iter((0..80).map(|_| format!("{}\n{}", compile_error("x"), noise())));
+    let mails = Vec::from_iter(logs.iter().zip(1..).map(|(log, pr)| report(pr, "b", log)));
+    sandbox.write("mail", volume(&mails));
+    sandbox.write("temporary/own", "");
+    let mine = |arguments: &str, folder: &str| {
+        finish(sandbox.command(arguments).env("TMPDIR", sandbox.path(folder))).exits(0)
+    };
+    mine("mine mail -o out", "temporary");
+    assert!(column(&sandbox.table("out/logs"), "log") == logs);
+    assert_eq!(sandbox.files("temporary").len(), 1);
+
+    mine("mine mail -o in-memory", "missing");
+    sandbox.assert_same_bytes("out", "in-memory");
+    mine("mine out -o again", "temporary");
+    sandbox.assert_same_bytes("out", "again");
+}
