@@ -6,6 +6,7 @@ use std::ops::Range;
 use chrono::{NaiveDate, TimeDelta};
 use polars::prelude::*;
 use polars_lazy::prelude::*;
+use rangemap::RangeSet;
 
 use super::dates::Extent;
 use super::keys::{Key, Period};
@@ -35,7 +36,7 @@ pub fn shares(
         let Some(start) = period.start(day) else { continue };
         let own = sums.entry(start).or_default();
         own.watched += time.end - time.start;
-        own.broken += broken.iter().map(|spell| overlap(spell, &time)).sum();
+        own.broken += broken.overlapping(&time).map(|spell| overlap(spell, &time)).sum();
         own.lacks_mail |= monday(day).is_some_and(|week| gaps.contains(&week));
     }
     let share = |own: &Sums| {
@@ -56,29 +57,20 @@ struct Sums {
     lacks_mail: bool,
 }
 
-/// The times in which at least one incident was unrepaired, in order and apart from each other.
-fn broken_spells(incidents: &[Incident]) -> Vec<Range<Time>> {
+/// The times in which at least one incident was unrepaired.
+fn broken_spells(incidents: &[Incident]) -> RangeSet<Time> {
     let spell = |incident: &Incident| {
         let (end, hours) = incident.ended_at.zip(incident.hours_broken)?;
         let length = TimeDelta::try_seconds((3600.0 * hours).round() as i64)?;
         Some(end.checked_sub_signed(length)?..end)
     };
-    let mut spells = Vec::from_iter(incidents.iter().filter_map(spell));
-    spells.sort_by_key(|spell| spell.start);
-    let mut joined: Vec<Range<Time>> = Vec::new();
-    for spell in spells.into_iter().filter(|spell| !spell.is_empty()) {
-        match joined.last_mut() {
-            Some(last) if spell.start <= last.end => last.end = last.end.max(spell.end),
-            _ => joined.push(spell),
-        }
-    }
-    joined
+    incidents.iter().filter_map(spell).filter(|spell| !spell.is_empty()).collect()
 }
 
 /// The days that pass the filters, each with the part of it in which a breakage would have shown.
 fn watched_days(
     tables: &Tables,
-    broken: &[Range<Time>],
+    broken: &RangeSet<Time>,
     filters: &Filters,
     extent: Extent,
 ) -> PolarsResult<Vec<(NaiveDate, Range<Time>)>> {
@@ -104,5 +96,5 @@ fn watched_days(
 }
 
 fn overlap(a: &Range<Time>, b: &Range<Time>) -> TimeDelta {
-    (a.end.min(b.end) - a.start.max(b.start)).max(TimeDelta::zero())
+    a.end.min(b.end) - a.start.max(b.start)
 }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use rangemap::RangeInclusiveSet;
 
 use super::items::{Event, Item};
 use crate::bots::history::{self, Change, Page, stand_in_name};
@@ -42,29 +43,21 @@ pub type Latest = BTreeMap<u32, (u32, bool)>;
 /// The stretches of ids that were fetched.
 #[derive(Default, Clone)]
 pub struct Ids {
-    /// The last id of each, by its first.
-    stretches: BTreeMap<u32, u32>,
+    stretches: RangeInclusiveSet<u32>,
     /// The id at which paging can start, if the saved files show one.
     pub start: Option<u32>,
 }
 
 impl Ids {
     /// The first and last id of the first stretch from `id` to `newest` that was not fetched.
-    pub fn next_gap(&self, mut id: u32, newest: u32) -> Option<(u32, u32)> {
-        let mut end = newest;
-        for (&first, &last) in &self.stretches {
-            if first > id {
-                end = end.min(first - 1);
-                break;
-            }
-            id = id.max(last.checked_add(1)?);
-        }
-        (id <= end).then_some((id, end))
+    pub fn next_gap(&self, id: u32, newest: u32) -> Option<(u32, u32)> {
+        let wanted = Some(id..=newest).filter(|wanted| !wanted.is_empty())?;
+        self.stretches.gaps(&wanted).next().map(|gap| gap.into_inner())
     }
 
     fn add<T: Event>(&mut self, page: &Page, items: &[T], since: i64) {
-        let Some((first, last)) = page.ids else { return };
-        self.stretches.insert(first, last);
+        let Some((first, last)) = page.ids.filter(|(first, last)| first <= last) else { return };
+        self.stretches.insert(first..=last);
         // A page whose builds were all still running has no times, so it can't give the start.
         if page.since <= since && items.iter().any(|item| item.seconds() >= Some(since)) {
             self.start = Some(self.start.map_or(first, |start| start.min(first)));
@@ -141,10 +134,11 @@ impl SavedHistory {
         }
         // If the newest builds have vanished, the server may give their ids to others.
         let newest = saved.newest_build.map_or(0, |build| build.buildid);
-        for last in saved.builds.stretches.values_mut() {
-            while *last > newest && gone.contains(last) {
-                *last -= 1;
-            }
+        while let Some(last) = saved.builds.stretches.last().map(|stretch| *stretch.end())
+            && last > newest
+            && gone.contains(&last)
+        {
+            saved.builds.stretches.remove(last..=last);
         }
         Ok(saved)
     }
