@@ -5,6 +5,7 @@
 use std::fs;
 use std::io;
 use std::path::Path;
+use std::process::Stdio;
 
 use synth::containers::Container;
 use synth::{Config, LISTS};
@@ -21,7 +22,7 @@ pub fn measure() -> io::Result<()> {
     let pairs = [
         ("100 weeks / 10", [(fleet(100, 880), 0), (fleet(10, 880), 0)]),
         ("8,800 PRs a week / 880", [(fleet(10, 8800), 0), (fleet(10, 880), 0)]),
-        ("200 more builders / 20", [(fleet(10, 880), 2_000_000), (fleet(10, 880), 200_000)]),
+        ("320 more builders / 20", [(fleet(10, 880), 3_200_000), (fleet(10, 880), 200_000)]),
     ];
     for (what, sizes) in pairs {
         let folder = tempfile::tempdir()?;
@@ -31,7 +32,8 @@ pub fn measure() -> io::Result<()> {
         }
         let out = folder.path().join("out");
         let judge = |dataset: &Path| {
-            run(command(BUILDSIFT, ["mine", "--replace", "-o"]).arg(&out).arg(dataset))
+            let mut mine = command(BUILDSIFT, ["mine", "--replace", "-o"]);
+            run(mine.arg(&out).arg(dataset).stderr(Stdio::null()))
         };
         let [large, small] = in_turns([&|| judge(&datasets[0]), &|| judge(&datasets[1])]);
         ratio(&format!("judging {what}"), large, small, AtMost(12.0));
@@ -48,6 +50,6 @@ fn write_dataset(config: &Config, silent_builds: usize, dataset: &Path) -> io::R
     synth::history::write(&world, silent_builds, &folder.join("history"))?;
     synth::history::write_logs(&world, silent_builds, 0, &folder.join("logs"))?;
     eprintln!("{} commits and {} builds", world.commits.len(), world.builds.len() + silent_builds);
-    run(command(BUILDSIFT, ["mine", "-o"]).arg(dataset).arg(folder));
+    run(command(BUILDSIFT, ["mine", "-o"]).arg(dataset).arg(folder).stderr(Stdio::null()));
     Ok(())
 }

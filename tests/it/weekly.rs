@@ -25,7 +25,7 @@ fn run(sandbox: &Sandbox, server: &MockBuildbot, settings: &[(&str, &str)]) -> R
     let programs = Path::new(env!("CARGO_BIN_EXE_buildsift")).parent().unwrap();
     let mut job = Command::new(repository("examples/weekly/weekly.sh"));
     job.arg("2025-01-01").current_dir(sandbox.path("")).env_clear();
-    job.env("PATH", programs).env("LISTS", "llvm-commits");
+    job.env("PATH", programs).env("BUILDSIFT_TEST_HASTE", "100").env("LISTS", "llvm-commits");
     job.env("MAIL_URL", &server.address).env("BUILDBOT_URL", &server.address);
     job.env("STALE_AFTER", "9999w").env("NOISY_SINCE", "2025-01-01").env("NOISY_ABOVE", "0.5");
     finish(job.envs(settings.iter().copied()))
