@@ -54,8 +54,8 @@ pub fn skip_header_leak(body: &[u8]) -> &[u8] {
             break;
         }
         leaked |= text.starts_with("Message-ID:") || text.starts_with("In-Reply-To:");
-        only_addresses &=
-            regex!(r"(?:^|<[^<>]+(?: at |@|\(a\))[^<>]+>|\?=),?$").is_match(text.trim());
+        only_addresses = only_addresses
+            && regex!(r"(?:^|<[^<>]+(?: at |@|\(a\))[^<>]+>|\?=),?$").is_match(text.trim());
         at += line.len();
     }
     body
