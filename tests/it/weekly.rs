@@ -68,20 +68,26 @@ delete-asset) rm "$GITHUB/release/$4" ;;
 esac
 "#;
 
+/// Stands in for `date`, since the copies are named by the second and two jobs here can share one.
+const DATE: &str = "#!/bin/sh\ncat \"$GITHUB/today\"\n";
+
 #[cfg(unix)]
 #[test]
 fn a_job_on_a_fresh_machine_keeps_the_logs_that_the_server_has_deleted() {
     let (github, server) = (Sandbox::new(), MockBuildbot::start(Vec::new()));
-    github.write("gh", GH);
-    let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
-    std::fs::set_permissions(github.path("gh"), executable).unwrap();
+    for (name, script) in [("gh", GH), ("date", DATE)] {
+        github.write(name, script);
+        let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+        std::fs::set_permissions(github.path(name), executable).unwrap();
+    }
     let keep = |machine: &Sandbox, action: &str| {
         let mut script = Command::new(repository("examples/weekly/keep.sh"));
         script.env("PATH", format!("{}:/usr/bin:/bin", github.path("").display()));
         finish(script.env("GITHUB", github.path("")).current_dir(machine.path("")).arg(action))
     };
     publish(&server, 2);
-    for kind in ["s", "d", "d"] {
+    for (today, kind) in [("20250106", "s"), ("20250113", "d"), ("20250120", "d")] {
+        github.write("today", today);
         server.set_stdio(7, kind, "oa.c:3:1: error: no lanes\n");
         let machine = Sandbox::new();
         keep(&machine, "restore").exits(0);
@@ -89,7 +95,8 @@ fn a_job_on_a_fresh_machine_keeps_the_logs_that_the_server_has_deleted() {
         keep(&machine, "save").exits(0);
         assert!(column(&machine.table("dataset/failures"), "message").contains(&"no lanes".into()));
     }
-    assert_eq!(github.files("release").len(), 2);
+    let copies = Vec::from_iter(github.files("release").into_keys());
+    assert_eq!(copies, ["data-20250113.tar", "data-20250120.tar"]);
     github.write("down", "");
     keep(&Sandbox::new(), "restore").exits(1);
 }
