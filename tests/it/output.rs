@@ -1,13 +1,9 @@
 //! What `-o` may replace, and what the replacement keeps.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use crate::support::*;
-
-fn set_mode(sandbox: &Sandbox, name: &str, mode: u32) {
-    fs::set_permissions(sandbox.path(name), Permissions::from_mode(mode)).unwrap();
-}
 
 #[test]
 fn no_input_is_overwritten_however_it_is_named() {
@@ -37,16 +33,16 @@ fn what_is_write_protected_is_refused_before_anything_moves() {
     sandbox.ok("mine mail -o out");
     sandbox.write("mail", reports(1..3));
     sandbox.write("kept.csv", "mine");
-    set_mode(&sandbox, "kept.csv", 0o444);
+    sandbox.set_mode("kept.csv", 0o444);
     let before = sandbox.files("");
     sandbox.run("stats mail --by kind -o kept.csv").exits(2).warns("write-protected");
     for name in ["out", "out/facts", "out/failures.parquet"] {
-        set_mode(&sandbox, name, 0o555);
+        sandbox.set_mode(name, 0o555);
         sandbox.run("mine mail -o out --replace").exits(2).warns("out: it is write-protected");
         assert!(
             sandbox.files("") == before && fs::read_dir(sandbox.path("")).unwrap().count() == 3
         );
-        set_mode(&sandbox, name, 0o755);
+        sandbox.set_mode(name, 0o755);
     }
     sandbox.ok("mine mail -o out");
 }
@@ -67,7 +63,7 @@ fn what_is_replaced_keeps_its_permissions() {
         ("out/manifest.json", 0o600),
         ("out/logs.parquet", 0o640),
     ];
-    modes.iter().for_each(|(name, mode)| set_mode(&sandbox, name, *mode));
+    modes.iter().for_each(|(name, mode)| sandbox.set_mode(name, *mode));
     write("--csv");
     modes.push(("out/logs.csv", 0o600));
     for (name, mode) in modes {

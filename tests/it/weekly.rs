@@ -77,8 +77,7 @@ fn a_job_on_a_fresh_machine_keeps_the_logs_that_the_server_has_deleted() {
     let (github, server) = (Sandbox::new(), MockBuildbot::start(Vec::new()));
     for (name, script) in [("gh", GH), ("date", DATE)] {
         github.write(name, script);
-        let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
-        std::fs::set_permissions(github.path(name), executable).unwrap();
+        github.set_mode(name, 0o755);
     }
     let keep = |machine: &Sandbox, action: &str| {
         let mut script = Command::new(repository("examples/weekly/keep.sh"));
